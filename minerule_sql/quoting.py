@@ -1,0 +1,18 @@
+"""The only place where users' names and values are written into SQL."""
+
+import duckdb
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: object) -> str:
+    """A Python value as a SQL constant, of the type that DuckDB would bind it as."""
+    if isinstance(value, str):
+        quoted = "'" + value.replace("'", "''") + "'"
+        # A NUL would end the statement's text.
+        return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else quoted
+    if isinstance(value, float):
+        return f"('{float(value)!r}'::DOUBLE)"
+    return f"({duckdb.ConstantExpression(value)})"  # type: ignore[arg-type]

@@ -1,0 +1,225 @@
+"""The syntax tree. MINE RULE, MINE ITEMSETS and DMQL all become a `Mine`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from minerule_sql.errors import Span
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str  # without quotes, in the case that it was written in
+    span: Span
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str  # without the dollar sign
+    span: Span
+
+
+@dataclass(frozen=True)
+class Subquery:
+    """A statement of ours inside SQL. The span leaves out the parentheses around it."""
+
+    statement: Mine | Apply
+    # One `WITH a AS (...), b AS (...)` for each enclosing query, outermost first, cut to the
+    # CTEs that the statement may see.
+    ctes: tuple[Sql, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class BasketCall:
+    """`read_baskets(path, sep := ...)`."""
+
+    path: Sql
+    options: tuple[tuple[Name, Sql], ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Hole:
+    """Characters `start` to `end` of a `Sql.text`, which DuckDB cannot run as they stand."""
+
+    start: int
+    end: int
+    content: Parameter | Subquery | BasketCall
+
+
+@dataclass(frozen=True)
+class Sql:
+    """SQL that DuckDB will judge. It neither starts nor ends with a comment."""
+
+    text: str
+    span: Span
+    holes: tuple[Hole, ...] = ()  # in order; a hole's own holes are not listed
+
+
+Number = Decimal | Parameter
+
+
+@dataclass(frozen=True)
+class Quantity:
+    value: Number
+    unit: Literal["plain", "percent", "groups"]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Named:
+    """`expression [AS alias]`."""
+
+    expression: Sql
+    alias: Name | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`[PRESENT] COLUMNS(arguments)`, with the arguments split at their commas."""
+
+    arguments: tuple[Sql, ...]
+    present: bool
+    span: Span
+
+
+Elements = tuple[Sql, ...] | Columns
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """One term of a DMQL metarule: `P+(X, Y)` or `age(X, "30..39")`."""
+
+    name: Name
+    repeats: bool
+    value: str | None  # only a quoted second argument fixes a value
+
+
+@dataclass(frozen=True)
+class Side:
+    """`[m..n] elements AS BODY`, with the default cardinality filled in."""
+
+    elements: Elements
+    least: int
+    most: int | None  # None for `n`
+    span: Span
+    predicates: tuple[Predicate, ...] = ()  # this side of a metarule
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: Name
+    alias: Name | None = None
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """`SUPPORT: 1%`, `SUPPORT FOR level: 5%`, `LIFT >= 1.2` or `INTEREST: 1.1`."""
+
+    measure: Name
+    minimum: Quantity
+    level: Name | None = None
+
+
+@dataclass(frozen=True)
+class Top:
+    count: Quantity
+    by: Name | None = None
+
+
+@dataclass(frozen=True)
+class Discretize:
+    column: Name
+    method: Literal["depth", "width", "cuts"]
+    bins: Quantity | None = None
+    cuts: tuple[Sql, ...] = ()
+    merging: Quantity | None = None
+
+
+@dataclass(frozen=True)
+class HierarchyUse:
+    """`products(item, category) FOR column`. Without levels, it names a defined hierarchy."""
+
+    table: Sql
+    levels: tuple[Name, ...] = ()
+    column: Name | None = None
+
+
+@dataclass(frozen=True)
+class Hierarchies:
+    uses: tuple[HierarchyUse, ...]
+    span: Span
+    at_levels: tuple[Name, ...] = ()
+    same_level: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    """The clauses that turn tables into groups of items."""
+
+    from_clause: Sql
+    where: Sql | None = None
+    partition_by: tuple[Named, ...] = ()
+    group_by: tuple[Named, ...] = ()
+    group_condition: Sql | None = None
+    cluster_by: tuple[Named, ...] = ()
+    cluster_condition: Sql | None = None
+    discretize: tuple[Discretize, ...] = ()
+    hierarchies: Hierarchies | None = None
+    label_by: Sql | None = None
+
+
+@dataclass(frozen=True)
+class Mine:
+    body: Side  # the ITEMSET of MINE ITEMSETS
+    head: Side | None  # None for MINE ITEMSETS
+    source: Source
+    span: Span
+    name: tuple[Name, ...] = ()  # the parts of `catalog.schema.table`
+    replace: bool = False
+    measures: tuple[Measure, ...] = ()
+    mining_condition: Sql | None = None
+    rule_condition: Sql | None = None
+    top: Top | None = None
+    condensed: Literal["nonredundant", "closed", "maximal", "generator"] | None = None
+    thresholds: tuple[Threshold, ...] = ()
+    order_by: tuple[Sql, ...] = ()  # each with its DESC and NULLS LAST
+    limit: Sql | None = None
+    display: Literal["table", "rules"] = "table"
+
+
+@dataclass(frozen=True)
+class Apply:
+    rules: Sql  # what may follow FROM: a name, a file, a table function or a subquery
+    elements: Elements
+    source: Source
+    returning: Literal["recommendations", "matches", "measures"]
+    span: Span
+    mining_condition: Sql | None = None
+    top: Quantity | None = None
+    by: Name | None = None
+    measures: tuple[Measure, ...] = ()
+
+
+@dataclass(frozen=True)
+class Explain:
+    statement: Mine | Apply
+    analyze: bool
+    span: Span
+
+
+@dataclass(frozen=True)
+class Ordinary:
+    """A statement for DuckDB."""
+
+    sql: Sql
+
+    @property
+    def span(self) -> Span:
+        return self.sql.span
+
+
+Statement = Mine | Apply | Explain | Ordinary
