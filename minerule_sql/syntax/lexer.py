@@ -1,0 +1,185 @@
+"""Reads the grammars' terminals: names, numbers and opaque runs of SQL.
+
+The parser says which terminals it can take next, so almost no word is reserved. Only a run of SQL
+has to find its own end, which is the start of the next clause.
+"""
+
+import re
+from collections.abc import Callable, Container
+from decimal import Decimal, InvalidOperation
+from typing import NamedTuple
+
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.syntax import limits, tree
+from minerule_sql.syntax.passage import Passage
+
+Embed = Callable[[Passage], tree.Sql]
+Reading = tuple[object, int] | None  # a terminal's value, and the position after it
+
+# DuckDB reserves these words, so outside brackets they cannot continue an expression.
+_SQL_CLAUSES = r"""
+    FROM | WHERE | HAVING | LIMIT | RETURNING | SELECT | INTO | QUALIFY | UNION | EXCEPT | INTERSECT
+  | (GROUP|ORDER|PARTITION|CLUSTER|LABEL)\ BY | USING\ HIERARCHY
+  | WITH(?!\ ORDINALITY\ |\ TIME\ ZONE\ )
+"""
+_QUERY_WORDS = frozenset(("SELECT", "PIVOT", "UNPIVOT"))
+_LOOKAHEAD = 6  # words that it can take to recognise a clause
+
+
+class Cardinality(NamedTuple):
+    least: int
+    most: int | None
+    span: Span
+
+
+class Number(NamedTuple):
+    value: tree.Number
+    span: Span
+
+
+class Text(NamedTuple):
+    value: str
+    span: Span
+
+
+def clause_pattern(own_clauses: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:{_SQL_CLAUSES}|{own_clauses})\ ", re.VERBOSE)
+
+
+def parameter_at(passage: Passage, position: int) -> tree.Parameter | None:
+    """A `$name`. DuckDB's numbered parameters are not ours."""
+    if passage.word(position) != "<parameter>":
+        return None
+    name = passage.tokens[position].text[1:]
+    return None if name[0].isdigit() else tree.Parameter(name, passage.span_at(position))
+
+
+class Lexer:
+    def __init__(self, passage: Passage, clauses: re.Pattern[str], embed: Embed) -> None:
+        self._passage = passage
+        self._clauses = clauses
+        self._embed = embed
+        # Where the grammar allows several, the first that fits is taken.
+        self.readers: dict[str, Callable[[int], Reading]] = {
+            "CARDINALITY": self._cardinality,
+            "COLUMNS": self._columns,
+            "TUPLE": self._tuple,
+            "NUMBER": self._number,
+            "TEXT": self._text,
+            "NAME": self._name,
+            "RELATION": self._relation,
+            "TABLE": lambda position: self._sql(position, ("TO",)),
+            "FROM_CLAUSE": lambda position: self._sql(position, ()),
+            "EXPRESSION": lambda position: self._sql(position, (",", "AS", "..", "...")),
+        }
+
+    def starts_clause(self, position: int) -> bool:
+        passage = self._passage
+        if not passage.word(position)[:1].isalpha() or passage.word(position - 1) == ".":
+            return False
+        if passage.word(position - 1) == "DISTINCT" and passage.word(position - 2) in ("IS", "NOT"):
+            return False
+        return bool(self._clauses.match(passage.phrase(position, _LOOKAHEAD)))
+
+    def _sql(self, start: int, enders: Container[str]) -> Reading:
+        passage, stop = self._passage, start
+        while stop < passage.stop and not self.starts_clause(stop):
+            word = passage.words[stop]
+            if word in enders and not (word.isalpha() and passage.word(stop - 1) == "."):
+                break
+            stop = passage.after(stop)
+        return (self._embed(passage.cut(start, stop)), stop) if stop > start else None
+
+    def _name(self, position: int) -> Reading:
+        name = self._passage.name(position)
+        return (name, position + 1) if name and not self.starts_clause(position) else None
+
+    def _text(self, position: int) -> Reading:
+        token = self._passage.tokens[position]
+        quote = token.text[0]
+        if quote not in "'\"":
+            return None
+        value = token.text[1:-1].replace(quote * 2, quote)
+        return Text(value, self._passage.span_at(position)), position + 1
+
+    def _number(self, start: int) -> Reading:
+        passage = self._passage
+        if parameter := parameter_at(passage, start):
+            return Number(parameter, parameter.span), start + 1
+        stop = start + (2 if passage.word(start) in ("-", "+") else 1)
+        if passage.word(stop - 1) != "<number>":
+            return None
+        span = passage.cut(start, stop).span
+        text = "".join(token.text for token in passage.tokens[start:stop])
+        return Number(_decimal(text, span), span), stop
+
+    def _cardinality(self, start: int) -> Reading:
+        passage = self._passage
+        if passage.word(start + 1) not in ("..", "..."):
+            return None
+        span = passage.cut(start, min(start + 3, passage.stop)).span
+        written = " ".join(token.text for token in passage.tokens[start : start + 3])
+        match = re.fullmatch(r"([0-9]{1,9}) \.\. (?:([0-9]{1,9})|[nN])", written)
+        hint = "Write the least and the most items, as in 1..1, 2..4 or 1..n, where n sets no cap."
+        if not match:
+            raise MineRuleError(f"{span.text[:40]} is not a cardinality.", span, hint)
+        least, most = int(match[1]), int(match[2]) if match[2] else None
+        if least == 0:
+            raise MineRuleError("A cardinality starts at 1 or more: no side is empty.", span, hint)
+        if most is not None and most < least:
+            reason = f"No set has at least {least} and at most {most} items."
+            raise MineRuleError(reason, span, hint)
+        return Cardinality(least, most, span), start + 3
+
+    def _columns(self, start: int) -> Reading:
+        passage = self._passage
+        present = passage.word(start) == "PRESENT"
+        opener = start + present + 1
+        if passage.phrase(opener - 1, 2) != "COLUMNS ( ":
+            return None
+        stop = passage.after(opener)
+        span = passage.cut(start, stop).span
+        if not self._ends_elements(stop):
+            if present or passage.word(stop) == ",":
+                hint = "List every column inside it, and compute new columns in the FROM clause."
+                raise MineRuleError("COLUMNS(...) must be the whole element.", span, hint)
+            return None
+        arguments = tuple(map(self._embed, passage.inside(opener).split_at_commas()))
+        if not arguments:
+            raise MineRuleError("COLUMNS() names no column.", span, "COLUMNS(*) takes them all.")
+        return tree.Columns(arguments, present, span), stop
+
+    def _tuple(self, start: int) -> Reading:
+        passage, stop = self._passage, self._passage.after(start)
+        if passage.word(start) != "(" or not self._ends_elements(stop):
+            return None
+        inside = passage.inside(start)
+        if any(inside.words[position] in _QUERY_WORDS for position in inside.outermost()):
+            return None
+        if inside.word(inside.start) == "FROM" or inside.phrase(inside.start, 2) == "APPLY RULES ":
+            return None
+        members = tuple(map(self._embed, inside.split_at_commas()))
+        return (members, stop) if members else None
+
+    def _ends_elements(self, position: int) -> bool:
+        return self._passage.word(position) in ("AS", "") or self.starts_clause(position)
+
+    def _relation(self, start: int) -> Reading:
+        passage, stop = self._passage, self._passage.after(start)
+        if self._name(start):
+            while passage.word(stop) == "." and passage.name(stop + 1):
+                stop += 2
+        elif passage.word(start) not in ("(", "<string>"):
+            return None
+        return self._embed(passage.cut(start, stop)), stop
+
+
+def _decimal(text: str, span: Span) -> Decimal:
+    try:
+        value = Decimal(text)
+        if len(text) <= limits.MAX_DIGITS and abs(value.adjusted()) <= limits.MAX_DIGITS:
+            return value
+    except InvalidOperation:  # the exponent is beyond even a Decimal
+        pass
+    hint = f"Use at most {limits.MAX_DIGITS} digits."
+    raise MineRuleError("This number is out of range.", span, hint)

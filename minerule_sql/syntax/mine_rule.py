@@ -1,0 +1,172 @@
+"""Builds the tree of MINE RULE, MINE ITEMSETS and APPLY RULES: a method for each grammar rule."""
+
+from functools import partial
+from typing import Any
+
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.lexer import Cardinality, Text, clause_pattern
+from minerule_sql.syntax.parser import Builder, Grammar, members, reach, takes_values
+
+# The words that end a run of SQL. Each takes more than its first, which is also a fine name.
+_CLAUSES = clause_pattern(r"""
+    EXTRACTING\ (TOP|RULES?|ITEMSETS?|NONREDUNDANT|CLOSED|MAXIMAL|GENERATORS?|WITH)
+  | EXTRACTING\ (?!EXTRACTING)\S+\ (RULES|ITEMSETS)\ WITH
+  | DISCRETIZE\ (?!DISCRETIZE\ \S+\ (INTO|AT))\S+\ (\.\ \S+\ )?(INTO|AT\ \(|<number>\ BINS)
+""")
+
+_Fields = dict[str, Any]  # some of a statement's fields, by name
+_Names = tuple[tree.Name, ...]
+_Keys = tuple[tree.Named, ...]
+
+
+def _side(cardinality: Cardinality | None, elements: tree.Elements, most: int | None) -> tree.Side:
+    if isinstance(elements, tree.Columns):
+        span = elements.span
+    else:
+        span = reach(elements[0].span, elements[-1].span)
+    if cardinality is None:
+        return tree.Side(elements, 1, most, span)
+    return tree.Side(elements, cardinality.least, cardinality.most, reach(cardinality.span, span))
+
+
+@takes_values
+class _MineRuleBuilder(Builder):
+    measures = discretize = hierarchy_uses = members
+
+    def mine_rule(
+        self,
+        replace: bool,
+        name: _Names | None,
+        body: tree.Side,
+        head: tree.Side | None,
+        measures: tuple[tree.Measure, ...],
+        conditions: _Fields,
+        source: tree.Source,
+        extracting: _Fields,
+        ordering: _Fields,
+    ) -> partial[tree.Mine]:
+        fields = conditions | extracting | ordering
+        return partial(
+            tree.Mine,
+            body,
+            head,
+            source,
+            name=name or (),
+            replace=replace,
+            measures=measures,
+            **fields,
+        )
+
+    def mine_itemsets(
+        self, replace: bool, name: _Names | None, itemset: tree.Side, *clauses: Any
+    ) -> partial[tree.Mine]:
+        return self.mine_rule(replace, name, itemset, None, *clauses)
+
+    def apply_rules(
+        self,
+        rules: tree.Sql,
+        elements: tree.Elements,
+        condition: tree.Sql | None,
+        source: tree.Source,
+        returning: _Fields,
+    ) -> partial[tree.Apply]:
+        return partial(tree.Apply, rules, elements, source, mining_condition=condition, **returning)
+
+    def replace(self, keyword: Text | None) -> bool:
+        return keyword is not None
+
+    def body(self, cardinality: Cardinality | None, elements: tree.Elements) -> tree.Side:
+        return _side(cardinality, elements, most=None)
+
+    itemset = body
+
+    def head(self, cardinality: Cardinality | None, elements: tree.Elements) -> tree.Side:
+        return _side(cardinality, elements, most=1)
+
+    def measure(self, name: tree.Name, alias: tree.Name | None) -> tree.Measure:
+        return tree.Measure(name, alias)
+
+    def conditions(self, where: tree.Sql | None, having: tree.Sql | None) -> _Fields:
+        return {"mining_condition": where, "rule_condition": having}
+
+    def source(
+        self,
+        from_clause: tree.Sql,
+        where: tree.Sql | None,
+        partition_by: _Keys | None,
+        groups: tuple[_Keys, tree.Sql | None],
+        clusters: tuple[_Keys, tree.Sql | None],
+        *encodings: Any,
+    ) -> tree.Source:
+        return tree.Source(from_clause, where, partition_by or (), *groups, *clusters, *encodings)
+
+    def equal_depth(
+        self, column: tree.Name, bins: tree.Quantity, merging: tree.Quantity | None
+    ) -> tree.Discretize:
+        return tree.Discretize(column, "depth", bins, merging=merging)
+
+    def equal_width(
+        self, column: tree.Name, bins: tree.Quantity, merging: tree.Quantity | None
+    ) -> tree.Discretize:
+        return tree.Discretize(column, "width", bins, merging=merging)
+
+    def given_cuts(
+        self, column: tree.Name, cuts: tuple[tree.Sql, ...], merging: tree.Quantity | None
+    ) -> tree.Discretize:
+        return tree.Discretize(column, "cuts", cuts=cuts, merging=merging)
+
+    def hierarchies(
+        self, uses: tuple[tree.HierarchyUse, ...] = (), levels: _Fields | None = None
+    ) -> tree.Hierarchies | None:
+        if not uses:
+            return None
+        span = reach(uses[0].table.span, uses[-1].table.span)
+        return tree.Hierarchies(uses, span, **(levels or {}))
+
+    def hierarchy(
+        self, table: tree.Sql, levels: _Names | None, column: tree.Name | None
+    ) -> tree.HierarchyUse:
+        return tree.HierarchyUse(table, levels or (), column)
+
+    def levels(self, names: _Names | None) -> _Fields:
+        return {"at_levels": names or ()}
+
+    def same_level(self) -> _Fields:
+        return {"same_level": True}
+
+    def extracting_rules(
+        self, top: tree.Top | None, kind: str | None, thresholds: tuple[tree.Threshold, ...]
+    ) -> _Fields:
+        return {"top": top, "condensed": kind, "thresholds": thresholds}
+
+    extracting_itemsets = extracting_rules
+
+    def top(
+        self, count: tree.Quantity | None = None, by: tree.Name | None = None
+    ) -> tree.Top | None:
+        return tree.Top(count, by) if count else None
+
+    def rule_kind(self, keyword: Text | None) -> str | None:
+        return keyword.value.lower() if keyword else None
+
+    itemset_kind = rule_kind
+
+    def threshold(
+        self, measure: tree.Name, level: tree.Name | None, minimum: tree.Quantity
+    ) -> tree.Threshold:
+        return tree.Threshold(measure, minimum, level)
+
+    def ordering(self, order_by: tuple[tree.Sql, ...] | None, limit: tree.Sql | None) -> _Fields:
+        return {"order_by": order_by or (), "limit": limit}
+
+    def recommendations(self, top: tree.Quantity | None, by: tree.Name | None) -> _Fields:
+        return {"returning": "recommendations", "top": top, "by": by}
+
+    def matches(self) -> _Fields:
+        return {"returning": "matches"}
+
+    def recount(self, first: tree.Measure | None, rest: tuple[tree.Measure, ...]) -> _Fields:
+        return {"returning": "measures", "measures": (first, *rest) if first else ()}
+
+
+GRAMMAR: Grammar[tree.Mine | tree.Apply] = Grammar("mine_rule.lark", _MineRuleBuilder(), _CLAUSES)

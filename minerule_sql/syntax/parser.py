@@ -1,0 +1,147 @@
+"""Runs a Lark grammar over a statement. Importing this module imports Lark."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import lark
+from lark.parsers.lalr_interactive_parser import InteractiveParser
+
+from minerule_sql.errors import Span
+from minerule_sql.syntax import slips, tree
+from minerule_sql.syntax.lexer import Embed, Lexer, Number, Text
+from minerule_sql.syntax.passage import Passage
+
+Parsed = TypeVar("Parsed")
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the grammars inside the package; a checkout has them beside it.
+GRAMMARS = _PACKAGE / "grammar" if (_PACKAGE / "grammar").is_dir() else _PACKAGE.parent / "grammar"
+
+
+def members(_builder: object, *children: Any) -> tuple[Any, ...]:
+    return children
+
+
+def _call(method: Callable[..., Any], _rule: str, children: list[Any], _meta: object) -> Any:
+    return method(*(child.value if isinstance(child, lark.Token) else child for child in children))
+
+
+# A builder's methods take a rule's children as arguments, with the lexer's values for its tokens.
+takes_values = lark.v_args(wrapper=_call)
+
+
+@takes_values
+class Builder(lark.Transformer[lark.Token, Any]):
+    """Makes a node of each rule as it is reduced. These are the rules of both grammars."""
+
+    expressions = names = dotted_name = keys = thresholds = members
+
+    def key(self, expression: tree.Sql, alias: tree.Name | None) -> tree.Named:
+        return tree.Named(expression, alias)
+
+    def group_by(
+        self, keys: tuple[tree.Named, ...] | None, condition: tree.Sql | None
+    ) -> tuple[tuple[tree.Named, ...], tree.Sql | None]:
+        return keys or (), condition
+
+    cluster_by = group_by
+
+    def quantity(self, number: Number, unit: Text | None) -> tree.Quantity:
+        if unit is None:
+            return tree.Quantity(number.value, "plain", number.span)
+        span = reach(number.span, unit.span)
+        return tree.Quantity(number.value, "percent" if unit.value == "%" else "groups", span)
+
+
+def reach(first: Span, last: Span) -> Span:
+    return Span(first.script, first.start, last.end)
+
+
+class _FedByHand(lark.lexer.Lexer):
+    """Keeps Lark from compiling a lexer of its own: `Grammar.parse` hands it each token."""
+
+    def __init__(self, _configuration: object) -> None:
+        pass
+
+    def lex(self, *_state: object) -> Iterator[lark.Token]:
+        return iter(())
+
+
+@dataclass(frozen=True)
+class _Tables:
+    parser: lark.Lark
+    keywords: dict[str, str]  # from Lark's name for a terminal to its words
+
+
+class Grammar(Generic[Parsed]):
+    """A grammar file, whose start rule builds a function from the statement's span to its tree."""
+
+    def __init__(self, file: str, builder: Builder, clauses: re.Pattern[str]) -> None:
+        self._file = file
+        self._builder = builder
+        self._clauses = clauses
+        self._lock = threading.Lock()
+        self._tables: _Tables | None = None
+
+    def parse(self, passage: Passage, embed: Embed) -> Parsed:
+        tables = self._tables or self._build()
+        lexer = Lexer(passage, self._clauses, embed)
+        state = tables.parser.parse_interactive("")
+        taken: list[lark.Token] = []
+        position = passage.start
+        try:
+            while position < passage.stop:
+                if passage.word(position) == "," and lexer.starts_clause(position + 1):
+                    position += 1  # DuckDB lets a list end with a comma
+                token, after = _next_token(passage, position, lexer, state, tables.keywords)
+                state.feed_token(token)
+                taken.append(token)
+                position = after
+            finish: Callable[..., Parsed] = state.feed_token(lark.Token("$END", ""))
+        except lark.UnexpectedToken:
+            # The failed token may have closed clauses that were still open, so start afresh.
+            state = tables.parser.parse_interactive("")
+            for token in taken:
+                state.feed_token(token)
+            expected = {tables.keywords.get(name, name) for name in state.accepts()}
+            raise slips.syntax_error(passage, position, expected) from None
+        return finish(span=passage.span)
+
+    def _build(self) -> _Tables:
+        with self._lock:
+            if self._tables is None:
+                text = (GRAMMARS / self._file).read_text(encoding="utf-8")
+                parser = lark.Lark(text, parser="lalr", lexer=_FedByHand, transformer=self._builder)
+                keywords = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
+                self._tables = _Tables(parser, keywords)
+            return self._tables
+
+
+def _next_token(
+    passage: Passage,
+    position: int,
+    lexer: Lexer,
+    state: InteractiveParser,
+    keywords: dict[str, str],
+) -> tuple[lark.Token, int]:
+    choices = state.choices()
+    for terminal in choices:
+        if keyword := keywords.get(terminal):
+            length = keyword.count(" ") + 1
+            if passage.phrase(position, length) == keyword + " ":
+                span = passage.cut(position, position + length).span
+                return _token(terminal, Text(keyword, span)), position + length
+    for terminal, read in lexer.readers.items():
+        if terminal in choices and (reading := read(position)):
+            return _token(terminal, reading[0]), reading[1]
+    return lark.Token("UNEXPECTED", ""), position
+
+
+def _token(terminal: str, value: object) -> lark.Token:
+    token = lark.Token(terminal, terminal)
+    token.value = value
+    return token
