@@ -1,0 +1,5 @@
+"""`read_baskets`: files that hold one basket on each line."""
+
+from minerule_sql.baskets.query import baskets_query
+
+__all__ = ["baskets_query"]

@@ -1,0 +1,156 @@
+"""The SELECT that stands for a call of `read_baskets`."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import duckdb
+
+from minerule_sql.baskets.lines import Lines, cells, has_unclosed_quote
+from minerule_sql.baskets.survey import choose_separator, survey
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.quoting import literal
+
+_log = logging.getLogger("minerule_sql")
+
+_HEADING = re.compile(r"(item|product|article|col|column|field)[ _]?(\(s\)|s|\d+)?", re.IGNORECASE)
+
+
+def baskets_query(
+    con: duckdb.DuckDBPyConnection,
+    path: str | list[str],
+    span: Span,
+    sep: str | None = None,
+    skip: int = 0,
+    quote: str = '"',
+    encoding: str = "utf-8",
+) -> str:
+    """Plain SQL for the columns `basket` and `item` of the files at `path`."""
+    paths = path if isinstance(path, list) else [path]
+    _check_options(paths, sep, skip, quote, encoding, span)
+    lines = Lines(tuple(paths), encoding, skip)
+    sep = "\t" if sep == r"\t" else sep  # as in DuckDB's read_csv
+    if any(map(_can_be_read_only_once, paths)):
+        if sep is None:
+            raise MineRuleError(
+                "A pipe can be read only once, so its separator cannot be worked out first.",
+                span,
+                "Name it, as in sep := ','.",
+            )
+    else:
+        with _aside(con, span) as cursor:
+            lines, sep = _inspect(cursor, lines, sep, bool(quote), span)
+    return f"""SELECT basket, trim(cell) AS item
+FROM (
+    SELECT basket, unnest({cells(sep, bool(quote))}) AS cell
+    FROM ({lines.numbered()})
+)
+WHERE trim(cell) <> ''"""
+
+
+def _check_options(
+    paths: list[str], sep: object, skip: object, quote: object, encoding: object, span: Span
+) -> None:
+    if not paths or not all(isinstance(path, str) and path and "\0" not in path for path in paths):
+        reason, example = "The path must be a file name, a glob or a list of them", "'2026/*.csv'"
+    elif sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
+        reason = "sep must be one or more characters, with no quote or line break among them"
+        example = "'baskets.csv', sep := ';'"
+    elif type(skip) is not int or not 0 <= skip < 2**31:
+        reason, example = "skip must be a number of lines", "'baskets.csv', skip := 1"
+    elif quote not in ('"', ""):
+        reason, example = """quote must be '"', or '' for none""", "'baskets.csv', quote := ''"
+    elif not isinstance(encoding, str):
+        reason, example = "encoding must be a name", "'baskets.csv', encoding := 'latin-1'"
+    else:
+        return
+    raise MineRuleError(f"{reason}.", span, f"For example: read_baskets({example})")
+
+
+def _can_be_read_only_once(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+@contextmanager
+def _aside(con: duckdb.DuckDBPyConnection, span: Span) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A cursor: it has its own transaction, so a bad file does not abort the user's."""
+    try:
+        [(folders,)] = con.sql("SELECT current_setting('file_search_path')").fetchall()
+        with con.cursor() as cursor:
+            if folders:
+                cursor.execute(f"SET file_search_path = {literal(folders)}")
+            yield cursor
+    except duckdb.Error as error:
+        raise _explained(str(error), span) from None
+
+
+def _inspect(
+    cursor: duckdb.DuckDBPyConnection, lines: Lines, sep: str | None, quoted: bool, span: Span
+) -> tuple[Lines, str]:
+    try:
+        files = survey(cursor, lines, quoted)
+    except duckdb.InvalidInputException as error:
+        if "state machine reached an invalid state" not in str(error):
+            raise
+        # With quoting off, this is how DuckDB says that a file has both LF and CRLF.
+        lines = replace(lines, mixed_endings=True)
+        files = survey(cursor, lines, quoted)
+    sep = sep or choose_separator(files, span)
+    if quoted and any(file.has_quotes for file in files):
+        _refuse_unclosed_quote(cursor, lines, sep, span)
+    if files:
+        _note_heading(cursor, lines, sep)
+    return lines, sep
+
+
+def _refuse_unclosed_quote(
+    cursor: duckdb.DuckDBPyConnection, lines: Lines, sep: str, span: Span
+) -> None:
+    first = f"FROM ({lines.numbered()}) WHERE {has_unclosed_quote(sep)} ORDER BY basket LIMIT 1"
+    for number, line in cursor.sql(first).fetchall():
+        raise MineRuleError(
+            f"A quote is never closed on line {number} of the baskets: {line[:80]!r}.",
+            span,
+            "A cell cannot span lines. If quotes are part of the items, add quote := ''.",
+        )
+
+
+def _note_heading(cursor: duckdb.DuckDBPyConnection, lines: Lines, sep: str) -> None:
+    for (line,) in cursor.sql(f"FROM {lines.scan()} LIMIT 1").fetchall():
+        names = [cell.strip(' "') for cell in (line or "").split(sep)]
+        counting = len(names) > 2 and names == [str(i) for i in range(len(names))] and sep != " "
+        if counting or (len(names) > 1 and all(map(_HEADING.fullmatch, names))):
+            _log.warning(
+                "The first line of the baskets looks like a header, and is read as a basket:"
+                " %r. Add skip := %d to leave it out.",
+                line[:60],
+                lines.skip + 1,
+            )
+
+
+def _explained(message: str, span: Span) -> MineRuleError:
+    """DuckDB's advice names options that `read_baskets` does not have, so ours replaces it."""
+    file = re.search(r"^\s*file = (.*)$", message, re.MULTILINE)
+    line = re.search(r"CSV Error on Line: (\d+)", message)
+    place = f"'{file[1]}'" if file else "The file"
+    place += f", at line {line[1]}," if line else ""
+    if "Invalid unicode" in message:
+        return MineRuleError(
+            f"{place} is not UTF-8 text.",
+            span,
+            "Save it as UTF-8, or add encoding := 'latin-1' or encoding := 'utf-16'.",
+        )
+    if "aximum line size" in message:
+        return MineRuleError(
+            f"{place} has a line of more than 2 MB.", span, "Put each basket on a line of its own."
+        )
+    reason = re.sub(r"^[\w ]+ Error: ", "", message.split("\n")[0])
+    hint = None
+    if "No files found" in reason:
+        hint = "A relative path starts from the current folder."
+    elif "encod" in reason:
+        hint = "DuckDB reads encoding := 'utf-8', 'utf-16' and 'latin-1' without an extension."
+    return MineRuleError(f"read_baskets cannot read this: {reason}", span, hint)
