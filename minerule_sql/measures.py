@@ -1,0 +1,186 @@
+"""The interest measures, each one DuckDB expression over a rule's four counts.
+
+A ratio is one division of two whole numbers, so that a rule that lies exactly on a threshold
+passes it. The whole numbers are held as DOUBLE, which cannot overflow, is exact below 2^53 and
+rounds once above. No expression divides by zero: what that does depends on DuckDB's settings.
+"""
+
+from dataclasses import dataclass
+from math import inf, isqrt, tau
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A formula over the BIGINT columns count, body_count, head_count and group_count."""
+
+    sql: str
+    low: float
+    high: float
+    needs_table: bool = False
+    """It reads the counts as a 2x2 table, so count must be all groups that hold both sides."""
+    costly: bool = False
+    """It is worth computing only once for each distinct tuple of counts."""
+
+
+# The cells and margins of the 2x2 table.
+_BOTH = "count"
+_BODY_ONLY = "(body_count - count)"
+_HEAD_ONLY = "(head_count - count)"
+_NEITHER = "(group_count - body_count - head_count + count)"
+_BODY = "body_count"
+_HEAD = "head_count"
+_EITHER = "(body_count + head_count - count)"
+_NO_BODY = "(group_count - body_count)"
+_NO_HEAD = "(group_count - head_count)"
+_ALL = "group_count"
+
+# Zero under independence. Its two products nearly cancel, so they are subtracted as integers.
+_EXCESS = (
+    f"(CASE WHEN group_count <= {isqrt(2**63 - 1)}"
+    " THEN (count * group_count - body_count * head_count)::DOUBLE"
+    " ELSE (count::HUGEINT * group_count - body_count::HUGEINT * head_count)::DOUBLE END)"
+)
+
+
+def _product(*factors: str) -> str:
+    return "(" + " * ".join(f"{factor}::DOUBLE" for factor in factors) + ")"
+
+
+def _ratio(top: str, bottom: str, *, unbounded: bool = False) -> str:
+    """top / bottom, or NULL at 0 / 0. `unbounded` says that bottom can be zero when top is not."""
+    limit = f" WHEN {top} <> 0 THEN sign({top}) * 'Infinity'::DOUBLE" if unbounded else ""
+    return f"(CASE WHEN {bottom} <> 0 THEN {top}::DOUBLE / {bottom}{limit} END)"
+
+
+def _let(name: str, value: str, expression: str) -> str:
+    """Evaluate `value` once and name it, which SQL can only do through a lambda."""
+    return f"list_transform([{value}], lambda {name}: {expression})[1]"
+
+
+def _log_factorial_rest(k: str) -> str:
+    """ln(k!) - (k ln k - k): the small part of a log factorial, by Stirling's series."""
+    return (
+        f"CASE WHEN {k} = 0 THEN 0 WHEN {k} < 40 THEN lgamma({k} + 1) - {k} * ln({k}) + {k}"
+        f" ELSE ln({tau!r}::DOUBLE * {k}) / 2"
+        f" + (1 - (1 - 2 / (7 * {k} * {k})) / (30 * {k} * {k})) / (12 * {k}) END"
+    )
+
+
+def _deviance(seen: str, expected: str) -> str:
+    """seen ln(seen / expected) - (seen - expected), by a series where the two nearly cancel."""
+    gap = f"({seen} - {expected})"
+    closeness = f"({gap} / ({seen} + {expected}))"
+    series = " + ".join(f"pow({closeness}, {odd}) / {odd}" for odd in (3, 5, 7))
+    return (
+        f"CASE WHEN {seen} = 0 THEN {expected}"
+        f" WHEN abs({closeness}) < 0.01 THEN {gap} * {closeness} + 2 * {seen} * ({series})"
+        f" ELSE {seen} * ln({seen} / {expected}) - {gap} END"
+    )
+
+
+def _log_probability() -> str:
+    """ln P(the table `cells`), given its margins.
+
+    The nine log factorials are huge and their sum is not. Their leading parts add up to minus
+    the cells' deviances, which are small, so no digits are lost.
+    """
+    a, b, c, d = (f"cells[{i}]" for i in (1, 2, 3, 4))
+    total = f"({a} + {b} + {c} + {d})"
+    margins = f"[{a} + {b}, {c} + {d}, {a} + {c}, {b} + {d}]"
+    expected = ", ".join(
+        f"[{cell}, ({cell} + {in_row}) * ({cell} + {in_column}) / {total}]"
+        for cell, in_row, in_column in ((a, b, c), (b, a, d), (c, d, a), (d, c, b))
+    )
+    rest = f"lambda k: {_log_factorial_rest('k')}"
+    deviance = f"lambda cell: {_deviance('cell[1]', 'cell[2]')}"
+    return (
+        f"list_sum(list_transform({margins}, {rest}))"
+        f" - list_sum(list_transform(list_append(cells, {total}), {rest}))"
+        f" - list_sum(list_transform([{expected}], {deviance}))"
+    )
+
+
+def _tail_over_first_term() -> str:
+    """P(cells[1] or more) / P(cells[1]), for a table whose first cell is above its expectation.
+
+    Terms shrink at least as fast as the first one does, and are negligible eight standard
+    deviations out. They are summed from the last, in blocks, so that no long list is built.
+    """
+    a, b, c, d = (f"cells[{i}]" for i in (1, 2, 3, 4))
+    block = 256
+    spread = f"sqrt(({a} + {b}) * ({c} + {d}) * ({a} + {c}) * ({b} + {d}) / pow(group_count, 3))"
+    decay = f"ln(({a} + 1) * ({d} + 1) / greatest({b} * {c}, 1))"
+    terms = f"ceil(least({b}, {c}, 8 * {spread} + 25, 36 / greatest({decay}, 1e-9)))::BIGINT"
+    step = f"({b} - j + 1) * ({c} - j + 1) / (({a} + j) * ({d} + j))"
+    one_block = (
+        f"list_reduce(range(top::BIGINT, greatest(top::BIGINT - {block}, 0), -1)::DOUBLE[],"
+        f" lambda later, j: 1 + later * {step}, carried)"
+    )
+    return (
+        f"list_reduce(range({terms}, 0, -{block})::DOUBLE[],"
+        f" lambda carried, top: {one_block}, 1::DOUBLE)"
+    )
+
+
+def _fisher() -> str:
+    """P(count or more). At or below the expected count, it is one minus the opposite tail."""
+    upper = f"[{_BOTH}, {_BODY_ONLY}, {_HEAD_ONLY}, {_NEITHER}]"
+    opposite = f"[{_BODY_ONLY} + 1, {_BOTH} - 1, {_NEITHER} - 1, {_HEAD_ONLY} + 1]"
+    tail = f"exp({_log_probability()} + ln({_tail_over_first_term()}))"
+    cells = f"(CASE WHEN {_EXCESS} > 0 THEN {upper} ELSE {opposite} END)::DOUBLE[]"
+    return (
+        f"(CASE WHEN group_count = 0 OR list_min({upper}) < 0 THEN NULL"
+        f" WHEN {_BOTH} = 0 OR {_NEITHER} = 0 THEN 1::DOUBLE"
+        f" ELSE abs(({_EXCESS} <= 0)::INTEGER - {_let('cells', cells, tail)}) END)"
+    )
+
+
+_MARGINS = _product(_BODY, _NO_BODY, _HEAD, _NO_HEAD)
+_AGREEING = _product(_BOTH, _NEITHER)
+_DISAGREEING = _product(_BODY_ONLY, _HEAD_ONLY)
+_RISK_WITH_BODY = _product(_BOTH, _NO_BODY)
+_RISK_WITHOUT_BODY = _product(_BODY, _HEAD_ONLY)
+
+MEASURES: dict[str, Measure] = {
+    "count": Measure(_BOTH, 0, inf),
+    "body_count": Measure(_BODY, 0, inf),
+    "head_count": Measure(_HEAD, 0, inf),
+    "group_count": Measure(_ALL, 0, inf),
+    "support": Measure(_ratio(_BOTH, _ALL), 0, 1),
+    "body_support": Measure(_ratio(_BODY, _ALL), 0, 1),
+    "head_support": Measure(_ratio(_HEAD, _ALL), 0, 1),
+    "confidence": Measure(_ratio(_BOTH, _BODY), 0, 1),
+    "lift": Measure(_ratio(_product(_BOTH, _ALL), _product(_BODY, _HEAD)), 0, inf),
+    # Below -1/4 only where a condition keeps the sides from pairing.
+    "leverage": Measure(_ratio(_EXCESS, _product(_ALL, _ALL)), -1, 0.25),
+    "added_value": Measure(_ratio(_EXCESS, _product(_BODY, _ALL)), -1, 1),
+    "certainty": Measure(_ratio(_EXCESS, _product(_BODY, _NO_HEAD), unbounded=True), -inf, 1),
+    "conviction": Measure(
+        _ratio(_product(_BODY, _NO_HEAD), _product(_ALL, _BODY_ONLY), unbounded=True), 0, inf
+    ),
+    "zhang": Measure(_ratio(_EXCESS, f"greatest({_RISK_WITH_BODY}, {_RISK_WITHOUT_BODY})"), -1, 1),
+    "jaccard": Measure(_ratio(_BOTH, _EITHER), 0, 1),
+    "cosine": Measure(_ratio(_BOTH, f"sqrt{_product(_BODY, _HEAD)}"), 0, 1),
+    "kulczynski": Measure(
+        _ratio(_product(_BOTH, f"({_BODY} + {_HEAD})"), _product("2", _BODY, _HEAD)), 0, 1
+    ),
+    "imbalance": Measure(_ratio(f"abs({_BODY} - {_HEAD})", _EITHER), 0, 1),
+    "phi": Measure(
+        # Paired like this, the product is a square when the sides coincide, and phi exactly 1.
+        _ratio(_EXCESS, f"sqrt({_product(_BODY, _NO_BODY)} * {_product(_HEAD, _NO_HEAD)})"),
+        -1,
+        1,
+        needs_table=True,
+    ),
+    "chi_squared": Measure(
+        _ratio(f"(pow({_EXCESS}, 2) * {_ALL})", _MARGINS), 0, inf, needs_table=True
+    ),
+    "odds_ratio": Measure(
+        _ratio(_AGREEING, _DISAGREEING, unbounded=True), 0, inf, needs_table=True
+    ),
+    "yule_q": Measure(_ratio(_EXCESS, f"({_AGREEING} + {_DISAGREEING})"), -1, 1, needs_table=True),
+    "relative_risk": Measure(
+        _ratio(_RISK_WITH_BODY, _RISK_WITHOUT_BODY, unbounded=True), 0, inf, needs_table=True
+    ),
+    "p_value": Measure(_fisher(), 0, 1, needs_table=True, costly=True),
+}
