@@ -31,15 +31,19 @@ class Scope:
     ctes: tuple[tree.Sql, ...] = ()
     depth: int = 0
     stored_as: str | None = None  # "view" and the like, where DuckDB keeps the SQL for later
+    # What the script's USE HIERARCHY lines have named, until a DMQL statement takes it.
+    hierarchies: list[tree.HierarchyUse] = field(default_factory=list)
 
     def embed(self, passage: Passage) -> tree.Sql:
         return _Search(passage, self).sql()
 
 
-def ordinary_sql(passage: Passage) -> tree.Sql:
+def ordinary_sql(passage: Passage, scope: Scope) -> tree.Sql:
     opening = passage.phrase(passage.start, 8)
     stored = _STORED.match(opening)
-    scope = Scope(stored_as=(stored[1] or "prepared statement").lower() if stored else None)
+    scope = replace(
+        scope, stored_as=(stored[1] or "prepared statement").lower() if stored else None
+    )
     return _Search(passage, scope).sql(
         _bare_query(passage) if _TAKES_QUERY.match(opening) else None
     )
@@ -146,7 +150,7 @@ class _Search:
                 reason, part.span, "PARTITION BY mines many parts in one statement."
             )
         scope = replace(self._inner_scope(part), ctes=self._visible_ctes(part.start))
-        statement = parse_mining(part, scope.embed)
+        statement = parse_mining(part, scope.embed, scope.hierarchies)
         if isinstance(statement, tree.Mine) and statement.name:
             raise MineRuleError(
                 "A named mining statement creates a table, so it cannot be part of a query.",

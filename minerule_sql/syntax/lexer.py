@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import limits, tree
-from minerule_sql.syntax.passage import Passage
+from minerule_sql.syntax.passage import CLOSERS, Passage
 
 Embed = Callable[[Passage], tree.Sql]
 Reading = tuple[object, int] | None  # a terminal's value, and the position after it
@@ -64,7 +64,9 @@ class Lexer:
             "CARDINALITY": self._cardinality,
             "COLUMNS": self._columns,
             "TUPLE": self._tuple,
+            "INTERVAL": self._interval,
             "NUMBER": self._number,
+            "LEVEL": self._level,
             "TEXT": self._text,
             "NAME": self._name,
             "RELATION": self._relation,
@@ -75,7 +77,9 @@ class Lexer:
 
     def starts_clause(self, position: int) -> bool:
         passage = self._passage
-        if not passage.word(position)[:1].isalpha() or passage.word(position - 1) == ".":
+        if position >= passage.stop or passage.tokens[position].kind not in ("word", "quoted"):
+            return False
+        if passage.word(position - 1) == ".":
             return False
         if passage.word(position - 1) == "DISTINCT" and passage.word(position - 2) in ("IS", "NOT"):
             return False
@@ -85,6 +89,8 @@ class Lexer:
         passage, stop = self._passage, start
         while stop < passage.stop and not self.starts_clause(stop):
             word = passage.words[stop]
+            if word in CLOSERS or word == ";":
+                break
             if word in enders and not (word.isalpha() and passage.word(stop - 1) == "."):
                 break
             stop = passage.after(stop)
@@ -93,6 +99,17 @@ class Lexer:
     def _name(self, position: int) -> Reading:
         name = self._passage.name(position)
         return (name, position + 1) if name and not self.starts_clause(position) else None
+
+    def _level(self, position: int) -> Reading:
+        name = self._passage.name(position)
+        return (name, position + 1) if name and self._passage.word(position + 1) == ":" else None
+
+    def _interval(self, start: int) -> Reading:
+        low = self._number(start)
+        if not low or self._passage.phrase(low[1], 3) != ", ... , ":
+            return None
+        high = self._number(low[1] + 3)
+        return ((low[0], high[0]), high[1]) if high else None
 
     def _text(self, position: int) -> Reading:
         token = self._passage.tokens[position]

@@ -72,9 +72,6 @@ class _MineRuleBuilder(Builder):
     ) -> partial[tree.Apply]:
         return partial(tree.Apply, rules, elements, source, mining_condition=condition, **returning)
 
-    def replace(self, keyword: Text | None) -> bool:
-        return keyword is not None
-
     def body(self, cardinality: Cardinality | None, elements: tree.Elements) -> tree.Side:
         return _side(cardinality, elements, most=None)
 
@@ -123,11 +120,6 @@ class _MineRuleBuilder(Builder):
         span = reach(uses[0].table.span, uses[-1].table.span)
         return tree.Hierarchies(uses, span, **(levels or {}))
 
-    def hierarchy(
-        self, table: tree.Sql, levels: _Names | None, column: tree.Name | None
-    ) -> tree.HierarchyUse:
-        return tree.HierarchyUse(table, levels or (), column)
-
     def levels(self, names: _Names | None) -> _Fields:
         return {"at_levels": names or ()}
 
@@ -169,4 +161,6 @@ class _MineRuleBuilder(Builder):
         return {"returning": "measures", "measures": (first, *rest) if first else ()}
 
 
-GRAMMAR: Grammar[tree.Mine | tree.Apply] = Grammar("mine_rule.lark", _MineRuleBuilder(), _CLAUSES)
+GRAMMAR: Grammar[tree.Mine | tree.Apply] = Grammar(
+    "mine_rule.lark", "statement", _MineRuleBuilder(), _CLAUSES
+)

@@ -40,6 +40,14 @@ class Builder(lark.Transformer[lark.Token, Any]):
 
     expressions = names = dotted_name = keys = thresholds = members
 
+    def replace(self, keyword: Text | None) -> bool:
+        return keyword is not None
+
+    def hierarchy(
+        self, table: tree.Sql, levels: tuple[tree.Name, ...] | None, column: tree.Name | None
+    ) -> tree.HierarchyUse:
+        return tree.HierarchyUse(table, levels or (), column)
+
     def key(self, expression: tree.Sql, alias: tree.Name | None) -> tree.Named:
         return tree.Named(expression, alias)
 
@@ -80,14 +88,16 @@ class _Tables:
 class Grammar(Generic[Parsed]):
     """A grammar file, whose start rule builds a function from the statement's span to its tree."""
 
-    def __init__(self, file: str, builder: Builder, clauses: re.Pattern[str]) -> None:
+    def __init__(self, file: str, start: str, builder: Builder, clauses: re.Pattern[str]) -> None:
         self._file = file
+        self._start = start
         self._builder = builder
         self._clauses = clauses
         self._lock = threading.Lock()
         self._tables: _Tables | None = None
 
     def parse(self, passage: Passage, embed: Embed) -> Parsed:
+        passage.check_limits()
         tables = self._tables or self._build()
         lexer = Lexer(passage, self._clauses, embed)
         state = tables.parser.parse_interactive("")
@@ -115,7 +125,13 @@ class Grammar(Generic[Parsed]):
         with self._lock:
             if self._tables is None:
                 text = (GRAMMARS / self._file).read_text(encoding="utf-8")
-                parser = lark.Lark(text, parser="lalr", lexer=_FedByHand, transformer=self._builder)
+                parser = lark.Lark(
+                    text,
+                    start=self._start,
+                    parser="lalr",
+                    lexer=_FedByHand,
+                    transformer=self._builder,
+                )
                 keywords = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
                 self._tables = _Tables(parser, keywords)
             return self._tables

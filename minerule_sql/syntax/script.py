@@ -2,26 +2,37 @@
 
 from collections.abc import Iterator
 
-from minerule_sql.errors import Span
-from minerule_sql.syntax import limits, tree
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.syntax import limits, statements, tree
 from minerule_sql.syntax.holes import Scope, ordinary_sql
 from minerule_sql.syntax.passage import BRACKETS, CLOSERS, Passage
-from minerule_sql.syntax.statements import FIRST_WORDS, opens_mining, parse_mining
+from minerule_sql.syntax.statements import FIRST_WORDS
 from minerule_sql.syntax.tokens import Token, tokenize
 
 # A statement without one of these words or a parameter needs no closer look.
-_OUR_WORDS = FIRST_WORDS | {"READ_BASKETS"}
+_OUR_WORDS = FIRST_WORDS | {"USE", "READ_BASKETS"}
 
 
 def parse_script(text: str) -> list[tree.Statement]:
-    statements: list[tree.Statement] = []
+    parsed: list[tree.Statement] = []
+    scope = Scope()
     for tokens in _split(text):
-        if any(token.kind == "parameter" or token.keyword in _OUR_WORDS for token in tokens):
-            statements.append(_statement(Passage.of(text, tokens)))
+        if any(
+            token.kind == "parameter" or (token.kind == "word" and token.keyword in _OUR_WORDS)
+            for token in tokens
+        ):
+            parsed.extend(_with_prefixes(Passage.of(text, tokens), scope))
         else:
             span = Span(text, tokens[0].start, tokens[-1].end)
-            statements.append(tree.Ordinary(tree.Sql(span.text, span)))
-    return statements
+            parsed.append(tree.Ordinary(tree.Sql(span.text, span)))
+    if scope.hierarchies:
+        raise MineRuleError(
+            "USE HIERARCHY applies to the next DMQL query, and none follows.",
+            scope.hierarchies[0].table.span,
+            "Put MINE ASSOCIATIONS after it, with no semicolon between. "
+            "MINE RULE takes a USING HIERARCHY clause instead.",
+        )
+    return parsed
 
 
 def _split(text: str) -> Iterator[list[Token]]:
@@ -35,20 +46,52 @@ def _split(text: str) -> Iterator[list[Token]]:
             continue
         depth += (token.text in BRACKETS) - (token.text in CLOSERS)
         tokens.append(token)
-        if len(tokens) == limits.MAX_TOKENS + 1 and tokens[0].keyword in FIRST_WORDS:
+        if len(tokens) > limits.MAX_TOKENS and tokens[0].keyword in FIRST_WORDS:
             limits.check_length(len(tokens), Span(text, tokens[0].start, token.end))
     if tokens:
         yield tokens
 
 
-def _statement(passage: Passage) -> tree.Statement:
-    if passage.word(passage.start) in FIRST_WORDS:
-        return parse_mining(passage, Scope().embed)
-    if passage.word(passage.start) == "EXPLAIN":
-        analyze = passage.word(passage.start + 1) in ("ANALYZE", "ANALYSE")
-        inner = passage.cut(passage.start + 1 + analyze)
-        if passage.after(inner.start) == passage.stop and opens_mining(inner, inner.start + 1):
-            inner = passage.inside(inner.start)
-        if inner.word(inner.start) in FIRST_WORDS:
-            return tree.Explain(parse_mining(inner, Scope().embed), analyze, passage.span)
-    return tree.Ordinary(ordinary_sql(passage))
+def _with_prefixes(passage: Passage, scope: Scope) -> Iterator[tree.Statement]:
+    """DMQL's USE lines need no semicolon, so one passage can hold several statements."""
+    while parts := statements.split_use(passage):
+        use, passage = statements.parse_use(parts[0], scope.embed), parts[1]
+        if isinstance(use, tree.Ordinary):
+            yield use
+        else:
+            scope.hierarchies.append(use)
+    if passage:
+        yield _statement(passage, scope)
+
+
+def _statement(passage: Passage, scope: Scope) -> tree.Statement:
+    first = passage.word(passage.start)
+    if first == "DEFINE":
+        return statements.parse_definition(passage, scope.embed)
+    if first in FIRST_WORDS:
+        return statements.parse_mining(passage, scope.embed, scope.hierarchies)
+    if first == "EXPLAIN" and (explain := _explain(passage, scope)):
+        return explain
+    return tree.Ordinary(ordinary_sql(passage, scope))
+
+
+def _explain(passage: Passage, scope: Scope) -> tree.Explain | None:
+    analyze = passage.word(passage.start + 1) in ("ANALYZE", "ANALYSE")
+    inner = passage.cut(passage.start + 1 + analyze)
+    if inner.word(inner.start) == "(":
+        rest = inner.after(inner.start)
+        if statements.opens_mining(inner, rest):
+            raise MineRuleError(
+                "EXPLAIN takes no options before a mining statement.",
+                inner.cut(inner.start, rest).span,
+                "Write EXPLAIN or EXPLAIN ANALYZE, then the statement.",
+            )
+        if rest == inner.stop and statements.opens_mining(inner, inner.start + 1):
+            inner = inner.inside(inner.start)
+    if inner.word(inner.start) == "DEFINE":
+        reason = "DEFINE HIERARCHY has no steps to explain."
+        raise MineRuleError(reason, passage.span_at(passage.start), "Leave out EXPLAIN.")
+    if inner.word(inner.start) in FIRST_WORDS or statements.opens_mining(inner, inner.start):
+        statement = statements.parse_mining(inner, scope.embed, scope.hierarchies)
+        return tree.Explain(statement, analyze, passage.span)
+    return None

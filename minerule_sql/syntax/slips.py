@@ -18,6 +18,8 @@ _TERMINALS = {
     "TUPLE": "",
     "EXPRESSION": "an expression",
     "FROM_CLAUSE": "a table",
+    "INTERVAL": "",
+    "LEVEL": "a level and a colon",
     "NAME": "a name",
     "NUMBER": "a number",
     "RELATION": "a table",
@@ -46,6 +48,7 @@ _FORMS = {
     "WITH SUPPORT THRESHOLD = 5%",
     r"DEFINE HIERARCHY \S+ FOR ": "DEFINE HIERARCHY ages FOR age ON customer AS "
     "level1: {young, old} < level0: all level2: {20, ..., 39} < level1: young",
+    r"USE ": "USE HIERARCHY ages FOR age",
     r"DEFINE ": "DEFINE HIERARCHY place ON address AS [street, city, country]",
 }
 
@@ -75,7 +78,11 @@ _SLIPS = (
     _Slip(">=", "(<|<=) ", "WITH sets minimums. For a maximum, put HAVING LIFT <= 2 before FROM."),
     _Slip(">=", "", "A threshold is an inclusive minimum: SUPPORT: 0.1 or SUPPORT >= 0.1."),
     _Slip("GROUPS", "AND ", "Separate thresholds with commas: SUPPORT: 1%, CONFIDENCE: 50%."),
-    _Slip("NUMBER", "", "Write a number or a $name parameter here; it cannot be an expression."),
+    _Slip("TEXT", "<number> ", 'Quote the value: age(X, "30") or age(X, "30..39").'),
+    _Slip("THRESHOLD", "", "DMQL spells a threshold WITH SUPPORT THRESHOLD = 5%."),
+    _Slip(
+        "NUMBER", "[^,.}]", "Write a number or a $name parameter here; it cannot be an expression."
+    ),
     _Slip(
         "EXTRACTING",
         "(ORDER BY|LIMIT) ",

@@ -222,4 +222,64 @@ class Ordinary:
         return self.sql.span
 
 
-Statement = Mine | Apply | Explain | Ordinary
+@dataclass(frozen=True)
+class SchemaLevels:
+    """`[street, city, country]`: columns of the table, from leaf to top."""
+
+    columns: tuple[Name, ...]
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A value or a group of values in a hierarchy: `young`, `'New York'` or `20`."""
+
+    text: str  # without quotes
+    span: Span
+
+
+@dataclass(frozen=True)
+class Interval:
+    """`20, ..., 39`, with both ends included."""
+
+    low: Decimal
+    high: Decimal
+    span: Span
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """`level2: {20, ..., 39} < level1: young`, or `level_1: thin < level_0: all IF condition`."""
+
+    level: Name
+    members: tuple[Concept | Interval, ...]  # a single Concept where there is a condition
+    parent_level: Name
+    parent: Concept | None  # None for `all`
+    condition: Sql | None = None
+
+
+@dataclass(frozen=True)
+class Groupings:
+    """A hierarchy of listed sets or, where its lines have conditions, of rules."""
+
+    lines: tuple[Grouping, ...]
+
+
+@dataclass(frozen=True)
+class Bands:
+    """`{band(1), ..., band(5)} := cluster(default, age, 5) < all(age)`: equal-depth bins."""
+
+    label: Name
+    column: Name
+    count: int
+
+
+@dataclass(frozen=True)
+class DefineHierarchy:
+    name: Name
+    table: Sql
+    column: Name | None  # FOR; always there for Bands, and for Groupings without a condition
+    definition: SchemaLevels | Groupings | Bands
+    span: Span
+
+
+Statement = Mine | Apply | Explain | Ordinary | DefineHierarchy

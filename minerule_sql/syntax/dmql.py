@@ -1,0 +1,223 @@
+"""Builds the trees of DMQL. Its association task becomes the same `Mine` as MINE RULE."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+from typing import NamedTuple
+
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.lexer import Number, Text, clause_pattern
+from minerule_sql.syntax.parser import Builder, Grammar, members, reach, takes_values
+
+_QUERY_CLAUSES = clause_pattern(r"DISPLAY\ AS\ (RULES|TABLE) | IN\ RELEVANCE\ TO | RELATED\ TO")
+# An IF condition runs up to the next line of the definition: `level_1: fat <`.
+_DEFINITION_CLAUSES = clause_pattern(r"\S+\ :\ (\{|\S+\ <)")
+
+_Definition = tree.SchemaLevels | tree.Groupings | tree.Bands
+
+
+class _Term(NamedTuple):
+    predicate: tree.Predicate
+    group: tree.Name
+    span: Span
+
+
+_Terms = tuple[_Term, ...]
+
+
+def _metarule_side(attributes: tree.Columns, terms: _Terms) -> tree.Side:
+    predicates = tuple(term.predicate for term in terms)
+    most = None if any(predicate.repeats for predicate in predicates) else len(terms)
+    return tree.Side(attributes, len(terms), most, reach(terms[0].span, terms[-1].span), predicates)
+
+
+@takes_values
+class _AssociationsBuilder(Builder):
+    predicates = members
+
+    def associations(
+        self,
+        replace: bool,
+        name: tuple[tree.Name, ...] | None,
+        metarule: tuple[_Terms, _Terms] | None,
+        relevant: tuple[tree.Sql, ...],
+        source: tree.Source,
+        thresholds: tuple[tree.Threshold, ...],
+        as_rules: bool,
+    ) -> partial[tree.Mine]:
+        span = reach(relevant[0].span, relevant[-1].span)
+        attributes = tree.Columns(relevant, False, span)
+        if metarule:
+            body, head = (_metarule_side(attributes, terms) for terms in metarule)
+        else:
+            body, head = tree.Side(attributes, 1, None, span), tree.Side(attributes, 1, 1, span)
+        return partial(
+            tree.Mine,
+            body,
+            head,
+            source,
+            name=name or (),
+            replace=replace,
+            thresholds=thresholds,
+            display="rules" if as_rules else "table",
+        )
+
+    def metarule(self, body: _Terms | None, head: _Terms) -> tuple[_Terms, _Terms] | None:
+        if body is None:
+            return None
+        group = body[0].group
+        for term in body + head:
+            if not _same(term.group, group):
+                raise MineRuleError(
+                    "Every term of a metarule speaks of the same group.",
+                    term.group.span,
+                    f"Write {group.span.text} as each first argument.",
+                )
+        return body, head
+
+    def predicate(
+        self,
+        name: tree.Name,
+        repeats: bool,
+        group: tree.Name,
+        _group_kind: tree.Name | None,
+        second: Text | tree.Name,
+    ) -> _Term:
+        value = second.value if isinstance(second, Text) else None
+        return _Term(tree.Predicate(name, repeats, value), group, reach(name.span, second.span))
+
+    def repeats(self, plus: Text | None) -> bool:
+        return plus is not None
+
+    def source(
+        self,
+        from_clause: tree.Sql,
+        where: tree.Sql | None,
+        groups: tuple[tuple[tree.Named, ...], tree.Sql | None],
+    ) -> tree.Source:
+        return tree.Source(from_clause, where, (), *groups)
+
+    def threshold(self, measure: tree.Name, minimum: tree.Quantity) -> tree.Threshold:
+        return tree.Threshold(measure, minimum)
+
+    def display(self, form: tree.Name | None) -> bool:
+        if form and form.text.upper() not in ("RULES", "TABLE"):
+            reason = f"DISPLAY AS {form.text} is not supported."
+            raise MineRuleError(reason, form.span, "Write DISPLAY AS RULES or DISPLAY AS TABLE.")
+        return form is not None and form.text.upper() == "RULES"
+
+
+@takes_values
+class _HierarchyBuilder(Builder):
+    concepts = band = members
+
+    def use_hierarchy(self, use: tree.HierarchyUse) -> Callable[..., tree.HierarchyUse]:
+        return lambda span: use
+
+    def define_hierarchy(
+        self, name: tree.Name, column: tree.Name | None, table: tree.Sql, definition: _Definition
+    ) -> partial[tree.DefineHierarchy]:
+        if isinstance(definition, tree.Bands):
+            column = column or definition.column
+            _check_same_column(column, definition.column)
+        elif isinstance(definition, tree.Groupings) and not (
+            column or any(line.condition for line in definition.lines)
+        ):
+            raise MineRuleError(
+                "A hierarchy of listed values must name the column that holds them.",
+                name.span,
+                f"Write DEFINE HIERARCHY {name.span.text} FOR column ON ...",
+            )
+        return partial(tree.DefineHierarchy, name, table, column, definition)
+
+    def schema_levels(self, columns: tuple[tree.Name, ...]) -> tree.SchemaLevels:
+        return tree.SchemaLevels(columns)
+
+    def groupings(self, *lines: tree.Grouping) -> tree.Groupings:
+        return tree.Groupings(lines)
+
+    def grouping(
+        self,
+        level: tree.Name,
+        listed: tuple[tree.Concept | tuple[Number, Number], ...],
+        parent_level: tree.Name,
+        parent: tree.Concept,
+        condition: tree.Sql | None,
+    ) -> tree.Grouping:
+        found = tuple(_interval(*item) if isinstance(item, tuple) else item for item in listed)
+        if condition and (len(found) > 1 or isinstance(found[0], tree.Interval)):
+            raise MineRuleError(
+                "A line with IF defines a single group.",
+                reach(found[0].span, found[-1].span),
+                "Give each group a line of its own: level_1: thin < level_0: all IF margin < 50",
+            )
+        top = parent.text.upper() == "ALL"
+        return tree.Grouping(level, found, parent_level, None if top else parent, condition)
+
+    def concept(self, written: Text | tree.Name | Number) -> tree.Concept:
+        if isinstance(written, Number):
+            return tree.Concept(f"{_constant(written):f}", written.span)
+        text = written.value if isinstance(written, Text) else written.text
+        return tree.Concept(text, written.span)
+
+    def bands(
+        self,
+        first: tuple[tree.Name, Number],
+        last: tuple[tree.Name, Number],
+        method: tree.Name,
+        column: tree.Name,
+        size: Number,
+        whole: tree.Name,
+    ) -> tree.Bands:
+        if method.text.upper() != "DEFAULT":
+            reason = f"The clustering method {method.text} is not supported."
+            raise MineRuleError(reason, method.span, "Write default, which makes equal-depth bins.")
+        _check_same_column(column, whole)
+        count = _constant(size)
+        if count < 1 or count != int(count):
+            raise MineRuleError("Bands are counted from 1, in whole numbers.", size.span, "Try 5.")
+        label = first[0]
+        if not _same(label, last[0]) or (first[1].value, last[1].value) != (1, count):
+            raise MineRuleError(
+                f"The list of bands does not match the {count} that cluster makes.",
+                reach(label.span, last[1].span),
+                f"Write {{{label.span.text}(1), ..., {label.span.text}({count})}}.",
+            )
+        return tree.Bands(label, column, int(count))
+
+
+def _same(one: tree.Name, other: tree.Name) -> bool:
+    return one.text.lower() == other.text.lower()
+
+
+def _check_same_column(column: tree.Name, other: tree.Name) -> None:
+    if not _same(column, other):
+        reason = f"This hierarchy is for {column.text}, not {other.text}."
+        raise MineRuleError(reason, other.span, "Name the same column in FOR, cluster and all.")
+
+
+def _constant(number: Number) -> Decimal:
+    if isinstance(number.value, tree.Parameter):
+        reason = "A hierarchy cannot list a parameter."
+        raise MineRuleError(reason, number.span, "Write the value itself.")
+    return number.value
+
+
+def _interval(low: Number, high: Number) -> tree.Interval:
+    interval = tree.Interval(_constant(low), _constant(high), reach(low.span, high.span))
+    if interval.low > interval.high:
+        raise MineRuleError("This range is empty.", interval.span, "Write the lower end first.")
+    return interval
+
+
+_FILE = "dmql.lark"
+ASSOCIATIONS: Grammar[tree.Mine] = Grammar(
+    _FILE, "associations", _AssociationsBuilder(), _QUERY_CLAUSES
+)
+USE_HIERARCHY: Grammar[tree.HierarchyUse] = Grammar(
+    _FILE, "use_hierarchy", _HierarchyBuilder(), _QUERY_CLAUSES
+)
+DEFINE_HIERARCHY: Grammar[tree.DefineHierarchy] = Grammar(
+    _FILE, "define_hierarchy", _HierarchyBuilder(), _DEFINITION_CLAUSES
+)
