@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 from minerule_sql.errors import MineRuleError
 
 if TYPE_CHECKING:
+    from minerule_sql.reporting.page import report
     from minerule_sql.session import Session, connect, mine, to_sql
 
 __version__ = "0.1.0"
-__all__ = ["MineRuleError", "Session", "connect", "mine", "to_sql"]
+__all__ = ["MineRuleError", "Session", "connect", "mine", "report", "to_sql"]
 
 # Loaded on first use, so that `minerule --version` does not wait for DuckDB and Arrow.
 _HOMES = {
     "Session": "session",
     "connect": "session",
     "mine": "session",
+    "report": "reporting.page",
     "to_sql": "session",
 }
 

@@ -1,0 +1,65 @@
+"""Write the report: one HTML file that holds its rules, styles and scripts."""
+
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from minerule_sql.errors import MineRuleError
+from minerule_sql.reporting.contents import page_contents
+
+
+def report(rules: object, path: str | os.PathLike[str]) -> None:
+    """Write `rules` to `path` as a page that works offline.
+
+    `rules` is an Arrow table, a DuckDB relation, or a pandas or Polars DataFrame with list
+    columns `body` and `head`. The file is written whole or not at all.
+    """
+    target = Path(os.path.expanduser(path))
+    page = _render(page_contents(rules), title=target.stem)
+    try:
+        _write_whole(target, page)
+    except OSError as error:
+        raise MineRuleError(
+            f"Cannot write the report to {target}: {error.strerror}.",
+            hint="Name a file in a folder that exists and that you can write to.",
+        ) from error
+
+
+def _render(contents: dict[str, Any], title: str) -> str:
+    try:
+        import jinja2
+        from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
+    except ImportError as error:
+        raise MineRuleError(
+            f"The report needs Jinja2 and Plotly: {error}.",
+            hint='Run pip install jinja2 plotly, or pip install ".[report]" in a clone of '
+            "minerule-sql.",
+        ) from error
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("minerule_sql.reporting", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates.get_template("page.html").render(
+        contents=contents, title=title, plotly=get_plotlyjs()
+    )
+
+
+def _write_whole(target: Path, page: str) -> None:
+    # `--report shop.duckdb` is an easy slip, and must not cost anyone a database.
+    if target.exists() and target.suffix.lower() not in (".html", ".htm"):
+        raise MineRuleError(
+            f"The report will not replace {target}, which exists and is not an HTML file.",
+            hint="Name a file that ends in .html.",
+        )
+    target = Path(os.path.realpath(target))
+    with TemporaryDirectory(dir=target.parent, prefix=".minerule-") as folder:
+        draft = Path(folder, "report.html")
+        draft.write_text(page, encoding="utf-8")
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
