@@ -16,6 +16,7 @@ __all__ = ["MineRuleError", "Session", "connect", "mine", "report", "to_sql"]
 _HOMES = {
     "Session": "session",
     "connect": "session",
+    "load_ipython_extension": "notebook",
     "mine": "session",
     "report": "reporting.page",
     "to_sql": "session",
