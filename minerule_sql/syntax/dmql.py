@@ -178,7 +178,7 @@ class _HierarchyBuilder(Builder):
         if count < 1 or count != int(count):
             raise MineRuleError("Bands are counted from 1, in whole numbers.", size.span, "Try 5.")
         label = first[0]
-        if not _same(label, last[0]) or (first[1].value, last[1].value) != (1, count):
+        if not _same(label, last[0]) or _constant(first[1]) != 1 or _constant(last[1]) != count:
             raise MineRuleError(
                 f"The list of bands does not match the {count} that cluster makes.",
                 reach(label.span, last[1].span),

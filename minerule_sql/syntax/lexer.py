@@ -16,13 +16,14 @@ from minerule_sql.syntax.passage import CLOSERS, Passage
 Embed = Callable[[Passage], tree.Sql]
 Reading = tuple[object, int] | None  # a terminal's value, and the position after it
 
-# DuckDB reserves these words, so outside brackets they cannot continue an expression.
+# Outside brackets, none of these can continue an expression or a FROM clause.
 _SQL_CLAUSES = r"""
     FROM | WHERE | HAVING | LIMIT | RETURNING | SELECT | INTO | QUALIFY | UNION | EXCEPT | INTERSECT
   | (GROUP|ORDER|PARTITION|CLUSTER|LABEL)\ BY | USING\ HIERARCHY
   | WITH(?!\ ORDINALITY\ |\ TIME\ ZONE\ )
 """
 _QUERY_WORDS = frozenset(("SELECT", "PIVOT", "UNPIVOT"))
+_RESERVED = re.compile(rf"(?:{_SQL_CLAUSES})\ ", re.VERBOSE)
 _LOOKAHEAD = 6  # words that it can take to recognise a clause
 
 
@@ -98,7 +99,8 @@ class Lexer:
 
     def _name(self, position: int) -> Reading:
         name = self._passage.name(position)
-        return (name, position + 1) if name and not self.starts_clause(position) else None
+        reserved = _RESERVED.match(self._passage.phrase(position, _LOOKAHEAD))
+        return (name, position + 1) if name and not reserved else None
 
     def _level(self, position: int) -> Reading:
         name = self._passage.name(position)

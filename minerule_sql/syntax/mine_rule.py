@@ -11,7 +11,7 @@ from minerule_sql.syntax.parser import Builder, Grammar, members, reach, takes_v
 _CLAUSES = clause_pattern(r"""
     EXTRACTING\ (TOP|RULES?|ITEMSETS?|NONREDUNDANT|CLOSED|MAXIMAL|GENERATORS?|WITH)
   | EXTRACTING\ (?!EXTRACTING)\S+\ (RULES|ITEMSETS)\ WITH
-  | DISCRETIZE\ (?!DISCRETIZE\ \S+\ (INTO|AT))\S+\ (\.\ \S+\ )?(INTO|AT\ \(|<number>\ BINS)
+  | DISCRETIZE\ (?!INTO\ |DISCRETIZE\ \S+\ (INTO|AT)\ )\S+\ (\.\ \S+\ )?(INTO|AT\ \(|<number>\ BINS)
 """)
 
 _Fields = dict[str, Any]  # some of a statement's fields, by name

@@ -117,7 +117,8 @@ class Grammar(Generic[Parsed]):
             state = tables.parser.parse_interactive("")
             for token in taken:
                 state.feed_token(token)
-            expected = {tables.keywords.get(name, name) for name in state.accepts()}
+            accepted = state.accepts()  # type: ignore[no-untyped-call]
+            expected = {tables.keywords.get(name, name) for name in accepted}
             raise slips.syntax_error(passage, position, expected) from None
         return finish(span=passage.span)
 
@@ -144,7 +145,7 @@ def _next_token(
     state: InteractiveParser,
     keywords: dict[str, str],
 ) -> tuple[lark.Token, int]:
-    choices = state.choices()
+    choices = state.choices()  # type: ignore[no-untyped-call]
     for terminal in choices:
         if keyword := keywords.get(terminal):
             length = keyword.count(" ") + 1

@@ -1,5 +1,6 @@
 """Splits a script into statements, and tells ours from DuckDB's."""
 
+import re
 from collections.abc import Iterator
 
 from minerule_sql.errors import MineRuleError, Span
@@ -11,9 +12,14 @@ from minerule_sql.syntax.tokens import Token, tokenize
 
 # A statement without one of these words or a parameter needs no closer look.
 _OUR_WORDS = FIRST_WORDS | {"USE", "READ_BASKETS"}
+_NEEDS_TOKENS = re.compile(rf"[;$\ufeff]|--|/\*|\b(?:{'|'.join(sorted(_OUR_WORDS))})\b", re.I)
 
 
 def parse_script(text: str) -> list[tree.Statement]:
+    # One plain statement, such as a large INSERT, is not worth cutting into tokens.
+    trimmed = text.rstrip().removesuffix(";").rstrip()
+    if trimmed and not _NEEDS_TOKENS.search(trimmed):
+        return [_plain(Span(text, len(trimmed) - len(trimmed.lstrip()), len(trimmed)))]
     parsed: list[tree.Statement] = []
     scope = Scope()
     for tokens in _split(text):
@@ -23,8 +29,7 @@ def parse_script(text: str) -> list[tree.Statement]:
         ):
             parsed.extend(_with_prefixes(Passage.of(text, tokens), scope))
         else:
-            span = Span(text, tokens[0].start, tokens[-1].end)
-            parsed.append(tree.Ordinary(tree.Sql(span.text, span)))
+            parsed.append(_plain(Span(text, tokens[0].start, tokens[-1].end)))
     if scope.hierarchies:
         raise MineRuleError(
             "USE HIERARCHY applies to the next DMQL query, and none follows.",
@@ -33,6 +38,10 @@ def parse_script(text: str) -> list[tree.Statement]:
             "MINE RULE takes a USING HIERARCHY clause instead.",
         )
     return parsed
+
+
+def _plain(span: Span) -> tree.Ordinary:
+    return tree.Ordinary(tree.Sql(span.text, span))
 
 
 def _split(text: str) -> Iterator[list[Token]]:

@@ -63,6 +63,7 @@ class _Slip(NamedTuple):
 _EXTRACTING = "EXTRACTING RULES WITH SUPPORT: 1% (or ITEMSETS, in MINE ITEMSETS)"
 _SLIPS = (
     _Slip("RULE", "RULES ", "Write MINE RULE, in the singular."),
+    _Slip("AS", "SELECT ", "Write AS between the result's name and SELECT."),
     _Slip("DISTINCT", "", "Write SELECT DISTINCT: an item counts once in a group."),
     _Slip("SELECT", "(AS|<string>) ", "Write the result's name, then AS SELECT; or only SELECT."),
     _Slip(
@@ -77,7 +78,13 @@ _SLIPS = (
     _Slip("CLOSED", "(NONREDUNDANT|RULES) ", "That needs MINE RULE."),
     _Slip(">=", "(<|<=) ", "WITH sets minimums. For a maximum, put HAVING LIFT <= 2 before FROM."),
     _Slip(">=", "", "A threshold is an inclusive minimum: SUPPORT: 0.1 or SUPPORT >= 0.1."),
-    _Slip("GROUPS", "AND ", "Separate thresholds with commas: SUPPORT: 1%, CONFIDENCE: 50%."),
+    _Slip("BINS", "", "Write DISCRETIZE age INTO 5 BINS, or INTO 5 EQUAL WIDTH BINS."),
+    _Slip("EXTRACTING", ", ", "This clause takes one expression. Join conditions with AND."),
+    _Slip(
+        "ORDER BY",
+        r"AND |\w+ (:|>=) ",
+        "Separate thresholds with commas: SUPPORT: 1%, CONFIDENCE: 50%.",
+    ),
     _Slip("TEXT", "<number> ", 'Quote the value: age(X, "30") or age(X, "30..39").'),
     _Slip("THRESHOLD", "", "DMQL spells a threshold WITH SUPPORT THRESHOLD = 5%."),
     _Slip(
@@ -119,6 +126,7 @@ def syntax_error(passage: Passage, position: int, expected: set[str]) -> MineRul
     span = passage.span_at(position)
     ahead = passage.phrase(position, 3)
     found = " ".join(span.text[:40].split()) or _END
+    found = _TERMINALS[found] if found in (",", ":") else found
     reason = _mismatch(found, expected)
     for slip in _SLIPS:
         if slip.expected in expected | {""} and re.match(slip.found, ahead):

@@ -1,0 +1,1 @@
+"""Fuzzing of the script parser: `python -m tests.fuzz SECONDS [SEED]`."""
