@@ -22,7 +22,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--window-size=1400,1600",
+    "--window-size=1200,800",
 ]
 PLOTS = ("scatter", "graph", "matrix")
 
@@ -56,9 +56,10 @@ def browser():
 
 
 class Page:
-    def __init__(self, browser, folder):
+    def __init__(self, browser, path, downloads):
         self.browser = browser
-        self.path = folder / "report.html"
+        self.path = path
+        self.downloads = downloads
 
     def open(self, rules):
         minerule_sql.report(rules, self.path)
@@ -104,10 +105,10 @@ class Page:
         return webdriver.ActionChains(self.browser, 0).move_to_element(self.find(selector))
 
     def download(self):
-        behaviour = {"behavior": "allow", "downloadPath": str(self.path.parent)}
+        behaviour = {"behavior": "allow", "downloadPath": str(self.downloads)}
         self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
         self.click("#download")
-        saved = self.path.with_name("rules.csv")
+        saved = self.downloads / "rules.csv"
         self.wait(lambda: saved.exists() and saved.stat().st_size)
         return saved.read_text(encoding="utf-8-sig").splitlines()
 
@@ -119,9 +120,10 @@ class Page:
 
 
 @pytest.fixture
-def page(browser, tmp_path):
+def page(browser, tmp_path, tmp_path_factory):
     """Every test also checks for a silent console, and that only the file itself was loaded."""
-    page = Page(browser, tmp_path)
+    # With one address for all tests, Chromium compiles Plotly only once.
+    page = Page(browser, tmp_path_factory.getbasetemp() / "report.html", tmp_path)
     page.requests()
     yield page
     assert browser.get_log("browser") == []

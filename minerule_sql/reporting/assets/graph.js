@@ -1,15 +1,22 @@
 // Items and rules as one graph: lines join a body to its rule's dot, and arrows lead to the head.
 
 const GRAPH_RULES = 25;
-const GRAPH_ITEMS = 30;
+// Labels can be kept apart while they cover no more than this share of the picture.
+const GRAPH_FILL = 0.65;
+
+const ruler = element("canvas", {}).getContext("2d");
+ruler.font = `${FONT.size}px ${FONT.family}`;
+const itemLabel = (item) => shortened(itemNames[item], 28);
+const itemBox = (item) => ({ width: 12 + ruler.measureText(itemLabel(item)).width, height: 46 });
 
 /** The first rules, for as long as their items can still be read. */
-function graphOf(rules) {
+function graphOf(rules, area) {
   const shown = [];
   let items = [];
   for (const rule of rules.slice(0, GRAPH_RULES)) {
     const more = [...new Set([...items, ...itemsOf(body, rule), ...itemsOf(head, rule)])];
-    if (shown.length && more.length > GRAPH_ITEMS) break;
+    const covered = more.map(itemBox).reduce((sum, box) => sum + box.width * box.height, 0);
+    if (shown.length && covered > area * GRAPH_FILL) break;
     shown.push(rule);
     items = more;
   }
@@ -103,19 +110,15 @@ function linkLines(links, boxes, color, arrows) {
 
 function drawGraph(rules, scale) {
   if (!rules.length) return plotNothing("graph", noRulesNote);
-  const { shown, items, bodyLinks, headLinks } = graphOf(rules);
+  const { clientWidth: width, clientHeight: height } = byId("graph");
+  const { shown, items, bodyLinks, headLinks } = graphOf(rules, width * height);
   setNote("graph", [
     showing(shown, rules, "the first in the table"),
     "A coloured dot is a rule: lines come from its body, and arrows go to its head.",
     "Click an item to filter by it.",
   ]);
 
-  const labels = items.map((item) => shortened(itemNames[item], 22));
-  const boxes = [
-    ...labels.map((label) => ({ width: 12 + 7 * label.length, height: 46 })),
-    ...shown.map(() => ({ width: 20, height: 20 })),
-  ];
-  const { clientWidth: width, clientHeight: height } = byId("graph");
+  const boxes = [...items.map(itemBox), ...shown.map(() => ({ width: 20, height: 20 }))];
   arrange(boxes, [...bodyLinks, ...headLinks], width, height);
 
   const places = (nodes) => ["x", "y"].map((axis) => nodes.map((box) => box[axis]));
@@ -125,7 +128,7 @@ function drawGraph(rules, scale) {
     mode: "markers+text",
     x,
     y,
-    text: labels.map(plotText),
+    text: items.map(itemLabel).map(plotText),
     textposition: "top center",
     customdata: items,
     hoverinfo: "text",

@@ -20,11 +20,11 @@ function refresh() {
 
 let pendingRefresh;
 
-/** Wait for a pause in the typing. */
+/** Keys typed while the views were being drawn then cost one more drawing, not one each. */
 function refreshSoon() {
   document.body.ariaBusy = true;
   clearTimeout(pendingRefresh);
-  pendingRefresh = setTimeout(refresh, 120);
+  pendingRefresh = setTimeout(refresh, 40);
 }
 
 buildChannels();

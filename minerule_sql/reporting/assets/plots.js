@@ -1,6 +1,7 @@
 // What the three plots share: which measure is drawn how, and the look of a rule's dot.
 
 const INK = "#1d2733";
+const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, color: INK };
 const GRID = "#e9edf1";
 const NO_VALUE = "#aab3bd";
 const COLOURS = [[0, "#f6c65b"], [0.35, "#ec7f4b"], [0.7, "#b93a6b"], [1, "#4a1c74"]];
@@ -116,7 +117,7 @@ function setNote(id, sentences) {
 
 function plot(id, traces, layout, buttons = []) {
   const look = {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: INK },
+    font: FONT,
     hoverlabel: { bgcolor: "white", bordercolor: NO_VALUE, font: { color: INK }, align: "left" },
     hovermode: "closest",
     showlegend: false,

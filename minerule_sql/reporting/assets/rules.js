@@ -28,7 +28,8 @@ function numberText(measure, value) {
   if (Math.abs(value) === Infinity) return value > 0 ? "∞" : "−∞";
   if (measure.whole) return wholeNumbers.format(value);
   // Three significant digits at least, so that a small support never reads as zero.
-  return value !== 0 && Math.abs(value) < 0.1 ? value.toPrecision(3) : largeNumbers.format(value);
+  if (value === 0 || Math.abs(value) >= 0.1) return largeNumbers.format(value);
+  return Math.abs(value) < 0.0001 ? value.toExponential(2) : value.toPrecision(3);
 }
 
 function cellText(column, rule) {

@@ -4,14 +4,16 @@ const MAX_DOTS = 2000;
 
 /** The first rule in each cell of a grid. Unlike a sample, that keeps every outlier in sight. */
 function thinned(rules, across, up) {
-  if (rules.length <= MAX_DOTS) return rules;
-  const cellOn = (measure, cells) => {
-    const [low, high] = extent(measure, rules);
-    return (rule) => Math.round(((measure.values[rule] - low) / (high - low || 1)) * (cells - 1));
-  };
-  const rows = 40;
-  const [column, row] = [cellOn(across, MAX_DOTS / rows), cellOn(up, rows)];
-  return onePerCell(rules, (rule) => column(rule) * rows + row(rule));
+  let kept = rules;
+  // Ever coarser, down to 44 by 44 cells, which is fewer than MAX_DOTS.
+  for (let cells = 352; kept.length > MAX_DOTS; cells /= 2) {
+    const [column, row] = [across, up].map((measure) => {
+      const [low, high] = extent(measure, kept);
+      return (rule) => Math.round(((measure.values[rule] - low) / (high - low || 1)) * (cells - 1));
+    });
+    kept = onePerCell(kept, (rule) => column(rule) * cells + row(rule));
+  }
+  return kept;
 }
 
 /** `zoom` holds the range of each axis that the reader has narrowed. */
