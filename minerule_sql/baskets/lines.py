@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from minerule_sql.quoting import literal
 
 QUOTED = '"(?:[^"]|"")*"'
+_UNCLOSED = f"regexp_full_match(cell, {literal(QUOTED[:-1])})"
+_BLANKS = "' ' || chr(9)"
 
 
 @dataclass(frozen=True)
@@ -39,55 +41,39 @@ class Lines:
 
 def cells(sep: str, quoted: bool) -> str:
     """An expression for the list of cells in `line`, which may still be padded with spaces."""
-    line = "replace(line, chr(9), ' ')" if sep == " " else "line"
-    padded = rf"^{_padding(sep)}|{_padding(sep)}$"
-    plain = f"string_split({line}, {_constant(sep)})"
-    # Few lines hold a quote or a stray tab, and only those pay for a regular expression.
+    plain = f"string_split({_line(sep)}, {_constant(sep)})"
+    # Few lines hold a quote or a stray tab, and only those pay for more than a split.
     branches = []
     if quoted:
-        cell = f"({_padding(sep)}{QUOTED}{_padding(sep)}|.*?){_end(sep)}"
-        whole = rf"\s*{QUOTED}\s*"
-        branches += [
-            f"WHEN {has_unclosed_quote(sep)} THEN"
-            " error('read_baskets: a quote is never closed on line ' || basket)",
-            f"""WHEN contains(line, '"') THEN [
-            trim(CASE WHEN regexp_full_match(cell, {literal(whole)})
-                THEN replace(trim(cell, ' ' || chr(9))[2:-2], '""', '"')
-                ELSE cell END, ' ' || chr(9))
-            FOR cell IN regexp_extract_all({line}, {literal(cell)}, 1)]""",
-        ]
+        branches.append(
+            f"""WHEN contains(line, '"') THEN [CASE
+            WHEN regexp_full_match(cell, {literal(QUOTED)})
+                THEN trim(replace(cell[2:-2], '""', '"'), {_BLANKS})
+            WHEN {_UNCLOSED} THEN error('read_baskets: a quote is never closed in ' || cell)
+            ELSE cell END FOR cell IN {_cut_outside_quotes(sep)}]"""
+        )
     if sep not in (" ", "\t"):
         branches.append(
-            "WHEN contains(line, chr(9)) THEN"
-            f" [regexp_replace(cell, {literal(padded)}, '', 'g') FOR cell IN {plain}]"
+            f"WHEN contains(line, chr(9)) THEN [trim(cell, {_BLANKS}) FOR cell IN {plain}]"
         )
-    if not branches:
-        return plain
-    return "\n        ".join(["CASE", *branches, f"ELSE {plain} END"])
+    return "\n        ".join(["CASE", *branches, f"ELSE {plain} END"]) if branches else plain
 
 
 def has_unclosed_quote(sep: str) -> str:
-    """A condition: a cell of `line` opens a quote and the line ends inside it."""
-    pad, end = _padding(sep), _end(sep)
-    cell = f"({pad}{QUOTED}{pad}|.*?){end}"
-    line = "replace(line, chr(9), ' ')" if sep == " " else "line"
-    opened = r'\s*"(?:[^"]|"")*'
-    return (
-        f"""CASE WHEN contains(line, '"') THEN list_bool_or("""
-        f"[regexp_full_match(cell, {literal(opened)})"
-        f" FOR cell IN regexp_extract_all({line}, {literal(cell)}, 1)]) END"
-    )
+    """A condition: a cell of `line` opens a quote and does not close it."""
+    any_cell = f"list_bool_or([{_UNCLOSED} FOR cell IN {_cut_outside_quotes(sep)}])"
+    return f"""CASE WHEN contains(line, '"') THEN {any_cell} END"""
 
 
-def _padding(sep: str) -> str:
-    if sep == " ":
-        return ""
-    return " *" if "\t" in sep else r"[ \t]*"
-
-
-def _end(sep: str) -> str:
+def _cut_outside_quotes(sep: str) -> str:
+    padding = "" if sep == " " else " *" if "\t" in sep else r"[ \t]*"
     escaped = "".join(char if char in ",; " else rf"\x{{{ord(char):x}}}" for char in sep)
-    return f"(?:{escaped}|$)"
+    pattern = f"{padding}({QUOTED}|.*?){padding}(?:{escaped}|$)"
+    return f"regexp_extract_all({_line(sep)}, {literal(pattern)}, 1)"
+
+
+def _line(sep: str) -> str:
+    return "replace(line, chr(9), ' ')" if sep == " " else "line"
 
 
 def _constant(sep: str) -> str:

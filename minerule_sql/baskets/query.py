@@ -98,11 +98,14 @@ def _inspect(
         # With quoting off, this is how DuckDB says that a file has both LF and CRLF.
         lines = replace(lines, mixed_endings=True)
         files = survey(cursor, lines, quoted)
+    opening = [line or "" for (line,) in cursor.sql(f"FROM {lines.scan()} LIMIT 4").fetchall()]
+    if opening and len(files) == 1 and re.fullmatch(r'sep=[^"]', opening[0]):  # Excel's own hint
+        sep = sep or opening[0][-1]
+        lines, opening = replace(lines, skip=lines.skip + 1), opening[1:]
     sep = sep or choose_separator(files, span)
     if quoted and any(file.has_quotes for file in files):
         _refuse_unclosed_quote(cursor, lines, sep, span)
-    if files:
-        _note_heading(cursor, lines, sep)
+    _note_heading(opening, lines, sep)
     return lines, sep
 
 
@@ -118,17 +121,21 @@ def _refuse_unclosed_quote(
         )
 
 
-def _note_heading(cursor: duckdb.DuckDBPyConnection, lines: Lines, sep: str) -> None:
-    for (line,) in cursor.sql(f"FROM {lines.scan()} LIMIT 1").fetchall():
-        names = [cell.strip(' "') for cell in (line or "").split(sep)]
-        counting = len(names) > 2 and names == [str(i) for i in range(len(names))] and sep != " "
-        if counting or (len(names) > 1 and all(map(_HEADING.fullmatch, names))):
-            _log.warning(
-                "The first line of the baskets looks like a header, and is read as a basket:"
-                " %r. Add skip := %d to leave it out.",
-                line[:60],
-                lines.skip + 1,
-            )
+def _note_heading(opening: list[str], lines: Lines, sep: str) -> None:
+    """A header or a title could be a basket too, so it is pointed out and not dropped."""
+    rows = [[cell.strip(' "') for cell in line.split(sep) if cell.strip()] for line in opening]
+    if len(rows) < 2 or not rows[0]:
+        return
+    first = rows[0]
+    named = len(first) > 1 and all(map(_HEADING.fullmatch, first))
+    numbered = sep != " " and len(first) > 2 and first == [str(i) for i in range(len(first))]
+    set_apart = len(first) == 1 and [] in rows[1:3] and any(rows[2:]) and not lines.mixed_endings
+    if named or numbered or set_apart or re.match(r"# |sep=", first[0]):
+        _log.warning(
+            "The first line of the baskets looks like a heading, but is read as a basket: %r."
+            " skip := n leaves out the first n lines of each file.",
+            opening[0][:60],
+        )
 
 
 def _explained(message: str, span: Span) -> MineRuleError:

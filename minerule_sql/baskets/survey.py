@@ -32,7 +32,8 @@ def survey(con: duckdb.DuckDBPyConnection, lines: Lines, quoted: bool) -> list[F
     """Reads every line, so that DuckDB raises now whatever it would raise later."""
     bare = "line"
     if quoted:
-        without_quoted = f"""regexp_replace(line, {literal(QUOTED)}, '""', 'g')"""
+        opening_a_cell = literal(rf"(^|[,;| \t]){QUOTED}")  # not the inches of 12" pizza
+        without_quoted = rf"""regexp_replace(line, {opening_a_cell}, '\1""', 'g')"""
         bare = f"""CASE WHEN contains(line, '"') THEN {without_quoted} ELSE line END"""
     marked = [f"contains(bare, {literal(mark)})" for mark in _MARKS]
     spaced = (

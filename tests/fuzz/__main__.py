@@ -1,11 +1,13 @@
-"""Fuzzes the parser for a number of seconds, and stops at the first fault or hang."""
+"""Fuzzes the parser, then the basket reader, and stops at the first fault or hang."""
 
 import argparse
 import faulthandler
+import logging
 import time
 from collections import Counter
 from random import Random
 
+from tests.fuzz.baskets import check_file
 from tests.fuzz.check import check, random_text
 
 HANG_SECONDS = 10
@@ -18,7 +20,7 @@ print(f"seed {arguments.seed}", flush=True)
 
 random = Random(arguments.seed)
 outcomes = Counter()
-deadline = time.monotonic() + arguments.seconds
+deadline = time.monotonic() + arguments.seconds * 2 / 3
 while time.monotonic() < deadline:
     text = random_text(random)
     faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
@@ -29,3 +31,12 @@ while time.monotonic() < deadline:
         raise
 faulthandler.cancel_dump_traceback_later()
 print(f"{outcomes[True]:,} scripts parsed, {outcomes[False]:,} refused, no fault")
+
+logging.getLogger("minerule_sql").setLevel(logging.ERROR)
+outcomes = Counter()
+deadline = time.monotonic() + arguments.seconds / 3
+while time.monotonic() < deadline:
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+    outcomes[check_file(random)] += 1
+faulthandler.cancel_dump_traceback_later()
+print(f"{outcomes[True]:,} damaged basket files read, {outcomes[False]:,} refused, no fault")

@@ -1,0 +1,3 @@
+from minerule_sql.command.main import main
+
+main()

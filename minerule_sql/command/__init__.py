@@ -1,0 +1,1 @@
+"""The `minerule` command and its shell."""

@@ -1,0 +1,85 @@
+"""Runs scripts and prints their results, for the command and the shell alike."""
+
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+import minerule_sql
+from minerule_sql.command import streams, tables
+from minerule_sql.command.terminal import write
+from minerule_sql.errors import MineRuleError
+from minerule_sql.executor.failures import explained
+from minerule_sql.session import Result, Session
+
+MODES = ("table", "rules", "csv", "json", "markdown")
+
+
+def read_script(path: str) -> str:
+    """The text of a file, or of standard input for `-`."""
+    name = "standard input" if path == "-" else repr(path)
+    try:
+        content = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise MineRuleError(f"The script {name} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        hint = "Save it as UTF-8."
+        raise MineRuleError(f"The script in {name} is not UTF-8 text.", None, hint) from None
+
+
+@dataclass
+class Runner:
+    session: Session
+    mode: str
+    max_rows: int
+    keep_last: bool = False  # for a report; it stores each result, and so stops it streaming
+    timer: bool = False
+    _last: duckdb.DuckDBPyRelation | None = None
+
+    def run(self, script: str) -> None:
+        started = time.perf_counter()
+        for result in self.session.run(script):
+            with explained(result.span):
+                self._print(result)
+            sys.stdout.flush()
+            if self.timer:
+                print(f"Run time: {time.perf_counter() - started:.3f} s", flush=True)
+            started = time.perf_counter()
+
+    def export(self, script: str) -> None:
+        sql = self.session.to_sql(script).rstrip("\n") + "\n"
+        write(sql.expandtabs(4) if sys.stdout.isatty() else sql)
+        sys.stdout.flush()
+
+    def report(self, path: str) -> None:
+        if self._last is None:
+            hint = "End the script with MINE RULE, or with a SELECT from a table of rules."
+            raise MineRuleError("The script gave no rules to report.", None, hint)
+        minerule_sql.report(self._last.to_arrow_table(), path)
+
+    def _print(self, result: Result) -> None:
+        relation = result.relation
+        if relation is None:
+            return
+        drawn = self.mode in ("table", "rules")
+        if (drawn or self.keep_last) and result.table is None:
+            relation = relation.materialize()  # or each further read would run the query again
+        if self.keep_last:
+            self._last = relation
+        if self.mode == "csv":
+            streams.write_csv(relation, self._may_open_files())
+        elif self.mode == "json":
+            streams.write_json(relation)
+        elif self.mode == "markdown":
+            streams.write_markdown(relation)
+        elif "rules" in (self.mode, result.display) and tables.holds_rules(relation):
+            tables.write_rules(relation, self.max_rows)
+        else:
+            tables.write_table(relation, self.max_rows)
+
+    def _may_open_files(self) -> bool:
+        setting = self.session.connection.sql("SELECT current_setting('enable_external_access')")
+        return bool(setting.fetchall()[0][0])

@@ -1,0 +1,212 @@
+import csv
+import gzip
+import io
+import os
+from random import Random
+
+import duckdb
+import pytest
+
+import minerule_sql
+from minerule_sql import MineRuleError
+from minerule_sql.baskets import baskets_query
+from tests.fuzz.baskets import SPAN, check_file, read
+
+MILK_AND_TEA = [(1, "tea"), (1, "whole milk"), (2, "jam")]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="baskets.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "whole milk,tea\njam",
+        "whole milk ; tea\r\n\u00a0jam\r\n",
+        "\ufeffwhole milk\ttea\t\njam\t\t\n",
+        "whole milk|tea\rjam\r",
+        '"whole milk"  tea \njam\n',
+        '"whole milk", " tea"\n"jam",""\n',
+        "whole milk,\ttea\t\njam,\n,\n,\n,\n,\n,\n,\n",
+        "whole milk,tea\r\njam\n",
+    ],
+)
+def test_forms_need_no_option(con, saved, content):
+    assert read(con, saved(content)) == MILK_AND_TEA
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "rows"),
+    [
+        ("\na,b\n\n ,\nc\n", {}, [(2, "a"), (2, "b"), (5, "c")]),
+        ("", {}, []),
+        ("007 7 \n", {}, [(1, "007"), (1, "7")]),
+        ('"nuts, salted";"a ""b"""\n', {}, [(1, 'a "b"'), (1, "nuts, salted")]),
+        ('12" pizza,"Best" jam\n', {}, [(1, '"Best" jam'), (1, '12" pizza')]),
+        ("it's,=1+1,<b>&,牛奶", {}, [(1, "<b>&"), (1, "=1+1"), (1, "it's"), (1, "牛奶")]),
+        ("sep=;\n1,5;b\n", {"sep": ";"}, [(2, "1,5"), (2, "b")]),
+        ("sep=;\na;b\n", {}, [(2, "a"), (2, "b")]),
+        ("a\r\nb\nc\rd\r\n", {}, [(1, "a"), (2, "b"), (3, "c"), (4, "d")]),
+        ('a.*"b.*c"\n', {"sep": ".*"}, [(1, "a"), (1, "b.*c")]),
+        ("a,b\tc\n", {"sep": r"\t"}, [(1, "a,b"), (1, "c")]),
+        ("whole milk\n", {"sep": ","}, [(1, "whole milk")]),
+        ('"a,b\n', {"quote": ""}, [(1, '"a'), (1, "b")]),
+        ("Sales; May\na,b\n", {"skip": 1}, [(2, "a"), (2, "b")]),
+        (b"caf\xe9,b\n", {"encoding": "latin-1"}, [(1, "b"), (1, "café")]),
+        ("é\tb\n".encode("utf-16"), {"encoding": "utf-16"}, [(1, "b"), (1, "é")]),
+    ],
+)
+def test_cells(con, saved, content, options, rows):
+    assert read(con, saved(content), **options) == rows
+
+
+def test_a_rare_comma_belongs_to_its_item(con, saved):
+    assert (9, "nuts, salted") in read(con, saved("a;b\n" * 8 + "nuts, salted;b\n"))
+
+
+def test_words_in_a_dat_file_are_items(con, saved):
+    assert read(con, saved("tea milk\n", "b.dat")) == [(1, "milk"), (1, "tea")]
+
+
+def test_lines_are_counted_on_through_a_glob(con, saved, tmp_path):
+    saved("head\na,b\n\n", "it's 1.csv")
+    saved("head\r\nc\r\n", "it's 2.csv")
+    assert read(con, tmp_path / "it's*.csv", skip=1) == [(2, "a"), (2, "b"), (5, "c")]
+
+
+def test_a_late_wide_line_is_read_whole(con, saved):
+    wide = [f"item {i}" for i in range(500)]
+    path = saved("a\n" * 150_000 + ";".join(wide))
+    rows = con.sql(baskets_query(con, str(path), SPAN)).filter("basket = 150001").fetchall()
+    assert [item for _, item in rows] == wide
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        ("a,b;c\n", {}, ["commas on 1", "sep := ';'"]),
+        ("whole milk\nrye bread\n", {}, ["'rye bread'", "sep := ' '"]),
+        (b"a,b\n" * 9000 + b"caf\xe9\n", {}, ["line 9001", "UTF-8", "encoding :="]),
+        ('a,b\nc,"d\ne"\n', {}, ["line 2", "quote := ''"]),
+        ("a," * 1_100_000, {}, ["2 MB"]),
+        ("a", {"sep": ""}, ["sep must"]),
+        ("a", {"skip": "1"}, ["skip must"]),
+        ("a", {"quote": "'"}, ["quote must"]),
+        (None, {}, ["No files found"]),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_refusal_names_the_way_out_and_keeps_the_transaction(con, saved, content, options, words):
+    con.execute("BEGIN; CREATE TABLE mine AS SELECT 1")
+    with pytest.raises(MineRuleError) as refusal:
+        read(con, saved(content) if content else "absent.csv", **options)
+    assert [word for word in words if word not in str(refusal.value)] == []
+    assert con.sql("FROM mine").fetchall() == [(1,)]
+
+
+def test_files_with_different_separators_are_refused(con, saved, tmp_path):
+    saved("a,b\n", "1.csv")
+    saved("a;b\n", "2.csv")
+    with pytest.raises(MineRuleError, match=r"1.csv' has commas but .*2.csv' has semicolons"):
+        read(con, tmp_path / "*.csv")
+
+
+def test_a_pipe_is_not_used_up_by_a_first_look(con):
+    outlet, inlet = os.pipe()
+    os.write(inlet, b"whole milk,tea\njam\n")
+    with pytest.raises(MineRuleError, match="only once"):
+        read(con, f"/dev/fd/{outlet}")
+    query = baskets_query(con, f"/dev/fd/{outlet}", SPAN, sep=",")
+    os.close(inlet)
+    assert sorted(con.sql(query).fetchall()) == MILK_AND_TEA
+    os.close(outlet)
+
+
+@pytest.mark.parametrize(
+    ("start", "noted"),
+    [("Item 1,Item 2", 1), ("0,1,2", 1), ("Sales\n", 1), ("# May", 1), ("tea", 0), ("item,b", 0)],
+)
+def test_a_heading_is_pointed_out(con, saved, caplog, start, noted):
+    read(con, saved(f"{start}\na,b\nc,d\n"))
+    assert caplog.text.count("skip :=") == noted
+
+
+def test_the_connections_settings_hold(con, saved, tmp_path):
+    path = saved("whole milk,tea\njam\n")
+    con.execute(f"SET file_search_path = '{tmp_path}'")
+    assert read(con, path.name) == MILK_AND_TEA
+    con.execute("SET enable_external_access = false")
+    with pytest.raises(MineRuleError, match="disabled"):
+        read(con, path)
+
+
+def test_the_query_stands_alone(con, saved):
+    query = baskets_query(con, str(saved("whole milk,tea\njam\n")), SPAN)
+    assert con.sql("SHOW ALL TABLES").fetchall() == []
+    with duckdb.connect() as other:
+        other.execute(f"CREATE VIEW baskets AS {query}")
+        assert other.sql("FROM baskets").types == ["BIGINT", "VARCHAR"]
+        assert sorted(other.sql("FROM baskets").fetchall()) == MILK_AND_TEA
+
+
+def test_fuzzed_files():
+    random = Random(1)
+    assert {check_file(random) for _ in range(40)} == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("name", "baskets"),
+    [
+        ("retail.dat.gz", 88_162),
+        ("T10I4D100K.dat.gz", 100_000),
+        ("chess.dat.gz", 3_196),
+        ("mushroom.dat.gz", 8_124),
+        ("Market_Basket_Optimisation.csv", 7_501),
+    ],
+)
+def test_public_files(con, data, name, baskets):
+    content = (data / name).read_bytes()
+    words = gzip.decompress(content).split() if ".dat" in name else content.replace(b"\n", b",")
+    items = words if ".dat" in name else [word.strip() for word in words.split(b",") if word]
+    counts = "count(DISTINCT basket), count(*), count(DISTINCT item)"
+    found = con.sql(baskets_query(con, str(data / name), SPAN)).aggregate(counts).fetchall()
+    assert found == [(baskets, len(items), len(set(items)))]
+
+
+def written(baskets, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(baskets)
+    return text.getvalue().encode()
+
+
+GROCERIES_FORMS = {
+    "comma": lambda rows: {"g.csv": written(rows)},
+    "semicolon": lambda rows: {"g.csv": written(rows, delimiter=";")},
+    "tab": lambda rows: {"g.tsv": written(rows, delimiter="\t")},
+    "space": lambda rows: {"g.txt": written(rows, delimiter=" ")},
+    "underscores": lambda rows: {"g.txt": written(rows).replace(b" ", b"_").replace(b",", b" ")},
+    "quoted": lambda rows: {"g.csv": written(rows, quoting=csv.QUOTE_ALL)},
+    "crlf": lambda rows: {"g.csv": written(rows, lineterminator="\r\n")},
+    "bom": lambda rows: {"g.csv": b"\xef\xbb\xbf" + written(rows)},
+    "padded": lambda rows: {"g.csv": written(row + [""] * (32 - len(row)) for row in rows)},
+    "gzip": lambda rows: {"g.csv.gz": gzip.compress(written(rows), 1)},
+    "glob": lambda rows: {"g1.csv": written(rows[:5000]), "g2.csv": written(rows[5000:])},
+}
+
+
+@pytest.mark.parametrize("form", GROCERIES_FORMS)
+def test_groceries_in_every_form(con, data, saved, tmp_path, form):
+    rows = [line.split(",") for line in (data / "groceries_baskets.csv").read_text().splitlines()]
+    for name, content in GROCERIES_FORMS[form](rows).items():
+        saved(content, name)
+    statement = f"""
+        MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD
+        FROM read_baskets('{tmp_path}/g*') GROUP BY basket
+        EXTRACTING RULES WITH SUPPORT: 0.1%, CONFIDENCE: 50%"""
+    assert minerule_sql.mine(statement, con).num_rows == 5668
