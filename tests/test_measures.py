@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from minerule_sql.measures import MEASURES
-from tests.oracle.measures import COUNTS, FROM_THE_TABLE, IRRATIONAL, Counts, close, shown
+from tests.oracle.measures import COUNTS, FROM_THE_TABLE, IRRATIONAL, NAMES, Counts, close, shown
 
 ARULES_NAMES = {
     "coverage": "body_support",
@@ -78,6 +78,7 @@ def test_large_counts_neither_overflow_nor_cancel(con, groups):
 
 
 def test_types_and_flags(con):
+    assert MEASURES.keys() == set(NAMES)
     counts = ", ".join(f"1::BIGINT AS {name}" for name in COUNTS)
     for name, measure in MEASURES.items():
         (kind,) = con.sql(f"SELECT {measure.sql} FROM (SELECT {counts})").types

@@ -1,11 +1,19 @@
 """The measures as textbooks give them: over probabilities, in exact fractions."""
 
 from fractions import Fraction
+from functools import cache
 from math import comb, copysign, inf, isclose, sqrt
 from typing import NamedTuple
 
 COUNTS = ("count", "body_count", "head_count", "group_count")
 FROM_THE_TABLE = ("phi", "chi_squared", "odds_ratio", "yule_q", "relative_risk", "p_value")
+NAMES = (
+    *COUNTS,
+    *("support", "body_support", "head_support", "confidence", "lift"),
+    *("leverage", "added_value", "certainty", "conviction", "zhang"),
+    *("jaccard", "cosine", "kulczynski", "imbalance"),
+    *FROM_THE_TABLE,
+)
 IRRATIONAL = ("cosine", "phi", "p_value")
 
 
@@ -36,6 +44,7 @@ def fisher(c, b, h, n):
     return Fraction(tables, comb(n, b))
 
 
+@cache
 def exact(name, counts):
     """The measure as a fraction where it is one, else a float, or None where it is undefined."""
     if name in COUNTS:
