@@ -10,7 +10,10 @@ from minerule_sql.quoting import literal
 
 QUOTED = '"(?:[^"]|"")*"'
 _UNCLOSED = f"regexp_full_match(cell, {literal(QUOTED[:-1])})"
-_BLANKS = "' ' || chr(9)"
+_UNQUOTED = f"""CASE
+            WHEN regexp_full_match(cell, {literal(QUOTED)}) THEN replace(cell[2:-2], '""', '"')
+            WHEN {_UNCLOSED} THEN error('read_baskets: a quote is never closed in ' || cell)
+            ELSE cell END"""
 
 
 @dataclass(frozen=True)
@@ -40,23 +43,25 @@ class Lines:
 
 
 def cells(sep: str, quoted: bool) -> str:
-    """An expression for the list of cells in `line`, which may still be padded with spaces."""
-    plain = f"string_split({_line(sep)}, {_constant(sep)})"
-    # Few lines hold a quote or a stray tab, and only those pay for more than a split.
-    branches = []
-    if quoted:
-        branches.append(
-            f"""WHEN contains(line, '"') THEN [CASE
-            WHEN regexp_full_match(cell, {literal(QUOTED)})
-                THEN trim(replace(cell[2:-2], '""', '"'), {_BLANKS})
-            WHEN {_UNCLOSED} THEN error('read_baskets: a quote is never closed in ' || cell)
-            ELSE cell END FOR cell IN {_cut_outside_quotes(sep)}]"""
-        )
-    if sep not in (" ", "\t"):
-        branches.append(
-            f"WHEN contains(line, chr(9)) THEN [trim(cell, {_BLANKS}) FOR cell IN {plain}]"
-        )
-    return "\n        ".join(["CASE", *branches, f"ELSE {plain} END"]) if branches else plain
+    """An expression for the list of trimmed cells in `line`. Each line takes the cheapest way."""
+    split = f"string_split({_line(sep)}, {_constant(sep)})"
+    unquoted = f"""WHEN contains(line, '"') THEN [{_trimmed(_UNQUOTED)}
+            FOR cell IN {_cut_outside_quotes(sep)}]"""
+    ways = [unquoted] if quoted else []
+    if sep == " ":  # only a space outside ASCII could be left to trim
+        ways.append(f"WHEN strlen(line) = length(line) THEN {split}")
+    else:
+        if sep != "\t":
+            ways.append(
+                f"WHEN contains(line, chr(9)) THEN [{_trimmed('cell')} FOR cell IN {split}]"
+            )
+        ways.append(f"WHEN strlen(line) = length(line) AND NOT contains(line, ' ') THEN {split}")
+    return "\n        ".join(["CASE", *ways, f"ELSE [trim(cell) FOR cell IN {split}] END"])
+
+
+def _trimmed(text: str) -> str:
+    """A plain trim takes every kind of space, but no tab."""
+    return f"trim(trim({text}, ' ' || chr(9)))"
 
 
 def has_unclosed_quote(sep: str) -> str:

@@ -43,12 +43,12 @@ def baskets_query(
     else:
         with _aside(con, span) as cursor:
             lines, sep = _inspect(cursor, lines, sep, bool(quote), span)
-    return f"""SELECT basket, trim(cell) AS item
+    return f"""SELECT basket, item
 FROM (
-    SELECT basket, unnest({cells(sep, bool(quote))}) AS cell
+    SELECT basket, unnest({cells(sep, bool(quote))}) AS item
     FROM ({lines.numbered()})
 )
-WHERE trim(cell) <> ''"""
+WHERE item <> ''"""
 
 
 def _check_options(

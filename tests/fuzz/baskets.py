@@ -62,7 +62,8 @@ def check_file(random):
         path.write_bytes(broken)
         con.execute("BEGIN")
         try:
-            assert all(item == item.strip(" ") != "" for _, item in read(con, path)), broken
+            found = read(con, path, sep=random.choice([sep, None]))
+            assert all(item == item.strip(" ") != "" for _, item in found), broken
         except MineRuleError:
             con.execute("SELECT 'the transaction is still open'").fetchall()
             return False
