@@ -21,6 +21,13 @@ def load(con, baskets):
     con.register("baskets", pa.table({"item": [list(basket) for basket in baskets]}))
 
 
+def read_back(con, path):
+    if path.suffix == ".parquet":
+        return con.read_parquet(str(path))
+    # From so few rows, DuckDB would take the quotes inside a list for the file's own.
+    return con.read_csv(str(path), header=True, sep=",", quotechar='"')
+
+
 def catalog(con):
     return con.sql("SELECT table_catalog, table_name FROM information_schema.tables").fetchall()
 
@@ -53,7 +60,7 @@ def test_infinity_survives_a_file(con, tmp_path, suffix):
     load(con, ["ab", "ab", "b", "c"])
     path = tmp_path / f"rules.{suffix}"
     minerule_sql.mine(f"COPY ({RULES}, CONVICTION FROM baskets {ANY_SUPPORT}) TO '{path}'", con)
-    assert con.sql(f"SELECT conviction::DOUBLE FROM '{path}'").fetchall() == [(math.inf,), (1.5,)]
+    assert read_back(con, path).select("conviction::DOUBLE").fetchall() == [(math.inf,), (1.5,)]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
@@ -66,7 +73,7 @@ def test_awkward_items_survive_mining_and_a_file(con, tmp_path, suffix):
     (rule,) = minerule_sql.mine(statement, con).to_pylist()
     assert (rule["body"], rule["head"]) == expected
     minerule_sql.mine(f"COPY ({statement}) TO '{path}'", con)
-    assert con.sql(f"SELECT body::TEXT[], head::TEXT[] FROM '{path}'").fetchall() == [expected]
+    assert read_back(con, path).select("body::TEXT[], head::TEXT[]").fetchall() == [expected]
 
 
 def test_five_million_groups_overflow_no_measure(con):
