@@ -184,3 +184,7 @@ MEASURES: dict[str, Measure] = {
     ),
     "p_value": Measure(_fisher(), 0, 1, needs_table=True, costly=True),
 }
+
+
+def type_of(measure: str) -> str:
+    return "BIGINT" if measure.endswith("count") else "DOUBLE"

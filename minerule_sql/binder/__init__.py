@@ -1,0 +1,1 @@
+"""Syntax tree to bound query: names resolved, types known, mistakes refused."""

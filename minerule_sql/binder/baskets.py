@@ -1,0 +1,143 @@
+"""Binds the clauses that MINE and APPLY share: from the FROM clause to groups of items."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from minerule_sql.binder.attributes import Attributes
+from minerule_sql.binder.clusters import ClusterBinder
+from minerule_sql.binder.conditions import bind_group_condition, bind_mining_condition
+from minerule_sql.binder.elements import (
+    Written,
+    plain_expressions,
+    read_elements,
+    text_element,
+    value_element,
+)
+from minerule_sql.binder.hierarchies import Definitions
+from minerule_sql.binder.quantities import level_name
+from minerule_sql.binder.query import Baskets, Column, Element, ItemProperty, Role
+from minerule_sql.binder.references import Sides
+from minerule_sql.binder.scope import Catalog, Scope
+from minerule_sql.errors import MineRuleError
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import Expression
+
+Keys = list[tuple[Expression, Column]]
+
+
+def _optional(sql: tree.Sql | None) -> Expression | None:
+    return Expression.of(sql) if sql else None
+
+
+class BasketsBinder:
+    """Reads the keys and elements at once. `written` and `attributes` may change until `bind`."""
+
+    def __init__(
+        self,
+        source: tree.Source,
+        elements: Mapping[Role, tree.Elements],
+        catalog: Catalog,
+        definitions: Definitions,
+    ) -> None:
+        self._source = source
+        self._definitions = definitions
+        self.scope = Scope(catalog, Expression.of(source.from_clause), _optional(source.where))
+        self.sides = Sides(self.scope, is_rules="head" in elements)
+        keys = (*source.partition_by, *source.group_by, *source.cluster_by)
+        self.scope.look_ahead(
+            [part for key in keys for part in Expression.of(key.expression).listed()]
+            + [expression for side in elements.values() for expression in plain_expressions(side)]
+        )
+        self._partition_keys = self._keys(source.partition_by, "part", "PARTITION BY")
+        self._group_keys = self._keys(source.group_by, "key", "GROUP BY")
+        self._cluster_keys = self._keys(source.cluster_by, "cluster", "CLUSTER BY")
+        self.written = {role: read_elements(side, self.scope) for role, side in elements.items()}
+        self.attributes = Attributes(list(self.written.values()))
+        for clause in source.discretize:
+            self.attributes.discretize(clause, catalog)
+        for use in source.hierarchies.uses if source.hierarchies else ():
+            self.attributes.generalise(use, catalog, definitions)
+
+    def bind(self, mining_condition: tree.Sql | None) -> Baskets:
+        """Everything but the source's SELECT, which `finish` adds."""
+        source = self._source
+        baskets = Baskets(
+            "",
+            self._elements(),
+            tuple(column for _, column in self._partition_keys),
+            tuple(column for _, column in self._group_keys),
+        )
+        if condition := _optional(source.group_condition):
+            keys = self._partition_keys + self._group_keys
+            baskets = replace(
+                baskets, group_condition=bind_group_condition(condition, self.scope, keys)
+            )
+        if condition := _optional(mining_condition):
+            filters, link, notes = bind_mining_condition(
+                condition, self.sides, baskets.elements, bool(source.cluster_by)
+            )
+            baskets = replace(baskets, row_filters=filters, link=link, notes=tuple(notes))
+        if source.cluster_by:
+            baskets = self._with_clusters(baskets)
+        if label := _optional(source.label_by):
+            title, type_name = self.scope.describe(label, "LABEL BY")
+            baskets = replace(baskets, label=self.scope.take("label", label.text, type_name, title))
+        if hierarchies := source.hierarchies:
+            levels = self.attributes.levels()
+            chosen = tuple(level_name(name, levels) for name in hierarchies.at_levels)
+            baskets = replace(baskets, at_levels=chosen, same_level=hierarchies.same_level)
+        return baskets
+
+    def finish(self, baskets: Baskets, properties: tuple[ItemProperty, ...] = ()) -> Baskets:
+        return replace(baskets, select=self.scope.source_select(), properties=properties)
+
+    def _keys(self, keys: tuple[tree.Named, ...], prefix: str, clause: str) -> Keys:
+        bound: Keys = []
+        for key in keys:
+            whole = Expression.of(key.expression)
+            for expression in [whole] if key.alias else whole.listed():
+                _refuse_shorthand(expression, clause)
+                title, type_name = self.scope.describe(expression, clause)
+                if key.alias:
+                    title = key.alias.text
+                    self.scope.aliases[title.lower()] = expression
+                column = self.scope.take(prefix, expression.text, type_name, title)
+                if all(column != known for _, known in bound):
+                    bound.append((expression, column))
+        return bound
+
+    def _elements(self) -> dict[Role, Element]:
+        bound: dict[object, Element] = {}
+        elements = {}
+        for role, side in self.written.items():
+            origins = [field.origin for field in side.fields]
+            same = side.columns, side.present, tuple(sorted(origins) if side.columns else origins)
+            if same not in bound:
+                bound[same] = self._element(side)
+            elements[role] = bound[same]
+        return elements
+
+    def _element(self, side: Written) -> Element:
+        if self.attributes.are_text(side):
+            return text_element(self.attributes.of(side), self.scope)
+        return value_element(side, self.scope)
+
+    def _with_clusters(self, baskets: Baskets) -> Baskets:
+        condition = _optional(self._source.cluster_condition)
+        clusters = ClusterBinder(self.sides, self._cluster_keys).bind(condition)
+        notes = baskets.notes
+        if not condition and self.sides.is_rules:
+            key = clusters.keys[0].title
+            notes += (
+                "CLUSTER BY has no condition, so any two clusters of a group pair up. For the "
+                f"same cluster, add HAVING BODY.{key} = HEAD.{key}.",
+            )
+        return replace(baskets, clusters=clusters, notes=notes)
+
+
+def _refuse_shorthand(key: Expression, clause: str) -> None:
+    """In our SELECT these would be constants, and all rows would silently be one group."""
+    is_position = len(key.tokens) == 1 and key.tokens[0].kind == "number"
+    if is_position or key.keyword(0) in ("ALL", "ROLLUP", "CUBE", "GROUPING"):
+        reason = f"{clause} takes columns and expressions, not {key.text}."
+        raise MineRuleError(reason, key.span, f"Name the column, as in {clause} customer.")

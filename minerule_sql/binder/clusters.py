@@ -1,0 +1,136 @@
+"""CLUSTER BY and its condition, which is about keys and aggregates."""
+
+from minerule_sql.binder.conditions import conjunction
+from minerule_sql.binder.query import Clusters, Column, KeyOrder, Role
+from minerule_sql.binder.references import Sides
+from minerule_sql.binder.scope import stand_in
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
+
+_CLAUSE = "the cluster condition"
+
+
+class ClusterBinder:
+    def __init__(self, sides: Sides, keys: list[tuple[Expression, Column]]) -> None:
+        self._sides = sides
+        self._catalog = sides.scope.catalog
+        self._keys = keys
+        self._aggregates: dict[str, Column] = {}
+
+    def bind(self, condition: Expression | None) -> Clusters:
+        keys = tuple(column for _, column in self._keys)
+        one_sided: dict[Role, list[str]] = {}
+        pairing = []
+        for term in self._sides.terms(condition, _CLAUSE) if condition else ():
+            sql, roles = self._rewrite(term)
+            cluster = stand_in((c.name, c.type) for c in (*keys, *self._aggregates.values()))
+            select = f"SELECT 1 FROM {cluster} AS body, {cluster} AS head WHERE {sql}"
+            hint = "Say which cluster is meant, as in BODY.day < HEAD.day or COUNT(BODY.item) > 1."
+            self._catalog.describe(select, term.span, _CLAUSE, hint)
+            sql = self._catalog.scalar(sql)
+            if len(roles) == 1 or not self._sides.is_rules:
+                one_sided.setdefault(roles.pop() if roles else "body", []).append(sql)
+            else:
+                pairing.append(sql)
+        filters = {role: conjunction(terms) for role, terms in one_sided.items()}
+        aggregates = tuple(self._aggregates.values())
+        return Clusters(keys, aggregates, filters, conjunction(pairing), _order(pairing, keys))
+
+    def _rewrite(self, term: Expression) -> tuple[str, set[Role]]:
+        edits: list[Edit] = []
+        roles: set[Role] = set()
+        references = {found.first: found for found in self._sides.references(term)}
+        position = 0
+        while position < len(term.tokens):
+            found = self._aggregate_at(term, position) or self._key_at(term, position)
+            if found:
+                role, column, stop = found
+                edits.append((position, stop, f"{role}.{column.name}"))
+                roles.add(role)
+                position = stop
+            elif position in references:
+                raise self._not_a_key(term.part(position, references[position].stop))
+            else:
+                position += 1
+        return term.edited(edits), roles
+
+    def _key_at(self, term: Expression, position: int) -> tuple[Role, Column, int] | None:
+        """Matches `BODY.day`, or a key spelled out, as in `year(BODY.ts)` or `BODY.ts::DATE`."""
+        for key, column in self._keys:
+            spellings = [(column.title.lower(),)]
+            if key.column_path() or key.call_end(0) == len(key.tokens) or key.keyword(1) == "::":
+                spellings.insert(0, key.spelling)
+            for spelling in spellings:
+                if found := self._match(term, position, spelling):
+                    return found[0], column, found[1]
+        return None
+
+    def _match(self, term: Expression, at: int, words: tuple[str, ...]) -> tuple[Role, int] | None:
+        roles: set[Role] = set()
+        for word in words:
+            if (role := self._sides.role_at(term, at)) and term.keyword(at + 1) == ".":
+                roles.add(role)
+                at += 2
+            if at >= len(term.tokens) or word != (term.name(at).lower() or term.tokens[at].text):
+                return None
+            at += 1
+        return (roles.pop(), at) if len(roles) == 1 else None
+
+    def _aggregate_at(self, term: Expression, position: int) -> tuple[Role, Column, int] | None:
+        stop = term.call_end(position)
+        if stop is None or term.starts_subquery(position + 1):
+            return None
+        call = term.part(position, stop)
+        role = self._sides.role_at(call, 2)
+        if role and call.spelling[0] == "count" and call.spelling[3:] in ((")",), (".", "*", ")")):
+            sql = "count(*)"
+        elif len(roles := self._sides.roles(call)) == 1 and not self._key_at(term, position):
+            role = roles.pop()
+            if not self._is_function(call):
+                return None
+            sql = self._sides.over_rows(call, _CLAUSE, "source_row")
+        else:
+            return None
+        row = self._sides.scope.row_stand_in()
+        schema = self._catalog.attempt(f"SELECT {sql} FROM {row} AS source_row GROUP BY ()")
+        if not schema:
+            return None
+        column = Column(f"aggregate{len(self._aggregates) + 1}", sql, schema[0][1], call.text)
+        return role, self._aggregates.setdefault(sql, column), stop
+
+    @staticmethod
+    def _is_function(call: Expression) -> bool:
+        """False for `NOT (...)` and its like, which only look like calls."""
+        return call.keyword(0) not in ("AND", "OR", "NOT", "IN", "BETWEEN", "WHEN", "THEN", "ELSE")
+
+    def _not_a_key(self, reference: Expression) -> MineRuleError:
+        keys = ", ".join(column.title for _, column in self._keys)
+        return MineRuleError(
+            f"In {_CLAUSE}: {reference.text} is not a cluster key, so a cluster has many of them.",
+            reference.span,
+            f"Compare a key ({keys}) or an aggregate such as MAX({reference.text}). "
+            "To name a key, write CLUSTER BY ts::DATE AS day.",
+        )
+
+
+def _order(terms: list[str], keys: tuple[Column, ...]) -> KeyOrder | None:
+    """Recognises the conditions under which a cluster's partners are one run of clusters."""
+    names = {key.name for key in keys}
+    equal, ordered = [], []
+    for sql in terms:
+        comparisons = Expression(sql, Span(sql, 0, len(sql))).comparisons()
+        if len(comparisons) != 1:
+            return None
+        left, operator, right = comparisons[0]
+        key = left.name(2)
+        if key not in names or {left.text, right.text} != {f"body.{key}", f"head.{key}"}:
+            return None
+        if operator == "=":
+            equal.append(key)
+        else:
+            ordered.append((key, operator if left.name(0) == "body" else MIRRORED[operator]))
+    if not ordered:
+        return KeyOrder(tuple(equal))
+    if len(ordered) == 1 and names - set(equal) == {ordered[0][0]}:
+        return KeyOrder(tuple(equal), *ordered[0])
+    return None

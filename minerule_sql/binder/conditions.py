@@ -1,0 +1,144 @@
+"""The mining condition, which is about rows, and the group condition."""
+
+from minerule_sql.binder.query import Column, Element, GroupCondition, Link, Role
+from minerule_sql.binder.references import RULE_SIDES, Sides
+from minerule_sql.binder.scope import Scope, stand_in
+from minerule_sql.errors import MineRuleError
+from minerule_sql.measures import MEASURES
+from minerule_sql.quoting import identifier
+from minerule_sql.syntax.expressions import Expression
+
+_MINING = "the mining condition"
+
+
+def conjunction(terms: list[str]) -> str:
+    return " AND ".join(f"({term})" for term in terms) or "true"
+
+
+def bind_mining_condition(
+    condition: Expression, sides: Sides, elements: dict[Role, Element], clustered: bool
+) -> tuple[dict[Role, Column], Link | None, list[str]]:
+    """Splits the condition into a filter for each side and a link between them, with notes."""
+    scope = sides.scope
+    one_sided: dict[Role, list[str]] = {}
+    linking: list[Expression] = []
+    notes = []
+    for term in sides.terms(condition, _MINING):
+        roles = sides.roles(term)
+        if len(roles) == 1 or not sides.is_rules:
+            role = roles.pop() if roles else "body"
+            one_sided.setdefault(role, []).append(sides.over_rows(term, _MINING, "source_row"))
+            notes += _filters_whole_rows(term, sides, role, elements[role])
+        else:
+            if not clustered:
+                _refuse_same_item(term, sides, elements)
+            linking.append(term)
+    filters = {
+        role: scope.derive(
+            f"in_{role}", f"CAST({conjunction(terms)} AS BOOLEAN)", condition, _MINING
+        )
+        for role, terms in one_sided.items()
+    }
+    return filters, _bind_link(linking, sides) if linking else None, list(dict.fromkeys(notes))
+
+
+def _bind_link(terms: list[Expression], sides: Sides) -> Link:
+    written = [sides.over_rows(term, _MINING) for term in terms]
+    row = sides.scope.row_stand_in()
+    hint = "Say which side a column belongs to, as in BODY.price or HEAD.price."
+    for term, sql in zip(terms, written, strict=True):
+        select = f"SELECT 1 FROM {row} AS body, {row} AS head WHERE {sql}"
+        sides.scope.catalog.describe(select, term.span, _MINING, hint)
+    references = (found for term in terms for found in sides.references(term))
+    columns = dict.fromkeys(sides.column(found, _MINING).name for found in references)
+    return Link(conjunction([sides.scope.catalog.scalar(sql) for sql in written]), tuple(columns))
+
+
+def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Element]) -> None:
+    body, references = elements["body"], sides.references(term)
+    if body != elements["head"] or body.is_list or body.attributes or len(references) != 2:
+        return
+    left, right = references
+    is_equation = term.keyword(left.stop) == "=" and right.first == left.stop + 1
+    is_whole = left.first == 0 and right.stop == len(term.tokens)
+    names = {found.target.column_path()[-1].lower() for found in references}
+    if is_equation and is_whole and names == {body.origin.lower()}:
+        raise MineRuleError(
+            "This can never hold: without CLUSTER BY, a body and its head share no item.",
+            term.span,
+            "For the same item on another occasion, add CLUSTER BY date HAVING BODY.date < HEAD.date",
+        )
+
+
+def _filters_whole_rows(term: Expression, sides: Sides, role: Role, element: Element) -> list[str]:
+    if len(element.attributes) < 2:
+        return []
+    mined = {attribute.name.lower(): attribute.name for attribute in element.attributes}
+    mentioned = (found.target.name(0).lower() for found in sides.references(term))
+    side = role.upper() if sides.is_rules else "ITEMSET"
+    return [
+        f"The condition on {mined[name]} filters rows, and every column of those rows can still "
+        f"be in the {side}. To choose the column, write COLUMNS({mined[name]}) AS {side}."
+        for name in mentioned
+        if name in mined
+    ]
+
+
+def bind_group_condition(
+    condition: Expression, scope: Scope, keys: list[tuple[Expression, Column]]
+) -> GroupCondition:
+    """Keeps the columns that the condition may read, so that the source is read only once."""
+    fields = _kept_fields([condition, *(key for key, _ in keys)], scope)
+    packed = ", ".join(f"{identifier(name)} := {sql}" for name, sql in fields.items())
+    kept = Expression(f"struct_pack({packed or 'nothing_ := 0'})", condition.span)
+    _, kept_type = scope.describe(kept, "the group condition")
+    scope.take("kept", kept.text, kept_type, "")
+
+    aliases = {
+        name: column
+        for name, aliased in scope.aliases.items()
+        for key, column in keys
+        if key is aliased and name not in fields
+    }
+    grouped = [key.text for key, _ in keys] + [identifier(name) for name in aliases]
+    for key, _ in keys:  # GROUP BY s.customer HAVING customer > 0
+        grouped += [identifier(name) for name in key.column_path()[1:] if name.lower() in fields]
+    row = stand_in([("kept 1", kept_type), *((name, key.type) for name, key in aliases.items())])
+    select = (
+        f'SELECT 1 FROM (SELECT unnest("kept 1"), * FROM {row}) '
+        f"GROUP BY {', '.join(grouped)} HAVING {condition.text}"
+    )
+    hint = "A group condition compares keys and aggregates, as in HAVING COUNT(*) > 1."
+    if (set(MEASURES) - {"count"} | set(RULE_SIDES)) & set(condition.spelling):
+        hint = (
+            "This HAVING chooses groups. For a measure, write WITH CONFIDENCE: 0.5, or put a "
+            "rule condition such as HAVING LIFT > 1 before FROM."
+        )
+    scope.catalog.describe(select, condition.span, "the group condition", hint)
+    names = {name: column.name for name, column in aliases.items()}
+    return GroupCondition(scope.catalog.scalar(condition.text), tuple(grouped), names)
+
+
+def _kept_fields(expressions: list[Expression], scope: Scope) -> dict[str, str]:
+    """Each name that might be a source column. A table's columns are kept as a struct."""
+    plain: dict[str, str] = {}
+    qualified: dict[str, dict[str, str]] = {}
+    for expression in expressions:
+        for position in range(len(expression.tokens)):
+            name = expression.name(position).lower()
+            if name not in scope.column_names:
+                continue
+            plain[name] = identifier(name)
+            table = expression.name(position - 2).lower()
+            if expression.keyword(position - 1) == "." and table not in scope.column_names:
+                qualified.setdefault(table, {})[name] = f"{identifier(table)}.{identifier(name)}"
+
+    def binding(columns: dict[str, str]) -> dict[str, str]:
+        attempt = scope.catalog.attempt
+        return {n: sql for n, sql in columns.items() if attempt(f"SELECT {sql} {scope.clause}")}
+
+    fields = binding(plain)
+    for table, columns in qualified.items():
+        if members := [f"{identifier(n)} := {sql}" for n, sql in binding(columns).items()]:
+            fields[table] = f"struct_pack({', '.join(members)})"
+    return fields

@@ -1,0 +1,92 @@
+"""Binds MINE RULE and MINE ITEMSETS."""
+
+from dataclasses import replace
+
+from minerule_sql.binder.baskets import BasketsBinder
+from minerule_sql.binder.hierarchies import Definitions
+from minerule_sql.binder.metarules import Metarule
+from minerule_sql.binder.output import OutputBinder, check_measure
+from minerule_sql.binder.quantities import bind_thresholds, measure_name, whole_number
+from minerule_sql.binder.query import Query, Role, Sizes
+from minerule_sql.binder.scope import Catalog
+from minerule_sql.errors import MineRuleError
+from minerule_sql.measures import MEASURES
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import Expression
+
+
+def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) -> Query:
+    sides: dict[Role, tree.Side] = {"body": statement.body}
+    if statement.head:
+        sides["head"] = statement.head
+    elements = {role: side.elements for role, side in sides.items()}
+    binder = BasketsBinder(statement.source, elements, catalog, definitions)
+    metarule = Metarule(sides, binder) if statement.body.predicates else None
+    baskets = binder.bind(statement.mining_condition)
+    thresholds = bind_thresholds(statement.thresholds, binder.attributes.levels())
+    for threshold in statement.thresholds:
+        if threshold.measure.text.lower() in thresholds.minimums:
+            check_measure(threshold.measure.text.lower(), threshold.measure.span, baskets)
+    output_binder = OutputBinder(statement, baskets, binder.sides)
+    output = output_binder.bind()
+    query = Query(
+        binder.finish(baskets, tuple(output_binder.properties)),
+        {role: Sizes(side.least, side.most) for role, side in sides.items()},
+        thresholds,
+        output,
+        statement.span,
+        statement.condensed,
+    )
+    if statement.top:
+        query = _with_top(query, statement, statement.top)
+    _check_support(query, statement)
+    return metarule.applied_to(query) if metarule else query
+
+
+def _with_top(query: Query, statement: tree.Mine, top: tree.Top) -> Query:
+    count = whole_number(top.count, "TOP k")
+    if top.by:
+        measure = check_measure(measure_name(top.by), top.by.span, query.baskets)
+        return replace(
+            query, top=count, top_by=None if measure in ("support", "count") else measure
+        )
+    for written, key in zip(statement.order_by[:1], query.output.order_by, strict=False):
+        measures = [word for word in Expression(key, written.span).spelling if word in MEASURES]
+        for first in (name for name in measures if name not in ("support", "count")):
+            raise MineRuleError(
+                f"TOP {count} keeps the most frequent, whatever the ORDER BY.",
+                written.span,
+                f"For the best by that measure, write TOP {count} BY {first.upper()}. To sort the "
+                f"most frequent by it, write TOP {count} BY SUPPORT.",
+            )
+    return replace(query, top=count)
+
+
+def _check_support(query: Query, statement: tree.Mine) -> None:
+    thresholds = query.thresholds
+    if thresholds.interest is not None and not query.is_rules:
+        hint = "Use MINE RULE."
+        raise MineRuleError("INTEREST compares rules, not itemsets.", statement.span, hint)
+    if thresholds.support:
+        return
+    span = statement.thresholds[0].measure.span if statement.thresholds else statement.span
+    hint = "Add WITH SUPPORT: 1%, or ask for the most frequent with EXTRACTING TOP 20."
+    if thresholds.level_supports:
+        attributes = query.baskets.attributes
+        levels = query.baskets.at_levels or [
+            level for attribute in attributes for h in attribute.hierarchies for level in h.levels
+        ]
+        all_levelled = all(e.attributes for e in query.baskets.distinct_elements)
+        all_levelled &= all(attribute.hierarchies for attribute in attributes)
+        if all_levelled and set(levels) <= set(thresholds.level_supports):
+            return
+        raise MineRuleError("Some items have no support.", span, "Add a SUPPORT without FOR.")
+    if not statement.top:
+        raise MineRuleError("A minimum support is required.", span, hint)
+    span, hint = statement.top.count.span, "Add WITH SUPPORT: 1%"
+    if query.top_by:
+        reason = f"TOP k BY {query.top_by.upper()} needs a support: one-off rules would fill it."
+        raise MineRuleError(reason, span, hint)
+    if query.condensed == "maximal":
+        reason = "MAXIMAL needs a support: it means that no superset is frequent."
+        raise MineRuleError(reason, span, hint)

@@ -1,0 +1,290 @@
+"""The clauses about whole rules: measures, the rule condition, ORDER BY and LIMIT."""
+
+from minerule_sql.binder.quantities import measure_name
+from minerule_sql.binder.query import (
+    Baskets,
+    Comparison,
+    ItemProperty,
+    Membership,
+    Output,
+    Role,
+    SideAggregate,
+    Term,
+)
+from minerule_sql.binder.references import Sides
+from minerule_sql.binder.scope import stand_in
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.measures import MEASURES, type_of
+from minerule_sql.quoting import literal
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
+
+_CONDITION = "the rule condition"
+_ITEMSET_MEASURES = ("support", "count", "group_count")
+_LIST_FUNCTIONS = {
+    "sum": "list_sum",
+    "min": "list_min",
+    "max": "list_max",
+    "avg": "list_avg",
+    "count": "list_count",
+}
+_ALLOWED = (
+    "It can use measures, COUNT(BODY), value IN BODY, and SUM, MIN, MAX or AVG of BODY.x or HEAD.x."
+)
+
+
+def check_measure(measure: str, span: Span, baskets: Baskets) -> str:
+    if "head" not in baskets.elements and measure not in _ITEMSET_MEASURES:
+        hint = "An itemset has SUPPORT, COUNT and GROUP_COUNT. MINE RULE gives the others."
+        raise MineRuleError(f"{measure.upper()} needs a body and a head.", span, hint)
+    if MEASURES[measure].needs_table and baskets.relates_sides:
+        raise MineRuleError(
+            f"{measure.upper()} needs a 2x2 table. Under CLUSTER BY or a condition that links BODY "
+            "and HEAD, a group can hold both sides without the rule, so the counts form none.",
+            span,
+            "Use COUNT, SUPPORT or CONFIDENCE.",
+        )
+    return measure
+
+
+def bind_measures(measures: tuple[tree.Measure, ...], baskets: Baskets) -> dict[str, str]:
+    """The result's measure columns, by title."""
+    if not measures:
+        third = "count" if baskets.relates_sides else "lift"
+        names = ("support", "confidence", third) if "head" in baskets.elements else ("support",)
+        return {name: name for name in names}
+    columns: dict[str, str] = {}
+    for measure in measures:
+        name = check_measure(measure_name(measure.name), measure.name.span, baskets)
+        title = measure.alias.text if measure.alias else name
+        if title.lower() in map(str.lower, columns):
+            span = (measure.alias or measure.name).span
+            raise MineRuleError(f"Two columns are named {title}.", span, "Rename one with AS.")
+        columns[title] = name
+    return columns
+
+
+def leading_columns(baskets: Baskets) -> dict[str, str]:
+    """The result's columns before its measures: title -> our name for it."""
+    titles = {role: role if "head" in baskets.elements else "itemset" for role in baskets.elements}
+    columns = {key.title: key.name for key in baskets.partition_keys}
+    columns |= {title: role for role, title in titles.items()}
+    if baskets.label:
+        columns |= {f"{title}_labels": f"{role}_labels" for role, title in titles.items()}
+    return columns
+
+
+class OutputBinder:
+    def __init__(self, statement: tree.Mine, baskets: Baskets, sides: Sides) -> None:
+        self._statement = statement
+        self._baskets = baskets
+        self._sides = sides
+        self._catalog = sides.scope.catalog
+        self._columns = bind_measures(statement.measures, baskets)
+        self._titles = leading_columns(baskets) | self._columns
+        self._refuse_shared_titles()
+        self._measures = set(self._columns.values())
+        self._aggregates: dict[tuple[Role, str, str], tuple[SideAggregate, str]] = {}
+        self._reads_lists: set[Role] = set()
+        self._members: list[Membership] = []
+        self.properties: list[ItemProperty] = []
+
+    def bind(self) -> Output:
+        statement = self._statement
+        terms: list[Term] = []
+        if statement.rule_condition:
+            condition = Expression.of(statement.rule_condition)
+            terms = [self._term(term) for term in self._sides.terms(condition, _CONDITION)]
+        order_by = [key for sql in statement.order_by for key in self._order(Expression.of(sql))]
+        limit = None
+        if statement.limit:
+            limit = self._catalog.scalar(statement.limit.text)
+            hint = "Write a number of rows, as in LIMIT 20."
+            self._catalog.describe(f"SELECT 1 LIMIT {limit}", statement.limit.span, "LIMIT", hint)
+        return Output(
+            self._columns,
+            tuple(terms),
+            tuple(order_by),
+            limit,
+            frozenset(self._measures),
+            tuple(aggregate for aggregate, _ in self._aggregates.values()),
+            frozenset(self._reads_lists),
+            tuple(self._members),
+        )
+
+    def _refuse_shared_titles(self) -> None:
+        baskets = self._baskets
+        sides = len(baskets.elements) * (2 if baskets.label else 1)
+        expected = len(baskets.partition_keys) + sides + len(self._columns)
+        if len({title.lower() for title in self._titles}) < expected:
+            keys = self._statement.source.partition_by
+            raise MineRuleError(
+                "Two columns of the result would have the same name.",
+                keys[0].expression.span if keys else self._statement.span,
+                "Rename the partition column or the measure with AS.",
+            )
+
+    def _term(self, term: Expression) -> Term:
+        sql = self._rewrite(term, _CONDITION)
+        select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
+        self._catalog.describe(select, term.span, _CONDITION, _ALLOWED)
+        return Term(self._catalog.scalar(sql), term.text, tuple(self._shapes(term, sql)))
+
+    def _order(self, key: Expression) -> list[str]:
+        names = list(self._titles.values())
+        rest = key.part(1)
+        if set(rest.spelling) <= {"asc", "desc", "nulls", "first", "last"}:
+            if key.keyword(0) == "ALL":
+                chosen = names
+            elif key.tokens[0].kind != "number":
+                chosen = []
+            elif key.tokens[0].text.isdigit() and 1 <= int(key.tokens[0].text) <= len(names):
+                chosen = [names[int(key.tokens[0].text) - 1]]
+            else:
+                hint = f"The result has {len(names)} columns."
+                raise MineRuleError("In ORDER BY: there is no such column.", key.span, hint)
+            self._note_lists(chosen)
+            if chosen:
+                return [f"result.{name} {rest.text}" for name in chosen]
+        sql = self._rewrite(key, "ORDER BY", "result.")
+        select = f"SELECT 1 FROM {self._rule_stand_in()} result ORDER BY {sql}"
+        self._catalog.describe(select, key.span, "ORDER BY", _ALLOWED)
+        return [self._catalog.scalar(sql)]
+
+    def _rewrite(self, expression: Expression, clause: str, table: str = "") -> str:
+        """The expression over our names for a rule's measures, lists and aggregates."""
+        edits: list[Edit] = []
+        position, subquery_end = 0, -1
+        while position < len(expression.tokens):
+            stop = expression.call_end(position)
+            if stop and (aggregate := self._aggregate(expression.part(position, stop), clause)):
+                edits.append((position, stop, table + aggregate.name))
+                position = stop
+                continue
+            if expression.starts_subquery(position):
+                subquery_end = max(subquery_end, expression.closers.get(position, 0))
+            if expression.name(position) and not stop and expression.keyword(position - 1) != ".":
+                edits += self._name(expression, position, clause, table, position < subquery_end)
+            position += 1
+        return expression.edited(edits)
+
+    def _name(
+        self, expression: Expression, position: int, clause: str, table: str, in_subquery: bool
+    ) -> list[Edit]:
+        word = expression.name(position).lower()
+        role = self._sides.role_at(expression, position)
+        if role and expression.keyword(position + 1) == ".":
+            raise _needs_aggregate(expression.part(position, position + 3), clause)
+        titles = {title.lower(): name for title, name in self._titles.items()}
+        name = role or (word if in_subquery else titles.get(word, word))
+        self._note_lists([name])
+        if name in MEASURES and not in_subquery:
+            check_measure(name, expression.part(position, position + 1).span, self._baskets)
+        if name in MEASURES and (self._sides.is_rules or name in _ITEMSET_MEASURES):
+            self._measures.add(name)
+        edits = self._member(expression, position, role) if role else []
+        if in_subquery:  # there the name may be the subquery's own
+            return edits if name == word else [*edits, (position, position + 1, name)]
+        is_ours = role or name in MEASURES or word in titles
+        return [*edits, (position, position + 1, table + name)] if is_ours else edits
+
+    def _note_lists(self, names: list[str]) -> None:
+        roles = self._baskets.elements
+        self._reads_lists |= {role for role in roles if {role, f"{role}_labels"} & set(names)}
+
+    def _member(self, expression: Expression, position: int, role: Role) -> list[Edit]:
+        """Notes the constant in `constant IN BODY`, and lets 39 find the text item '39'."""
+        negated = expression.keyword(position - 2) == "NOT"
+        last = position - 2 - negated
+        if expression.keyword(position - 1) != "IN" or last < 0:
+            return []
+        wraps = expression.keyword(last) == ")"  # a parameter's value is in parentheses
+        first = last - 2 if wraps else last
+        token = expression.tokens[last - wraps]
+        starts_operand = expression.keyword(first - 1) in ("", "(", "AND", "OR", "NOT", "WHEN")
+        is_whole = not wraps or expression.keyword(first) == "("
+        if token.kind not in ("string", "number") or not starts_operand or not is_whole:
+            return []
+        is_text = self._baskets.elements[role].type == "VARCHAR"
+        constant = literal(token.text) if is_text and token.kind == "number" else token.text
+        self._members.append(Membership(role, constant, negated))
+        return [(first, last + 1, constant)]
+
+    def _aggregate(self, call: Expression, clause: str) -> SideAggregate | None:
+        function = _LIST_FUNCTIONS.get(call.name(0).lower())
+        argument = call.part(2, -1)
+        if function == "list_count" and argument.keyword(0) == "DISTINCT":
+            function, argument = "list_unique", argument.part(1)
+        if not function or call.closers.get(1) != len(call.tokens) - 1:
+            return None
+        if len(argument.tokens) == 1 and (role := self._sides.role_at(argument, 0)):
+            if function not in ("list_count", "list_unique"):
+                hint = f"Name what to aggregate, as in {call.name(0)}({argument.text}.price)."
+                raise MineRuleError(f"In {clause}: a side is a set of items.", call.span, hint)
+            return self._add_aggregate(role, "len", "id", "BIGINT")
+        roles = self._sides.roles(argument)
+        if len(roles) > 1:
+            hint = "Aggregate each side by itself, as in MAX(BODY.price) < MIN(HEAD.price)."
+            raise MineRuleError(f"In {clause}: this mixes BODY and HEAD.", call.span, hint)
+        if not roles:
+            return None
+        role = roles.pop()
+        sql = self._sides.over_rows(argument, clause, "source_row")
+        column = self._sides.scope.derive(f"{role}_property", sql, argument, clause)
+        if all(known.column != column for known in self.properties):
+            self.properties.append(ItemProperty(column, role, argument.span))
+        select = f"SELECT {function}([CAST(NULL AS {column.type})])"
+        hint = f"{argument.text} is {column.type}."
+        [(_, type_name)] = self._catalog.describe(select, call.span, clause, hint)
+        return self._add_aggregate(role, function, column.name, type_name)
+
+    def _add_aggregate(self, role: Role, function: str, of_item: str, kind: str) -> SideAggregate:
+        name = f"{role}_aggregate{len(self._aggregates) + 1}"
+        made = SideAggregate(name, role, function, of_item), kind
+        return self._aggregates.setdefault((role, function, of_item), made)[0]
+
+    def _rule_stand_in(self) -> str:
+        baskets = self._baskets
+        columns = [(key.name, key.type) for key in baskets.partition_keys]
+        columns += [(name, type_of(name)) for name in MEASURES]
+        columns += [(aggregate.name, kind) for aggregate, kind in self._aggregates.values()]
+        for role, element in baskets.elements.items():
+            columns.append((role, f"{element.type}[]"))
+            if baskets.label:
+                columns.append((f"{role}_labels", f"{baskets.label.type}[]"))
+        return stand_in(columns)
+
+    def _shapes(self, term: Expression, sql: str) -> list[Comparison | Membership]:
+        """What the planner can use of a term."""
+        bound = Expression(sql, term.span)
+        negated = bound.keyword(1) == "NOT"
+        if len(bound.tokens) == 3 + negated and bound.keyword(1 + negated) == "IN":
+            shape = bound.name(2 + negated), bound.tokens[0].text, negated
+            return [m for m in self._members if (m.role, m.constant, m.negated) == shape][:1]
+        aggregates = {aggregate.name: aggregate for aggregate, _ in self._aggregates.values()}
+        shapes: list[Comparison | Membership] = []
+        for left, operator, right in bound.comparisons():
+            for one, sign, other in ((left, operator, right), (right, MIRRORED[operator], left)):
+                if one.text in aggregates and other.text in aggregates:
+                    shapes.append(Comparison(aggregates[one.text], sign, aggregates[other.text]))
+                elif one.text in aggregates and self._is_constant(other):
+                    shapes.append(Comparison(aggregates[one.text], sign, other.text))
+        return shapes
+
+    def _is_constant(self, expression: Expression) -> bool:
+        """Literals, casts and arithmetic. A call could be random(), so none is trusted."""
+        calls = (
+            expression.name(at) for at in range(len(expression.tokens)) if expression.call_end(at)
+        )
+        is_pure = all(name.lower() in ("cast", "decimal") for name in calls)
+        is_query = any(map(expression.starts_subquery, expression.closers))
+        return is_pure and not is_query and bool(self._catalog.attempt(f"SELECT {expression.text}"))
+
+
+def _needs_aggregate(reference: Expression, clause: str) -> MineRuleError:
+    return MineRuleError(
+        f"In {clause}: a side has several items, so {reference.text} is not one value.",
+        reference.span,
+        f"Write MIN({reference.text}), MAX, SUM or AVG. A condition on each row goes in the "
+        "WHERE before FROM.",
+    )

@@ -1,0 +1,139 @@
+"""Numbers that the user gives: thresholds, TOP k and numbers of bins."""
+
+import difflib
+from collections.abc import Iterable
+from decimal import Decimal
+
+from minerule_sql.binder.query import Support, Thresholds
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.measures import MEASURES
+from minerule_sql.syntax import tree
+
+_LARGEST = 2**62
+_SUPPORT_SPELLINGS = "Write a share (SUPPORT: 0.01), a percentage (SUPPORT: 1%) or a count ({})."
+
+
+def nearest(name: str, known: Iterable[str], what: str) -> str:
+    """A hint for a name that is not one of those known."""
+    names = list(known)
+    close = difflib.get_close_matches(name.lower(), [known.lower() for known in names], n=1)
+    spelled = [known for known in names if known.lower() in close]
+    return f"Did you mean {spelled[0]}?" if close else f"The {what} are {', '.join(names[:30])}."
+
+
+def measure_name(name: tree.Name) -> str:
+    if name.text.lower() not in MEASURES:
+        hint = nearest(name.text, map(str.upper, MEASURES), "measures")
+        raise MineRuleError(f"There is no measure named {name.text}.", name.span, hint)
+    return name.text.lower()
+
+
+def _decimal(quantity: tree.Quantity) -> Decimal:
+    assert isinstance(quantity.value, Decimal), "the session fills in parameters"
+    return quantity.value
+
+
+def ratio(quantity: tree.Quantity) -> float:
+    """A percentage is shifted as a decimal: in floating point, 0.9 / 100 exceeds 9 / 1000."""
+    sign, digits, exponent = _decimal(quantity).as_tuple()
+    return float(Decimal((sign, digits, int(exponent) - 2 * (quantity.unit == "percent"))))
+
+
+def whole_number(quantity: tree.Quantity, what: str, most: int = _LARGEST) -> int:
+    value = _decimal(quantity)
+    if quantity.unit == "percent" or not 1 <= value <= most or value != int(value):
+        hint = "Write 1 or more." if most == _LARGEST else f"Write a number from 1 to {most:,}."
+        raise MineRuleError(f"{what} must be a positive whole number.", quantity.span, hint)
+    return int(value)
+
+
+def bind_support(quantity: tree.Quantity) -> Support:
+    if quantity.unit == "groups":
+        return Support(groups=whole_number(quantity, "A number of GROUPS"))
+    value = ratio(quantity)
+    # A bare 1 might be 1%, one group or all of them. 1.0 can only be a share.
+    is_bare_one = quantity.unit == "plain" and str(quantity.value) == "1"
+    if is_bare_one or not 0 <= value <= 1:
+        count = f"{value:.0f}" if 1 <= value < _LARGEST and quantity.unit == "plain" else "25"
+        reason = (
+            "A support of 1 could mean 1%, one group or 100%."
+            if is_bare_one
+            else "A support is a share of the groups, from 0 to 1."
+        )
+        hint = _SUPPORT_SPELLINGS.format(f"SUPPORT: {count} GROUPS")
+        raise MineRuleError(reason, quantity.span, hint)
+    return Support(ratio=value)
+
+
+def _minimum(measure: str, threshold: tree.Threshold) -> float:
+    quantity, title = threshold.minimum, measure.upper()
+    if measure == "p_value":
+        raise MineRuleError(
+            "A threshold is a minimum, but it is small P_VALUEs that matter.",
+            threshold.measure.span,
+            "Write a rule condition before FROM: HAVING P_VALUE <= 0.01",
+        )
+    if quantity.unit == "groups" and not measure.endswith("count"):
+        hint = "GROUPS goes with SUPPORT and the counts, as in SUPPORT: 25 GROUPS."
+        raise MineRuleError(f"{title} is not a number of groups.", quantity.span, hint)
+    value, low, high = ratio(quantity), MEASURES[measure].low, MEASURES[measure].high
+    if not low <= value <= high:
+        hint = f"Write a value such as {title}: {max(low, 0) + 0.5:g}"
+        if high < value <= 100 and quantity.unit == "plain":
+            hint = f"Write {title}: {value:g}% or {title}: {value / 100:g}"
+        raise MineRuleError(f"{title} lies between {low:g} and {high:g}.", quantity.span, hint)
+    return value
+
+
+def bind_thresholds(thresholds: tuple[tree.Threshold, ...], levels: list[str]) -> Thresholds:
+    supports: dict[str | None, Support] = {}
+    minimums: dict[str, float] = {}
+    interest = None
+    for threshold in thresholds:
+        quantity, name = threshold.minimum, threshold.measure.text.lower()
+        if threshold.level and name != "support":
+            hint = "Only SUPPORT can differ by level."
+            raise MineRuleError(f"{name.upper()} takes no FOR.", threshold.level.span, hint)
+        if name == "interest":
+            interest = max(_interest(threshold, levels), interest or 0)
+        elif name in ("support", "count"):
+            level = level_name(threshold.level, levels) if threshold.level else None
+            given = (
+                bind_support(quantity)
+                if name == "support"
+                else Support(groups=whole_number(quantity, "COUNT"))
+            )
+            known = supports.get(level, given)
+            supports[level] = Support(
+                max(known.ratio, given.ratio), max(known.groups, given.groups)
+            )
+        else:
+            value = _minimum(measure_name(threshold.measure), threshold)
+            minimums[name] = max(value, minimums.get(name, value))
+    by_level = {level: support for level, support in supports.items() if level}
+    return Thresholds(supports.get(None), by_level, minimums, interest)
+
+
+def _interest(threshold: tree.Threshold, levels: list[str]) -> float:
+    if not levels:
+        hint = "Add USING HIERARCHY. To compare a rule with chance, write LIFT: 1.1"
+        raise _needs_hierarchy("INTEREST", threshold.measure.span, hint)
+    if threshold.minimum.unit == "groups" or ratio(threshold.minimum) < 0:
+        hint = "Write INTEREST: 1.1 for rules 10% stronger than predicted."
+        raise MineRuleError("INTEREST is a factor, 0 or more.", threshold.minimum.span, hint)
+    return ratio(threshold.minimum)
+
+
+def level_name(name: tree.Name, levels: list[str]) -> str:
+    if not levels:
+        hint = "Add USING HIERARCHY products(item, category)."
+        raise _needs_hierarchy("A level", name.span, hint)
+    for level in levels:
+        if level.lower() == name.text.lower():
+            return level
+    hint = nearest(name.text, levels, "levels")
+    raise MineRuleError(f"There is no level named {name.text}.", name.span, hint)
+
+
+def _needs_hierarchy(what: str, span: Span, hint: str) -> MineRuleError:
+    return MineRuleError(f"{what} needs a hierarchy, and this statement has none.", span, hint)

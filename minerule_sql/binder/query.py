@@ -1,0 +1,229 @@
+"""The bound query. Its SQL is written over our own column names, and DuckDB has accepted it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from minerule_sql.errors import Span
+
+Role = Literal["body", "head"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the source work table."""
+
+    name: str
+    sql: str
+    type: str
+    title: str  # what the user calls it
+
+
+@dataclass(frozen=True)
+class Bins:
+    method: Literal["depth", "width", "cuts"]
+    bound_type: str  # values and bounds are compared as this type
+    count: int = 0
+    cuts: tuple[str, ...] = ()
+    merging: str | None = None  # what a union of bins must meet, over count and group_count
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    select: str  # one column for each level, from leaf to top
+    levels: tuple[str, ...]
+    title: str
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A column whose items are text: `name=value`, a range, a level, or its bare name."""
+
+    number: int
+    name: str
+    type: str
+    present: bool = False
+    from_list: bool = False
+    bins: Bins | None = None
+    hierarchies: tuple[Hierarchy, ...] = ()
+    # A SELECT of further ranges to offer: (low, high, closed, label), with bounds as text.
+    given_ranges: str | None = None
+
+
+@dataclass(frozen=True)
+class Element:
+    """Where a side's items come from: one source column, which may hold a list."""
+
+    column: str
+    is_list: bool
+    type: str  # of an item in the result
+    origin: str  # equal for elements that are the same expression
+    attributes: tuple[Attribute, ...] = ()  # if any, the column holds `number=text` cells
+
+
+@dataclass(frozen=True)
+class ItemProperty:
+    """The x of `SUM(BODY.x)`, which must have one value for each item."""
+
+    column: Column
+    role: Role
+    span: Span
+
+
+@dataclass(frozen=True)
+class KeyOrder:
+    """A cluster condition that only equates some keys and orders the one other, if any."""
+
+    equal: tuple[str, ...]
+    key: str | None = None
+    operator: str = ""  # as in `BODY.key < HEAD.key`
+
+
+@dataclass(frozen=True)
+class Clusters:
+    keys: tuple[Column, ...]
+    aggregates: tuple[Column, ...]
+    filters: dict[Role, str]  # over a cluster named body or head
+    pairing: str  # over two clusters named body and head
+    order: KeyOrder | None
+
+
+@dataclass(frozen=True)
+class Link:
+    """The terms of the mining condition that relate a row named body to a row named head."""
+
+    condition: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class GroupCondition:
+    sql: str  # over the fields of the source's `kept` struct
+    grouped: tuple[str, ...]  # the keys as the condition may spell them
+    aliases: dict[str, str]  # the user's name for a key -> our column
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """How tables become groups of items. MINE and APPLY share it."""
+
+    select: str
+    elements: dict[Role, Element]  # only a body, for itemsets
+    partition_keys: tuple[Column, ...] = ()
+    group_keys: tuple[Column, ...] = ()
+    group_condition: GroupCondition | None = None
+    row_filters: dict[Role, Column] = field(default_factory=dict)
+    link: Link | None = None
+    clusters: Clusters | None = None
+    properties: tuple[ItemProperty, ...] = ()
+    label: Column | None = None
+    at_levels: tuple[str, ...] = ()
+    same_level: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def distinct_elements(self) -> list[Element]:
+        return list({element.column: element for element in self.elements.values()}.values())
+
+    @property
+    def attributes(self) -> list[Attribute]:
+        found = (a for element in self.distinct_elements for a in element.attributes)
+        return list({attribute.number: attribute for attribute in found}.values())
+
+    @property
+    def relates_sides(self) -> bool:
+        """Whether holding all of a rule's items is not enough for a group to count."""
+        return bool(self.clusters or self.link)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    least: int
+    most: int | None
+
+
+@dataclass(frozen=True)
+class Support:
+    ratio: float = 0.0
+    groups: int = 1
+
+
+@dataclass(frozen=True)
+class SideAggregate:
+    """One value for each body or head, from one value for each of its items."""
+
+    name: str
+    role: Role
+    function: str  # of a list
+    of_item: str  # over the items table
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A term `aggregate operator other` of the rule condition."""
+
+    aggregate: SideAggregate
+    operator: str
+    other: "str | SideAggregate"  # text is a constant
+
+
+@dataclass(frozen=True)
+class Membership:
+    """A term `constant [NOT] IN BODY`."""
+
+    role: Role
+    constant: str
+    negated: bool
+
+
+@dataclass(frozen=True)
+class Term:
+    """One AND term of the rule condition."""
+
+    sql: str
+    text: str  # as the user wrote it
+    shapes: tuple[Comparison | Membership, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    """What the rule condition, ORDER BY and the result need to know of a rule."""
+
+    columns: dict[str, str]  # title -> measure
+    terms: tuple[Term, ...]
+    order_by: tuple[str, ...]
+    limit: str | None
+    measures: frozenset[str]  # every one that is mentioned
+    aggregates: tuple[SideAggregate, ...]
+    reads_lists: frozenset[Role]
+    members: tuple[Membership, ...]  # every constant that is looked for in a side
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    support: Support | None
+    level_supports: dict[str, Support]
+    minimums: dict[str, float]
+    interest: float | None
+
+
+@dataclass(frozen=True)
+class Query:
+    baskets: Baskets
+    sizes: dict[Role, Sizes]
+    thresholds: Thresholds
+    output: Output
+    span: Span
+    condensed: str | None = None
+    top: int | None = None
+    top_by: str | None = None
+    # What a metarule asks: of each item of a side, and of two items named p and q.
+    item_filters: dict[Role, str] = field(default_factory=dict)
+    pair_filter: str | None = None
+
+    @property
+    def roles(self) -> list[Role]:
+        return list(self.sizes)
+
+    @property
+    def is_rules(self) -> bool:
+        return "head" in self.sizes

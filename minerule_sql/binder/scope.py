@@ -1,0 +1,167 @@
+"""Asks DuckDB what the user's expressions mean, without reading any rows."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import duckdb
+
+from minerule_sql.binder.query import Column
+from minerule_sql.duckdb_errors import from_duckdb
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.quoting import identifier
+from minerule_sql.syntax.expressions import Edit, Expression
+
+Schema = list[tuple[str, str]]  # (name, type)
+Describe = Callable[[str], Schema]  # binds a SELECT, or raises duckdb.Error
+
+_TEXT_FILE = re.compile(r"\.(csv|tsv|dat|txt)\b|read_csv", re.IGNORECASE)
+_READ_BASKETS = (
+    "For a file with one basket on each line, write "
+    "item AS BODY, item AS HEAD FROM read_baskets('file') GROUP BY basket."
+)
+
+
+class Catalog:
+    """The database as one statement sees it, with the CTEs of the queries around it."""
+
+    def __init__(self, describe: Describe, ctes: Sequence[str] = ()) -> None:
+        self._describe = describe
+        self._ctes = ctes
+
+    def complete(self, select: str) -> str:
+        for ctes in reversed(self._ctes):
+            select = f"{ctes}\nSELECT * FROM ({select})"
+        return select
+
+    def scalar(self, sql: str) -> str:
+        """The expression with the CTEs brought into each of its subqueries."""
+        expression = Expression(sql, Span(sql, 0, len(sql)))
+        edits: list[Edit] = []
+        for opener, closer in sorted(expression.closers.items()) if self._ctes else ():
+            if expression.starts_subquery(opener) and (not edits or opener > edits[-1][1]):
+                subquery = expression.part(opener + 1, closer).text
+                edits.append((opener + 1, closer, self.complete(subquery)))
+        return expression.edited(edits)
+
+    def describe(self, select: str, span: Span, clause: str, hint: str | None = None) -> Schema:
+        try:
+            return self._describe(self.complete(select))
+        except duckdb.Error as error:
+            raise from_duckdb(error, span, clause, hint) from None
+
+    def attempt(self, select: str) -> Schema | None:
+        try:
+            return self._describe(self.complete(select))
+        except duckdb.Error:
+            return None
+
+
+def stand_in(columns: Iterable[tuple[str, str]]) -> str:
+    """A subquery with these names and types, which binds faster than a file does."""
+    nulls = [f"CAST(NULL AS {type_name}) AS {identifier(name)}" for name, type_name in columns]
+    return f"(SELECT {', '.join(nulls) or 'NULL AS nothing_'})"
+
+
+class Scope:
+    """The FROM clause with its condition, and the columns that we take from it."""
+
+    def __init__(self, catalog: Catalog, tables: Expression, where: Expression | None) -> None:
+        self.catalog = catalog
+        self.tables = tables
+        self._where = where
+        self.clause = f"FROM {tables.text}" + (f"\nWHERE {where.text}" if where else "")
+        self._described: dict[str, tuple[str, str]] = {}
+        self.taken: list[Column] = []  # expressions over the FROM clause
+        self.derived: list[Column] = []  # expressions over those, in a row named source_row
+        self.aliases: dict[str, Expression] = {}  # of keys, by lower-case name
+
+    @cached_property
+    def schema(self) -> Schema:
+        select = f"SELECT * FROM {self.tables.text}"
+        return self.catalog.describe(select, self.tables.span, "the FROM clause")
+
+    @cached_property
+    def column_names(self) -> set[str]:
+        return {name.lower() for name, _ in self.schema}
+
+    @cached_property
+    def column_types(self) -> dict[str, tuple[str, str]]:
+        """The columns that only one table has, by lower-case name."""
+        uses = Counter(name.lower() for name, _ in self.schema)
+        return {name.lower(): (name, kind) for name, kind in self.schema if uses[name.lower()] == 1}
+
+    def look_ahead(self, expressions: Sequence[Expression]) -> None:
+        """Describes many expressions at once, as each bind of a CSV file sniffs it again."""
+        texts = list(dict.fromkeys(expression.text for expression in expressions))
+        schema = self.catalog.attempt(f"SELECT {', '.join(texts)} {self.clause}")
+        if schema and len(schema) == len(texts):
+            self._described.update(zip(texts, schema, strict=True))
+
+    def expand(self, text: str, span: Span, clause: str) -> Schema:
+        select = f"SELECT {text} {self.clause}"
+        if schema := self.catalog.attempt(select):
+            return schema
+        self.refuse_basket_file()
+        self._check_where()
+        hint = _READ_BASKETS if _TEXT_FILE.search(self.tables.text) else None
+        return self.catalog.describe(select, span, clause, hint)
+
+    def describe(self, expression: Expression, clause: str) -> tuple[str, str]:
+        """The name that DuckDB gives the expression, and its type."""
+        if expression.text not in self._described:
+            schema = self.expand(expression.text, expression.span, clause)
+            if len(schema) > 1:
+                reason = f"In {clause}: this stands for {len(schema)} columns, not one value."
+                hint = "List the columns, or write COLUMNS(*) for one item from each column."
+                raise MineRuleError(reason, expression.span, hint)
+            self._described[expression.text] = schema[0]
+        name, type_name = self._described[expression.text]
+        return (expression.column_path() or (name,))[-1], type_name
+
+    def take(self, prefix: str, sql: str, type_name: str, title: str) -> Column:
+        """Adds a column to the source table, unless it has that one already."""
+        return self._add(self.taken, prefix, sql, type_name, title)
+
+    def derive(self, prefix: str, sql: str, expression: Expression, clause: str) -> Column:
+        select = f"SELECT {sql} FROM {self.row_stand_in()} AS source_row"
+        hint = "Say which side a column belongs to, as in BODY.price or HEAD.price."
+        [(_, type_name), *_] = self.catalog.describe(select, expression.span, clause, hint)
+        return self._add(self.derived, prefix, sql, type_name, expression.text)
+
+    def row_stand_in(self) -> str:
+        return stand_in((column.name, column.type) for column in self.taken)
+
+    def source_select(self) -> str:
+        def listed(columns: list[Column]) -> str:
+            return ",\n       ".join(f"{column.sql} AS {column.name}" for column in columns)
+
+        select = f"SELECT {listed(self.taken)}\n{self.clause}"
+        if self.derived:
+            select = f"SELECT *, {listed(self.derived)}\nFROM ({select}) AS source_row"
+        return self.catalog.complete(select)
+
+    def refuse_basket_file(self) -> None:
+        [(name, _), *others] = self.schema
+        if not others and _TEXT_FILE.search(self.tables.text) and re.search(r"[,;\t]|\d \d", name):
+            reason = f"DuckDB reads this file as one column, named {name[:60]!r}."
+            raise MineRuleError(reason, self.tables.span, _READ_BASKETS)
+
+    def _check_where(self) -> None:
+        if not self._where:
+            return
+        hint = None
+        if {"body", "head", "lhs", "rhs", "itemset"} & set(self._where.spelling):
+            hint = "BODY and HEAD belong in the mining condition: a WHERE that stands before FROM."
+        select = f"SELECT 1 {self.clause}"
+        self.catalog.describe(select, self._where.span, "the source condition", hint)
+
+    @staticmethod
+    def _add(columns: list[Column], prefix: str, sql: str, type_name: str, title: str) -> Column:
+        siblings = [column for column in columns if column.name.rstrip("0123456789") == prefix]
+        for column in siblings:
+            if column.sql == sql:
+                return column
+        columns.append(Column(f"{prefix}{len(siblings) + 1}", sql, type_name, title))
+        return columns[-1]

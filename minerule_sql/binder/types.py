@@ -1,0 +1,37 @@
+"""What we need to know of DuckDB's types, by their names."""
+
+import re
+
+SMALL_INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+INTEGERS = SMALL_INTEGERS | {"UBIGINT", "HUGEINT", "UHUGEINT"}
+FLOATS = {"FLOAT", "DOUBLE"}
+_LIST = re.compile(r"(.*)\[\d*\]", re.DOTALL)
+_CHANGED_BY_ARROW = re.compile(
+    r"HUGEINT|BIGNUM|TIME WITH|INTERVAL|\bBIT\b|UNION|VARIANT|GEOMETRY|JSON|NULL|MAP"
+)
+
+
+def member_type(type_name: str) -> str | None:
+    """The type of a list's or array's members; None for any other type."""
+    found = _LIST.fullmatch(type_name)
+    return found[1] if found else None
+
+
+def is_number(type_name: str) -> bool:
+    return type_name in INTEGERS | FLOATS or bool(re.fullmatch(r"DECIMAL\(.*\)", type_name))
+
+
+def is_moment(type_name: str) -> bool:
+    return type_name == "DATE" or bool(re.fullmatch(r"TIMESTAMP[\w ]*", type_name))
+
+
+def survives_arrow(type_name: str) -> bool:
+    """Whether a cast restores a value that has been through Arrow. In doubt, it says no."""
+    return not _CHANGED_BY_ARROW.search(type_name)
+
+
+def bound_type(type_name: str) -> str:
+    """The type for a column's range bounds: exact, and with room for a cut such as 2.5."""
+    decimal = re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", type_name)
+    fits = decimal and int(decimal[2]) <= 12 and int(decimal[1]) - int(decimal[2]) <= 26
+    return "DECIMAL(38,12)" if fits or type_name in INTEGERS else type_name

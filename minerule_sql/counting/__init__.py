@@ -1,0 +1,1 @@
+"""Support counting, the exchangeable part of the search."""

@@ -1,0 +1,90 @@
+"""Chooses a counter. With `auto`, SQL counts until loading the kernel would have been cheaper."""
+
+import sys
+from collections.abc import Callable
+
+from minerule_sql.binder.query import Role
+from minerule_sql.counting.counter import Counter, Itemsets
+from minerule_sql.counting.in_sql import SqlCounter
+from minerule_sql.counting.workers import Workers
+from minerule_sql.planner.plan import Encoding
+from minerule_sql.sql import counts
+from minerule_sql.steps import Fetch, Steps
+
+# Estimates in seconds: importing Numba and loading its compiled code, and the units of SQL's work.
+_LOADING_THE_KERNEL = 0.5
+_PER_PASS = 0.004
+_PER_ROW = 300e-9
+_PER_PAIR = 40e-9
+_PER_WORD = 12e-9
+_PER_CLUSTER = 100e-9
+_KERNEL_MODULE = "minerule_sql.counting.kernel.counter"
+
+
+def choose_counter(
+    counting: str, encoding: Encoding, single_sides: frozenset[Role], workers: Workers
+) -> Counter:
+    def kernel() -> Counter:
+        from minerule_sql.counting.kernel.counter import KernelCounter
+
+        return KernelCounter(encoding, single_sides, workers)
+
+    if counting == "kernel" or (counting == "auto" and _KERNEL_MODULE in sys.modules):
+        return kernel()
+    in_sql = SqlCounter(encoding, single_sides)
+    return in_sql if counting == "sql" else CheaperCounter(encoding, in_sql, kernel)
+
+
+class CheaperCounter:
+    # By all statements of this process, since a kernel, once loaded, serves them all.
+    _spent_in_sql = 0.0
+
+    def __init__(self, encoding: Encoding, in_sql: SqlCounter, kernel: Callable[[], Counter]):
+        self._encoding = encoding
+        self._sql = in_sql
+        self._load_kernel = kernel
+        self._counter: Counter = in_sql
+        self._size = 0, 0
+        self.is_compiled = False
+
+    def count_codes(self, rows: int, last_code: int) -> Steps[str]:
+        self._size = rows, last_code
+        self._spend(rows * _PER_ROW, soon=rows * _PER_ROW)
+        return (yield from self._counter.count_codes(rows, last_code))
+
+    def restart(self) -> None:
+        self._counter.restart()
+
+    def count_pairs(self, *, narrowed: bool) -> Steps[str]:
+        if not self.is_compiled:
+            rows = yield from self._sql.occurrences(narrowed=narrowed)
+            yield from self._consider(counts.pair_work(rows), _PER_PAIR)
+        return (yield from self._counter.count_pairs(narrowed=narrowed))
+
+    def count_itemsets(self, itemsets: Itemsets) -> Steps[str]:
+        yield from self._consider_itemsets(itemsets, itemsets.width)
+        return (yield from self._counter.count_itemsets(itemsets))
+
+    def closures(self, itemsets: Itemsets) -> Steps[str]:
+        yield from self._consider_itemsets(itemsets, min(self._size[1], 200))
+        return (yield from self._counter.closures(itemsets))
+
+    def _consider_itemsets(self, itemsets: Itemsets, lookups: int) -> Steps[None]:
+        unit = _PER_CLUSTER if self._encoding.baskets.relates_sides else _PER_WORD
+        if not self.is_compiled:
+            yield from self._consider(
+                counts.itemset_work(self._encoding, itemsets.table), unit * lookups
+            )
+
+    def _consider(self, work: str, unit: float) -> Steps[None]:
+        [(units,)] = yield Fetch("estimate the cost of counting in SQL", work)
+        self._spend(float(units) * unit)
+        if self.is_compiled:
+            yield from self._counter.count_codes(*self._size)  # which is how it reads the groups
+
+    def _spend(self, seconds: float, soon: float = 0.0) -> None:
+        spent = CheaperCounter._spent_in_sql + _PER_PASS + seconds
+        if spent + soon > _LOADING_THE_KERNEL:
+            self._counter, self.is_compiled = self._load_kernel(), True
+        else:
+            CheaperCounter._spent_in_sql = spent

@@ -1,0 +1,1 @@
+"""The compiled counter. Importing any of its modules imports Numba."""

@@ -1,0 +1,179 @@
+"""Brings each group's rows together, in whatever order they arrive.
+
+A block holds its groups' values end to end: group g has `values[starts[g]:starts[g + 1]]`.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from minerule_sql.counting.kernel.compiling import Array, compiled
+from minerule_sql.counting.kernel.shelf import Shelf, Shelved
+
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_SCRAMBLE_AGAIN = np.uint64(0xC2B2AE3D27D4EB4F)
+
+
+class Buckets:
+    """Rows whose first column is a gid, dealt out so that a group's rows share a bucket."""
+
+    def __init__(self, count: int, shelf: Shelf, dtypes: list[type]) -> None:
+        self.shelf = shelf
+        self._count = count
+        self._dtypes = dtypes
+        self._batches: list[tuple[Array, list[Shelved]]] = []
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        columns = [
+            np.require(column.to_numpy(), dtype)
+            for column, dtype in zip(batch.columns, self._dtypes, strict=True)
+        ]
+        for column in columns:
+            column.flags.writeable = False  # as Arrow's are, so that one compilation serves all
+        places, bounds = _route(columns[0], self._count)
+        self._batches.append((bounds, [self.shelf.put(_place(c, places)) for c in columns]))
+
+    def take(self, bucket: int) -> list[Array]:
+        return [
+            np.concatenate(
+                [np.empty(0, dtype)]
+                + [
+                    self.shelf.get(columns[at], bounds[bucket], bounds[bucket + 1])
+                    for bounds, columns in self._batches
+                ]
+            )
+            for at, dtype in enumerate(self._dtypes)
+        ]
+
+
+@compiled
+def sort_places(keys: Array, key_count: int) -> tuple[Array, Array]:
+    """A counting sort: turns each key into its row's place, and gives where each key starts."""
+    bounds = np.zeros(key_count + 2, np.int32)
+    for key in keys:
+        bounds[key + 2] += 1
+    for key in range(key_count):
+        bounds[key + 2] += bounds[key + 1]
+    for row in range(len(keys)):
+        key = keys[row] + 1
+        keys[row] = bounds[key]
+        bounds[key] += 1
+    return keys, bounds[:-1]
+
+
+@compiled
+def _route(gids: Array, count: int) -> tuple[Array, Array]:
+    buckets = np.empty(len(gids), np.int32)
+    for row in range(len(gids)):
+        scrambled = (np.uint64(gids[row]) * _SCRAMBLE) >> np.uint64(32)
+        buckets[row] = (scrambled * np.uint64(count)) >> np.uint64(32)
+    return sort_places(buckets, count)
+
+
+@compiled
+def _place(column: Array, places: Array) -> Array:
+    placed = np.empty(len(column), column.dtype)
+    for row in range(len(column)):
+        placed[places[row]] = column[row]
+    return placed
+
+
+@compiled
+def _number_groups(gids: Array) -> tuple[Array, Array]:
+    """Each row's group, numbered from 0, and each number's gid."""
+    bits = 4
+    while 1 << bits < 1.3 * len(gids):
+        bits += 1
+    slots = np.zeros(1 << bits, np.int32)
+    numbers, known = np.empty(len(gids), np.int32), np.empty(len(gids) + 1, np.int64)
+    count = number = 0
+    for row in range(len(gids)):
+        gid = gids[row]
+        if row == 0 or gid != gids[row - 1]:
+            slot = np.int64((np.uint64(gid) * _SCRAMBLE_AGAIN) >> np.uint64(64 - bits))
+            while slots[slot] and known[slots[slot]] != gid:
+                slot = (slot + 1) & ((1 << bits) - 1)
+            if not slots[slot]:
+                count += 1
+                slots[slot], known[count] = count, gid
+            number = slots[slot] - 1
+        numbers[row] = number
+    return numbers, known[1 : count + 1]
+
+
+def group_rows(gids: Array, *columns: Array) -> tuple[Array, ...]:
+    """The groups' gids, their starts, and the columns in the order of the groups."""
+    numbers, known = _number_groups(gids)
+    places, starts = sort_places(numbers, len(known))
+    for column in columns:
+        column.flags.writeable = False
+    return known.copy(), starts, *(_place(column, places) for column in columns)
+
+
+@compiled
+def count_codes(starts: Array, codes: Array, counts: Array) -> None:
+    """Adds each code's number of groups to `counts`, and that of all groups to code 0."""
+    last_group = np.zeros(len(counts), np.int32)
+    before = counts[0]
+    for group in range(1, len(starts)):
+        for row in range(starts[group - 1], starts[group]):
+            code = codes[row]
+            counts[code] += last_group[code] != group
+            last_group[code] = group
+    counts[0] = before + len(starts) - 1
+
+
+@compiled
+def to_items(starts: Array, codes: Array, item_of: Array, is_anchor: Array) -> tuple[Array, Array]:
+    """Each group's items, ascending and distinct; none if it holds no anchor. Item 0 is dropped.
+
+    Listing each item's groups, and then each group's items, sorts without comparing.
+    """
+    groups, item_count = len(starts) - 1, len(is_anchor)
+    ends = np.zeros(item_count + 1, np.int32)
+    last_group = np.zeros(item_count, np.int32)
+    kept = np.empty(len(codes) + 1, np.int32)
+    kept_starts = np.zeros(groups + 1, np.int32)
+    size = 0
+    for group in range(1, groups + 1):
+        first, anchored = size, False
+        for row in range(starts[group - 1], starts[group]):
+            item = item_of[codes[row]]
+            kept[size] = item
+            size += (item > 0) & (last_group[item] != group)
+            last_group[item] = group
+            anchored |= is_anchor[item]
+        size = size if anchored else first
+        kept_starts[group] = size
+    for row in range(size):
+        ends[kept[row] + 1] += 1
+    for item in range(item_count):
+        ends[item + 1] += ends[item]
+    holders = np.empty(size, np.int32)
+    for group in range(groups):
+        for row in range(kept_starts[group], kept_starts[group + 1]):
+            holders[ends[kept[row]]] = group
+            ends[kept[row]] += 1
+    items, cursors = np.empty(size, np.int32), kept_starts.copy()
+    for item in range(1, item_count):
+        for at in range(ends[item - 1], ends[item]):
+            items[cursors[holders[at]]] = item
+            cursors[holders[at]] += 1
+    return kept_starts, items
+
+
+@compiled
+def trim(starts: Array, items: Array, is_live: Array, shortest: int) -> tuple[Array, Array]:
+    """Drops the items that no longer matter, and the groups that are then too short."""
+    kept, kept_starts = np.empty(len(items) + 1, np.int32), np.zeros(len(starts), np.int32)
+    size = groups = 0
+    for group in range(len(starts) - 1):
+        first = size
+        for row in range(starts[group], starts[group + 1]):
+            kept[size] = items[row]
+            size += is_live[items[row]]
+        if size - first < shortest:
+            size = first
+        else:
+            groups += 1
+            kept_starts[groups] = size
+    return kept_starts[: groups + 1].copy(), kept[:size].copy()

@@ -1,0 +1,227 @@
+"""A set of whole groups, held in blocks, and the passes over them. It knows nothing of SQL."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+
+from minerule_sql.counting.counter import TooManyPairsError
+from minerule_sql.counting.kernel import bitmaps, grouping, pairs
+from minerule_sql.counting.kernel.compiling import Array
+from minerule_sql.counting.kernel.grouping import Buckets
+from minerule_sql.counting.kernel.relations import Relations, Sides, by_group, cluster_masks
+from minerule_sql.counting.kernel.shelf import Blocks, Shelf
+from minerule_sql.counting.workers import Workers
+
+BLOCK_ROWS = 300_000  # a block and its index then stay in a core's cache
+_THREAD_ROWS = 10_000  # fewer are not worth a thread of their own
+_SHELF_BYTES = 2**27  # past this, the system's file cache serves nearly as well
+_PAIR_CELLS = 2**23
+
+
+@dataclass(frozen=True)
+class Items:
+    """Arrays indexed by item id, which starts at 1."""
+
+    codes: Array
+    partition_ends: Array  # the first item of the next partition
+    min_counts: Array
+    lone_side: Array
+    sides: Sides
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(frozen=True)
+class _Focus:
+    """What the working blocks still hold."""
+
+    is_live: Array
+    shortest: int
+    narrowed: bool
+
+
+class Groups:
+    def __init__(self, workers: Workers, rows: int, last_code: int, *, related: bool) -> None:
+        self._workers = workers
+        self._last_code = last_code
+        self._related = related
+        rounds = -(-rows // (BLOCK_ROWS * workers.threads))
+        self._count = max(1, min(rounds * workers.threads, rows // min(_THREAD_ROWS, BLOCK_ROWS)))
+        self._coded = Blocks(self._count, self._shelf())
+        self._working = Blocks(0, self._shelf())
+        self._focus: _Focus | None = None
+        self._runs = self._buckets([np.int64, np.int32, np.int32, np.int32], ())
+        self._links = self._buckets([np.int64, np.int64, np.int64], ())
+        self._stop = np.frombuffer(workers.stop, np.uint8)
+
+    def load_rows(self, batches: Iterable[pa.RecordBatch], *, clustered: bool) -> None:
+        """Takes (gid, code) or (gid, code, cluster)."""
+        rows = self._buckets([np.int64, *[np.int32] * (1 + clustered)], batches)
+
+        def group(block: int) -> None:
+            self._coded[block] = grouping.group_rows(*rows.take(block))
+
+        self._workers.map(group, range(self._count))
+        rows.shelf.close()
+
+    def load_runs(self, batches: Iterable[pa.RecordBatch]) -> None:
+        """Takes (gid, cluster, first, last)."""
+        self._runs = self._buckets([np.int64, np.int32, np.int32, np.int32], batches)
+
+    def load_links(self, batches: Iterable[pa.RecordBatch]) -> None:
+        """Takes (gid, key, unit)."""
+        self._links = self._buckets([np.int64, np.int64, np.int64], batches)
+
+    def restart(self) -> None:
+        self._focus = None
+
+    def count_codes(self) -> Array:
+        def count(blocks: range) -> Array:
+            counts = np.zeros(self._last_code + 1, np.int64)
+            for block in blocks:
+                self._workers.check()
+                _, starts, codes, *_ = self._coded[block]
+                grouping.count_codes(starts, codes, counts)
+            return counts
+
+        return reduce(np.add, self._workers.map(count, self._workers.shares(self._count)))
+
+    def count_pairs(self, items: Items, is_live: Array, anchors: Array | None, most: int) -> Array:
+        """Rows of (item, later item, count) for the pairs that reach their item's min_count."""
+        self._focus_on(items, is_live, 2, anchors)
+        work = reduce(np.add, self._workers.map(self._pair_work, self._workers.shares(self._count)))
+        widths = items.partition_ends - np.arange(len(items)) - 1
+        is_dense, sizes = widths <= work, np.minimum(widths, work)
+        totals: list[int] = []
+
+        def count(tile: tuple[int, int]) -> Array:
+            if sum(totals) > most:
+                raise TooManyPairsError
+            rows, row_starts = pairs.new_rows(*tile, is_dense, sizes)
+            for block in range(self._count):
+                starts, members, *related = self._working[block]
+                if related:
+                    relations = Relations(*related)
+                    pairs.add_related_pairs(
+                        starts, members, relations, items.sides, rows, self._stop
+                    )
+                else:
+                    pairs.add_pairs(starts, members, rows, self._stop)
+            found = np.empty((min(most, len(rows.cells)), 3), np.int64)
+            size = pairs.frequent_pairs(rows, row_starts, items.min_counts, items.lone_side, found)
+            totals.append(size)
+            return found[:size].copy()
+
+        found = self._workers.map(count, self._tiles(work, sizes))
+        if sum(totals) > most:
+            raise TooManyPairsError
+        return np.concatenate(found)
+
+    def count_itemsets(
+        self, items: Items, itemsets: Array, shortest: int, anchors: Array | None
+    ) -> Array:
+        is_live = np.zeros(len(items), np.bool_)
+        is_live[itemsets.ravel()] = True
+        self._focus_on(items, is_live, shortest, anchors)
+        order, root_starts = bitmaps.by_root(itemsets, len(items))
+
+        def count(blocks: range) -> Array:
+            counts = np.zeros(len(itemsets), np.int64)
+            for block in blocks:
+                self._workers.check()
+                starts, members, *related = self._working[block]
+                relations = Relations(*related) if related else None
+                bitmaps.add_counts(
+                    starts, members, itemsets, order, root_starts,
+                    relations, items.sides, counts, self._stop,
+                )  # fmt: skip
+            return counts
+
+        return reduce(np.add, self._workers.map(count, self._workers.shares(self._count)))
+
+    def closures(self, items: Items, itemsets: Array) -> tuple[Array, Array, Array]:
+        """An order of the itemsets, and in that order their closures' starts and items."""
+        self._focus_on(items, np.arange(len(items)) > 0, 1, None)
+        order, root_starts = bitmaps.by_root(itemsets, len(items))
+
+        def merge(one: tuple[Array, Array], other: tuple[Array, Array]) -> tuple[Array, Array]:
+            self._workers.check()
+            return bitmaps.intersect(*one, *other)
+
+        def close(blocks: range) -> tuple[Array, Array]:
+            found = (
+                bitmaps.closures(starts, members, itemsets, order, root_starts, self._stop)
+                for starts, members in (self._working[block] for block in blocks)
+            )
+            return reduce(merge, found)
+
+        return order, *reduce(merge, self._workers.map(close, self._workers.shares(self._count)))
+
+    def _shelf(self) -> Shelf:
+        shelf = Shelf(min(_SHELF_BYTES, self._workers.memory // 8), self._workers.spill_folder)
+        self._workers.resources.callback(shelf.close)
+        return shelf
+
+    def _buckets(self, dtypes: list[type], batches: Iterable[pa.RecordBatch]) -> Buckets:
+        buckets = Buckets(self._count, self._shelf(), dtypes)
+        for batch in batches:
+            self._workers.check()
+            buckets.add(batch)
+        return buckets
+
+    def _focus_on(self, items: Items, is_live: Array, shortest: int, anchors: Array | None) -> None:
+        """Makes working blocks of just what a pass needs, from the last pass's where it can."""
+        last, narrowed = self._focus, anchors is not None
+        narrows = last and last.narrowed == narrowed and last.shortest <= shortest
+        narrows = last and narrows and not np.any(is_live & ~last.is_live)
+        if narrows and self._related:
+            return
+        before, blocks = self._working, Blocks(self._count, self._shelf())
+        if not narrows:
+            is_live = is_live if anchors is None else is_live | anchors
+            item_of = np.zeros(self._last_code + 1, np.int32)
+            item_of[items.codes[is_live]] = np.flatnonzero(is_live)
+            is_anchor = is_live if anchors is None else anchors
+
+        def prepare(block: int) -> None:
+            if narrows:
+                blocks[block] = grouping.trim(*before[block][:2], is_live, shortest)
+            else:
+                blocks[block] = self._recoded(block, item_of, is_anchor)
+
+        self._workers.map(prepare, range(self._count))
+        before.shelf.close()
+        self._working, self._focus = blocks, _Focus(is_live, shortest, narrowed)
+
+    def _recoded(self, block: int, item_of: Array, is_anchor: Array) -> tuple[Array, ...]:
+        gids, row_starts, codes, *clusters = self._coded[block]
+        starts, members = grouping.to_items(row_starts, codes, item_of, is_anchor)
+        if not self._related:
+            return starts, members
+        cluster = clusters[0] if clusters else np.zeros_like(codes)
+        masks = cluster_masks(row_starts, item_of[codes], cluster, starts, members, len(is_anchor))
+        run_starts, *runs = by_group(gids, *self._runs.take(block))
+        links = by_group(gids, *self._links.take(block))
+        return starts, members, *masks, run_starts, np.column_stack(runs).ravel(), *links
+
+    def _pair_work(self, blocks: range) -> Array:
+        assert self._focus
+        work = np.zeros(len(self._focus.is_live), np.int64)
+        for block in blocks:
+            pairs.add_pair_work(*self._working[block][:2], work)
+        return work
+
+    def _tiles(self, work: Array, sizes: Array) -> list[tuple[int, int]]:
+        """Ranges of first items: one for each thread, and more if their rows need too much room."""
+        threads = self._workers.threads
+        cells = max(2**16, min(_PAIR_CELLS, self._workers.memory // (32 * threads)))
+        effort = np.cumsum(work + sizes)
+        shares = np.searchsorted(effort, np.linspace(0, effort[-1], threads + 1)[1:-1])
+        room = np.cumsum(sizes)
+        fulls = np.searchsorted(room, np.arange(cells, room[-1], cells))
+        bounds = sorted({0, len(work), *shares.tolist(), *fulls.tolist()})
+        return list(zip(bounds, bounds[1:], strict=False))

@@ -1,0 +1,89 @@
+"""Builds the result's lists. With millions of rules, a join would spend most of the run on them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from minerule_sql.binder.query import Role
+from minerule_sql.counting.kernel.compiling import Array, compiled
+from minerule_sql.counting.workers import Workers
+
+_CHUNK_ROWS = 2**16
+
+
+def decode(
+    rules: pa.Table,
+    roles: dict[str, Role],
+    sides: dict[Role, pa.Table],
+    lookups: pa.Table,
+    workers: Workers,
+) -> pa.Table:
+    """Replaces the ids in the columns that `roles` names. `lookups` is as its SQL describes it."""
+    ranks, *shown = (column.chunk(0) for column in lookups.columns)
+    rank_of = np.concatenate(([0], ranks.values.to_numpy())).astype(np.int32)
+    lists = {role: _SideLists(table, rank_of, workers) for role, table in sides.items()}
+    for (title, role), values in zip(roles.items(), shown, strict=True):
+        column = lists[role].column(rules[title], values, workers)
+        rules = rules.set_column(rules.column_names.index(title), title, column)
+    return rules
+
+
+class _SideLists:
+    """Each side's items as their ranks, ascending, and where each side's id finds them."""
+
+    def __init__(self, sides: pa.Table, rank_of: Array, workers: Workers) -> None:
+        batches = sides.to_batches(_CHUNK_ROWS)
+        self._places = np.zeros((pc.max(sides["id"]).as_py() or 0) + 1, np.int64)
+        bases = np.cumsum([0, *(len(batch["items"].flatten()) for batch in batches)])
+        self._ranks = np.empty(bases[-1], np.int32)
+
+        def add(number: int) -> None:
+            ids, lists = batches[number].columns
+            sizes = lists.value_lengths().to_numpy().astype(np.int64)
+            members = lists.flatten().to_numpy()
+            _rank(ids.to_numpy(), sizes, members, rank_of, bases[number], self._places, self._ranks)
+
+        workers.map(add, range(len(batches)))
+
+    def column(self, ids: pa.ChunkedArray, shown: pa.Array, workers: Workers) -> pa.ChunkedArray:
+        """`shown` is one list, of what to show for each rank. The column takes its type."""
+
+        def gather(batch: pa.RecordBatch) -> pa.Array:
+            offsets, ranks = _gather(batch.column(0).to_numpy(), self._places, self._ranks)
+            values = pc.take(shown.values, ranks, boundscheck=False)
+            return type(shown).from_arrays(offsets, values, shown.type)
+
+        batches = pa.table([ids], ["id"]).to_batches(_CHUNK_ROWS)
+        return pa.chunked_array(workers.map(gather, batches), shown.type)
+
+
+@compiled
+def _rank(
+    ids: Array, sizes: Array, items: Array, rank_of: Array, base: int, places: Array, ranks: Array
+) -> None:
+    """A side's place is its start and its size in one number, so finding it is one cache miss."""
+    first = 0
+    for side in range(len(ids)):
+        size = sizes[side]
+        places[ids[side]] = ((base + first) << 20) | size
+        for at in range(first, first + size):
+            rank, below = rank_of[np.uint64(items[at])], 0
+            for other in range(first, first + size):  # sides are short, and this has no branch
+                below += rank_of[np.uint64(items[np.uint64(other)])] < rank
+            ranks[base + first + below] = rank
+        first += size
+
+
+@compiled
+def _gather(ids: Array, places: Array, ranks: Array) -> tuple[Array, Array]:
+    found, offsets = np.empty(len(ids), np.int64), np.zeros(len(ids) + 1, np.int32)
+    for row in range(len(ids)):
+        found[row] = places[np.uint64(ids[row])]
+    for row in range(len(ids)):
+        offsets[row + 1] = offsets[row] + (found[row] & 0xFFFFF)
+    gathered = np.empty(offsets[-1], np.int32)
+    for row in range(len(ids)):
+        shift = (found[row] >> 20) - offsets[row]
+        for at in range(offsets[row], offsets[row + 1]):
+            gathered[np.uint64(at)] = ranks[np.uint64(at + shift)]
+    return offsets, gathered

@@ -1,0 +1,77 @@
+"""Keeps arrays in memory up to a budget, and in a nameless temporary file beyond it."""
+
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from minerule_sql.counting.kernel.compiling import Array
+
+
+@dataclass(frozen=True)
+class Spilled:
+    offset: int
+    length: int
+    dtype: np.dtype[Any]
+
+
+Shelved = Array | Spilled
+
+
+class Shelf:
+    def __init__(self, budget: int, spill_folder: str) -> None:
+        """`spill_folder` is DuckDB's temp_directory. Where that is empty, nothing may spill."""
+        self._room = budget
+        self._folder = spill_folder
+        self._file: IO[bytes] | None = None
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def put(self, array: Array) -> Shelved:
+        with self._lock:
+            if array.nbytes <= max(self._room, 0) or not self._folder:
+                self._room -= array.nbytes
+                return array
+            if self._file is None:
+                # DuckDB makes and removes its own folder, so use the nearest that is there.
+                path = Path(self._folder).absolute()
+                folder = next(folder for folder in (path, *path.parents) if folder.is_dir())
+                self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            spilled = Spilled(self._size, len(array), array.dtype)
+            self._file.seek(self._size)
+            self._size += self._file.write(array.data)
+            return spilled
+
+    def get(self, shelved: Shelved, start: int = 0, stop: int | None = None) -> Array:
+        if not isinstance(shelved, Spilled):
+            return shelved[start:stop]
+        array = np.empty((shelved.length if stop is None else stop) - start, shelved.dtype)
+        with self._lock:
+            assert self._file
+            self._file.seek(shelved.offset + int(start) * array.itemsize)
+            self._file.readinto(array.data)  # type: ignore[attr-defined]
+        return array
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+class Blocks:
+    """A number of blocks, each a tuple of arrays, which can be read any number of times."""
+
+    def __init__(self, count: int, shelf: Shelf) -> None:
+        self.shelf = shelf
+        self._blocks: list[tuple[Shelved, ...]] = [()] * count
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __setitem__(self, number: int, arrays: tuple[Array, ...]) -> None:
+        self._blocks[number] = tuple(map(self.shelf.put, arrays))
+
+    def __getitem__(self, number: int) -> tuple[Array, ...]:
+        return tuple(map(self.shelf.get, self._blocks[number]))

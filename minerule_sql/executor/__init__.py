@@ -1,0 +1,1 @@
+"""Runs steps in DuckDB, or lists them without running."""

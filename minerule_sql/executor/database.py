@@ -1,0 +1,41 @@
+"""The user's connection, called so that it sees the user's variables and none of ours."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import duckdb
+
+from minerule_sql.binder.scope import Schema
+from minerule_sql.executor.cancellation import Cancellation
+
+# DuckDB looks for data frames among the variables of the code that calls it.
+_CALL = compile("__method(__sql, **__options)", "<minerule_sql>", "eval")
+
+
+class Database:
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        variables: Mapping[str, object],
+        cancellation: Cancellation,
+    ) -> None:
+        self.connection = connection
+        self.cancellation = cancellation
+        self._variables = dict(variables)
+
+    def relation(self, sql: str, params: Mapping[str, object] | None = None) -> Any:
+        """As `connection.sql`, but a syntax error leaves an open transaction usable."""
+        self.connection.extract_statements(sql)
+        return self._call(self.connection.sql, sql, **({"params": params} if params else {}))
+
+    def describe(self, select: str) -> Schema:
+        relation = self.relation(select)
+        return list(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        rows: list[tuple[Any, ...]] = self._call(self.connection.execute, sql).fetchall()
+        return rows
+
+    def _call(self, method: Any, sql: str, **options: object) -> Any:
+        call = {"__method": method, "__sql": sql, "__options": options}
+        return eval(_CALL, call, self._variables)

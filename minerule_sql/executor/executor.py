@@ -1,0 +1,98 @@
+"""Drives a generator of steps against the database."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from minerule_sql import steps
+from minerule_sql.executor.database import Database
+from minerule_sql.executor.workspace import Workspace
+from minerule_sql.progress import Progress
+from minerule_sql.steps import Answer, Step, Steps
+
+T = TypeVar("T")
+_BATCH_ROWS = 2**20
+_log = logging.getLogger("minerule_sql")
+
+
+@dataclass(frozen=True)
+class Timing:
+    step: Step
+    rows: int | None
+    seconds: float
+
+
+def drive(generator: Steps[T], perform: Callable[[Any], object]) -> T:
+    """Sends each step's result to the generator, or raises its error there."""
+    try:
+        step = next(generator)
+        while True:
+            try:
+                result = perform(step)
+            except Exception as error:
+                step = generator.throw(error)
+            else:
+                step = generator.send(result)
+    except StopIteration as done:
+        answer: T = done.value
+        return answer
+
+
+class Executor:
+    def __init__(self, database: Database, workspace: Workspace, progress: Progress) -> None:
+        self._database = database
+        self._workspace = workspace
+        self._progress = progress
+        self.timings: list[Timing] = []
+
+    def perform(self, step: Step | steps.Drop | steps.Note | steps.Reached) -> object:
+        match step:
+            case steps.Drop():
+                self._workspace.drop(step.table)
+            case steps.Note():
+                _log.warning("%s", step.text)
+            case steps.Reached():
+                self._progress.update(step.level, step.candidates, step.frequent)
+            case _:
+                start = time.perf_counter()
+                with self._database.cancellation.interruptible():
+                    result, rows = self._run(step)
+                # Without its functions, which would keep each level's arrays alive.
+                shown = Step(step.label, statement_of(step), level=step.level)
+                self.timings.append(Timing(shown, rows, time.perf_counter() - start))
+                return result
+        return None
+
+    def _run(self, step: Step) -> tuple[object, int | None]:
+        """The step's result, and how many rows it made."""
+        database = self._database
+        match step:
+            case steps.Create() | steps.Change():
+                if isinstance(step, steps.Create):
+                    self._workspace.claim(step.table)
+                [(count,)] = database.fetch(statement_of(step)) or [(None,)]
+                return count, count
+            case steps.Fetch():
+                rows = database.fetch(step.sql)
+                return rows, rows[0][0] if isinstance(step, steps.Tally) else None
+            case steps.Read():
+                table = database.connection.sql(step.sql).to_arrow_table(_BATCH_ROWS)
+                return table, len(table)
+            case steps.Return():
+                relation = database.relation(step.sql).materialize()
+                return Answer(count := len(relation), relation), count
+            case steps.Drain():
+                with database.connection.sql(step.sql).to_arrow_reader(_BATCH_ROWS) as batches:
+                    step.consume(batches)
+            case steps.Compute():
+                table = step.work()
+                if step.table:
+                    self._workspace.register(step.table, table)
+                return table, len(table)
+        return None, None
+
+
+def statement_of(step: Step) -> str:
+    return step.statement if isinstance(step, steps.Create) else step.sql

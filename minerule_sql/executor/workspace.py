@@ -1,0 +1,54 @@
+"""Owns a statement's work tables, and removes them however the statement ends."""
+
+import os
+from contextlib import suppress
+from types import TracebackType
+from typing import Any, Self
+
+import duckdb
+
+from minerule_sql.quoting import identifier
+
+
+def new_suffix() -> str:
+    """Ends every work table's name, so that none can collide with the user's."""
+    return f"_{os.urandom(6).hex()}"
+
+
+class Workspace:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+        self._tables: set[str] = set()
+        self._registered: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
+        # In an aborted transaction nothing can be dropped, but the user's ROLLBACK removes it all.
+        with suppress(*([duckdb.Error] if error else [])):
+            try:
+                self._clear()
+            except KeyboardInterrupt:
+                self._clear()
+                raise
+
+    def claim(self, table: str) -> None:
+        """Comes before the CREATE, which may succeed although it is interrupted."""
+        self._tables.add(table)
+
+    def register(self, name: str, rows: Any) -> None:
+        self._registered.add(name)
+        self._connection.register(name, rows)
+
+    def drop(self, *tables: str) -> None:
+        if known := self._tables.intersection(tables):
+            drops = (f"DROP TABLE IF EXISTS temp.main.{identifier(name)}" for name in known)
+            self._connection.execute(";".join(drops)).fetchall()
+            self._tables -= known
+
+    def _clear(self) -> None:
+        self.drop(*self._tables)
+        for name in list(self._registered):
+            self._connection.unregister(name)
+            self._registered.remove(name)

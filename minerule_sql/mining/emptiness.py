@@ -1,0 +1,94 @@
+"""Says how close the data came, when nothing passes."""
+
+from dataclasses import replace
+from math import floor, log10
+
+from minerule_sql.binder.query import Sizes
+from minerule_sql.errors import MineRuleError
+from minerule_sql.mining.notes import counted
+from minerule_sql.mining.patterns import Patterns
+from minerule_sql.mining.run import Run
+from minerule_sql.mining.search import search
+from minerule_sql.planner.plan import Plan, Pushed
+from minerule_sql.sql import diagnosis, results, splits
+from minerule_sql.sql.lattice import Lattice
+from minerule_sql.steps import Change, Fetch, Note, Steps
+
+_PROBED_ITEMS = 300
+
+
+def explain_emptiness(run: Run, lattice: Lattice, found: Patterns) -> Steps[None]:
+    """It searches again, so it comes after the result has been read."""
+    plan = lattice.plan
+    [(groups,)] = yield Fetch("count the groups", diagnosis.group_total(plan.encoding))
+    if not groups:
+        reason = "the source has no groups"
+    else:
+        reason = (yield from _best_measures(lattice, found)) or (
+            yield from _best_support(run, lattice)
+        )
+    yield Note(f"No {'rule' if plan.query.is_rules else 'itemset'} was found: {reason}.")
+
+
+def _figure(value: float) -> str:
+    """Rounded down, so that it works as a minimum."""
+    if not 0 < abs(value) < float("inf"):
+        return f"{value:g}"
+    scale = 10.0 ** (2 - floor(log10(abs(value))))
+    return f"{floor(value * scale + 1e-9) / scale:g}"
+
+
+def _best_measures(lattice: Lattice, found: Patterns) -> Steps[str | None]:
+    plan, query = lattice.plan, lattice.plan.query
+    frequent, names = found.frequent, list(query.thresholds.minimums)
+    if query.is_rules and not lattice.narrowed and not plan.encoding.tagged:
+        if plan.pushed.sizes[splits.grown_side(lattice)].least == 1:  # with none dropped early
+            frequent = splits.sized(lattice, f"({splits.first_splits(lattice)})")
+    columns = ["count(*)", *(f"max({name})" for name in names)]
+    select = f"SELECT {', '.join(columns)} FROM ({results.scored(plan, frequent)})"
+    [(patterns, *best)] = yield Fetch("find the best measures", select)
+    if not patterns:
+        return None
+    missed = [
+        f"the best {name} is {'undefined' if value is None else _figure(value)}"
+        for name, value in zip(names, best, strict=True)
+        if value is None or value < query.thresholds.minimums[name]
+    ]
+    but = " and ".join(missed) or "none passes all the other conditions"
+    return f"{patterns:,} reach the support, but {but}"
+
+
+def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
+    plan, query, encoding = lattice.plan, lattice.plan.query, lattice.plan.encoding
+    longest = max((k for k, size in enumerate(lattice.sizes, 1) if size), default=0)
+    needed = sum(sizes.least for sizes in query.sizes.values())
+    if needed > (2 if query.is_rules else 1) and 1 < longest < needed:
+        return f"the longest frequent itemset has {counted(longest, 'item')}"
+    patterns, what = diagnosis.all_items(encoding), "an item"
+    if query.is_rules:
+        patterns, what = (yield from _commonest_pairs(run, plan)), "a rule of two items"
+    for count, groups in (
+        yield Fetch("find the best support", diagnosis.best_support(encoding, patterns))
+    ):
+        best = (
+            f"the best support of {what} is {_figure(count / groups)} ({count:,}/{groups:,} groups)"
+        )
+        support = query.thresholds.support
+        if support and count >= support.groups and count / groups >= support.ratio:
+            return f"{best}, but none passes the other conditions and thresholds"
+        return best
+    baskets = query.baskets
+    if not baskets.group_keys and not any(e.is_list for e in baskets.distinct_elements):
+        return "without GROUP BY each row is a group, and holds just one item unless it is a LIST"
+    return "no group holds one, among the commonest items"
+
+
+def _commonest_pairs(run: Run, plan: Plan) -> Steps[str]:
+    sizes = dict.fromkeys(plan.query.roles, Sizes(1, 1))
+    probe = replace(plan, pushed=Pushed(sizes), longest=2, most_items=_PROBED_ITEMS)
+    yield Change("drop the support", f"UPDATE {plan.table('partitions')} SET min_count = 1")
+    try:
+        lattice = yield from search(run, probe)
+    except MineRuleError:  # even those are too many
+        lattice = Lattice(probe, (0,), False)
+    return lattice.each_level(lattice.levels(Sizes(2, 2)), "part, count")

@@ -1,0 +1,120 @@
+"""From the source to counted codes: SQL on each row, statistics that merge, SQL on each group."""
+
+from minerule_sql.binder.query import Clusters, Thresholds
+from minerule_sql.errors import MineRuleError
+from minerule_sql.mining import notes
+from minerule_sql.mining.guards import guard_product
+from minerule_sql.mining.run import Run
+from minerule_sql.sql import clusters, dictionary, groups, labels
+from minerule_sql.steps import Check, Create, Fetch, Note, Steps
+
+
+def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
+    """Leaves the tables partitions, dictionary and C1, which has each code's count."""
+    encoding, baskets, table = run.encoding, run.encoding.baskets, run.encoding.table
+    yield from map(Note, baskets.notes)
+    yield Create("read the source", baskets.select, table("source"))
+    if baskets.group_keys:
+        yield from notes.rows_without_key(encoding)
+    if encoding.numbering == "table":
+        yield Create("number the groups", groups.groups(encoding), table("groups"))
+    if not encoding.counter_counts_groups:
+        yield from _partitions(run, groups.group_counts(encoding), thresholds)
+    yield from _dictionary(run)
+    if baskets.clusters:
+        yield from _clusters(run, baskets.clusters)
+    [(run.rows, last_code)] = (yield Fetch("size the input", dictionary.size(encoding))) or [(0, 0)]
+    counts = yield from run.counter.count_codes(run.rows, last_code)
+    yield Create("count the items", f"SELECT * FROM {counts}", table("C1"), level=1)
+    if encoding.counter_counts_groups:
+        yield from _partitions(
+            run, f"SELECT count AS n FROM {table('C1')} WHERE code = 0", thresholds
+        )
+
+
+def _partitions(run: Run, counts: str, thresholds: Thresholds | None) -> Steps[None]:
+    select = groups.partitions(run.encoding, counts, thresholds)
+    yield Create(
+        "count the groups, and set the thresholds", select, run.encoding.table("partitions")
+    )
+
+
+def _dictionary(run: Run) -> Steps[None]:
+    encoding, baskets, table = run.encoding, run.encoding.baskets, run.encoding.table
+    values = dictionary.values(encoding, dictionary.value_statistics(encoding))
+    yield Create("list the values", values, table("values" if baskets.attributes else "dictionary"))
+    if baskets.attributes:
+        yield from _ranges_and_levels(run)
+        yield Create("label the values", dictionary.text_dictionary(encoding), table("dictionary"))
+    if baskets.label:
+        commonest = dictionary.commonest_labels(dictionary.label_counts(encoding))
+        yield Create("find each item's commonest label", commonest, table("labels"))
+    yield from _check_properties(run)
+    yield from notes.about_values(encoding)
+
+
+def _ranges_and_levels(run: Run) -> Steps[None]:
+    encoding = run.encoding
+    for attribute in encoding.baskets.attributes:
+        if attribute.bins:
+            select = labels.cuts(encoding, attribute, attribute.bins)
+            yield Create(f"cut {attribute.name}", select, labels.cuts_table(encoding, attribute))
+            if attribute.bins.merging:
+                what = f"rows from the merged ranges of {attribute.name}"
+                way_out = "Use fewer bins."
+                yield from guard_product(
+                    run, what, way_out, labels.merged_rows(encoding, attribute)
+                )
+        for number, hierarchy in enumerate(attribute.hierarchies):
+            name = labels.hierarchy_table(encoding, attribute, number)
+            yield Create(f"read {hierarchy.title}", labels.hierarchy(attribute, hierarchy), name)
+    if any(attribute.hierarchies for attribute in encoding.baskets.attributes):
+        yield Create("list the ancestors", labels.ancestry(encoding), encoding.table("ancestry"))
+
+
+def _check_properties(run: Run) -> Steps[None]:
+    for known in run.encoding.baskets.properties:
+        title = known.column.title
+        failure = f"In the rule condition: an item does not determine {title}"
+        select = dictionary.ambiguous_property(run.encoding, known.column.name, known.role)
+        for item, one, other in (yield Check(f"check {title}", select, f"{failure}.")):
+            column = title.partition(".")[2]
+            raise MineRuleError(
+                f"{failure}: {item} has both {one} and {other}.",
+                known.span,
+                "Choose one value for each item in the FROM clause, as in FROM (SELECT * REPLACE "
+                f"(max({column}) OVER (PARTITION BY item) AS {column}) FROM sales).",
+            )
+
+
+def _clusters(run: Run, bound: Clusters) -> Steps[None]:
+    encoding = run.encoding
+    yield Create(
+        "number the clusters", clusters.clusters(encoding, bound), encoding.table("clusters")
+    )
+    if not encoding.tagged:
+        return
+    if not bound.order:
+        yield from guard_product(
+            run,
+            "pairs of clusters",
+            "Cluster more coarsely, leave out the largest groups, or compare the keys with < or =.",
+            clusters.most_cluster_pairs(encoding),
+            clusters.cluster_pairs(encoding, bound),
+        )
+    yield Create(
+        "pair the clusters", clusters.partners(encoding, bound), encoding.table("partners")
+    )
+
+
+def link_items(run: Run) -> Steps[None]:
+    """After the items table: which of its items the linking condition joins, in each group."""
+    encoding, link = run.encoding, run.encoding.baskets.link
+    if not link:
+        return
+    rows = clusters.linkable_rows(encoding, link)
+    yield Create("keep the rows that can be linked", rows, encoding.table("linkable"))
+    pairs = clusters.row_pairs(encoding, link)
+    way_out = "Raise the support, leave out the largest groups, or compare keys under CLUSTER BY."
+    yield from guard_product(run, "linked rows", way_out, clusters.most_row_pairs(encoding), pairs)
+    yield Create("link the rows", f"SELECT DISTINCT * FROM ({pairs})", encoding.table("links"))

@@ -1,0 +1,74 @@
+"""Refuses a blow-up before it is built, and says what caused it. Nothing is ever truncated."""
+
+from typing import NoReturn
+
+from minerule_sql.errors import MineRuleError
+from minerule_sql.mining.notes import thin_partitions
+from minerule_sql.mining.run import Run
+from minerule_sql.sql import diagnosis
+from minerule_sql.steps import Fetch, Steps, Tally
+
+# Pairs of clusters or rows are narrow and may spill, so they get more room than patterns do.
+_PAIRS_PER_PATTERN = 10
+_PAIRS_PER_ROW = 50
+_LARGE_GROUP = 20
+
+
+def refuse(run: Run, problem: str, ways_out: str | None = None) -> Steps[NoReturn]:
+    limit = run.encoding.max_patterns
+    ways_out = ways_out or (
+        "Raise the support, cap a cardinality (1..3 item AS BODY), ask for TOP k, or mine CLOSED "
+        "ITEMSETS."
+    )
+    causes = yield from _causes(run)
+    raise MineRuleError(
+        " ".join([f"{problem}, past the limit of max_patterns = {limit:,}.", *causes]),
+        run.span,
+        f"{ways_out} If memory allows, raise max_patterns.",
+    )
+
+
+def _causes(run: Run) -> Steps[list[str]]:
+    encoding, causes = run.encoding, []
+    for count, names in (yield Fetch("look for a cause", diagnosis.ubiquitous_items(encoding))):
+        causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
+    for size, least in (yield Fetch("look for a cause", diagnosis.largest_group(encoding))):
+        if size >= _LARGE_GROUP:
+            enough = "one group" if least == 1 else f"{least:,} groups"
+            causes.append(
+                f"The largest group has {size:,} frequent items, and {enough} can meet the support."
+            )
+    return causes + (yield from thin_partitions(encoding))
+
+
+def guard_rules(run: Run, at_most: int | None, rules: str, what: str) -> Steps[None]:
+    """Counts the rules only if their upper bound is past the limit."""
+    if run.dry or (at_most is not None and at_most <= run.encoding.max_patterns):
+        return
+    [(count,)] = yield Tally(f"count the {what}", f"SELECT count(*) FROM ({rules})")
+    if count > run.encoding.max_patterns:
+        ways_out = "Raise the support or another threshold, cap a cardinality, or ask for TOP k."
+        yield from refuse(run, f"There are {count:,} {what}", ways_out)
+
+
+def guard_product(
+    run: Run, what: str, way_out: str, at_most: str, rows: str | None = None
+) -> Steps[None]:
+    """Guards a join of the data with itself. `at_most` bounds the query `rows`."""
+    limit = _PAIRS_PER_PATTERN * run.encoding.max_patterns
+    for (size,) in (yield Fetch(f"bound the {what}", at_most)):
+        if size <= limit:
+            return
+        select = f"SELECT sum(n) FROM {run.encoding.table('dictionary')}" if rows else "SELECT 0"
+        [(source_rows,)] = yield Fetch("size the input", select)
+        limit = max(limit, _PAIRS_PER_ROW * (source_rows or 0))
+        if rows and size > limit:
+            probe = f"SELECT count(*) FROM ({rows} LIMIT {limit + 1})"
+            [(size,)] = yield Fetch(f"count the {what}", probe)
+        if size > limit:
+            raise MineRuleError(
+                f"This would build over {limit:,} {what}, too many for max_patterns = "
+                f"{run.encoding.max_patterns:,}.",
+                run.span,
+                f"{way_out} If memory allows, raise max_patterns.",
+            )

@@ -1,0 +1,101 @@
+"""The one level-wise loop: join, prune, count, and keep what is frequent."""
+
+from collections.abc import Callable
+from itertools import count
+
+from minerule_sql.counting.counter import Itemsets, TooManyPairsError
+from minerule_sql.mining.encode import link_items
+from minerule_sql.mining.guards import refuse
+from minerule_sql.mining.run import Run
+from minerule_sql.planner.plan import Plan
+from minerule_sql.sql import items, levels
+from minerule_sql.sql.lattice import Lattice
+from minerule_sql.steps import Change, Create, Declare, Drop, Fetch, Reached, Steps, Tally
+
+# Narrowing costs a second count of the rules' sides, so it must spare a good share of the groups.
+_WORTH_NARROWING = 0.6
+
+AfterLevel = Callable[[Lattice], Steps[None]]
+
+
+def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps[Lattice]:
+    """Finds the frequent itemsets at each partition's min_count."""
+    found = yield from _first_level(run, plan)
+    narrowed = yield from _narrow(run, plan)
+    sizes = [found or 0]
+    for k in count(2):
+        if k > (plan.longest or k) or found == 0:
+            break
+        if k == 2:
+            counted = yield from _counted_pairs(run, plan, narrowed)
+        else:
+            candidates = yield from _candidates(run, plan, k, sizes[-1])
+            yield Reached(k, candidates or 0, sum(sizes))
+            if candidates == 0:
+                run.depths["levels"] = k
+                break
+            table = Itemsets(plan.table(f"C{k}"), k, candidates or 0, k, narrowed)
+            counted = yield from run.counter.count_itemsets(table)
+        frequent = levels.frequent(plan, k, counted)
+        found = yield Create("keep the frequent", frequent, levels.level(plan, k), level=k)
+        yield Drop(plan.table(f"C{k}"))
+        yield from _guard_level(run, k, found)
+        sizes.append(found or 0)
+        if after_level:
+            yield from after_level(Lattice(plan, tuple(sizes), narrowed))
+        leftovers = f"SELECT id FROM {levels.level(plan, k)}"
+        if k == plan.longest or not (yield from run.goes_on("levels", k, found, leftovers)):
+            break
+    return Lattice(plan, tuple(sizes), narrowed)
+
+
+def _first_level(run: Run, plan: Plan) -> Steps[int | None]:
+    label = "number the frequent items, the rarest first"
+    found = yield Create(label, items.frequent_items(plan), plan.table("items"), level=1)
+    yield from _guard_level(run, 1, found)
+    run.counter.restart()
+    yield from link_items(run)
+    first = levels.first_level(plan)
+    found = yield Create("keep the frequent", first, levels.level(plan, 1), level=1)
+    return found if found is None else int(found)
+
+
+def _narrow(run: Run, plan: Plan) -> Steps[bool]:
+    """Whether to search only the groups that hold an item that every answer needs."""
+    if not plan.pushed.anchors:
+        return False
+    yield Create("choose the required items", items.anchors(plan), plan.table("anchors"))
+    shares = yield Fetch("count the groups that may hold one", items.anchored_share(plan))
+    return all(share <= _WORTH_NARROWING for (share,) in shares)
+
+
+def _counted_pairs(run: Run, plan: Plan, narrowed: bool) -> Steps[str]:
+    """No pair can be pruned, so the counter counts those that occur instead of candidates."""
+    yield Reached(2, 0, 0)
+    try:
+        pairs = yield from run.counter.count_pairs(narrowed=narrowed)
+    except TooManyPairsError:
+        yield from refuse(run, f"Level 2 has over {run.encoding.max_patterns:,} frequent pairs")
+    return levels.pair_candidates(plan, pairs)
+
+
+def _candidates(run: Run, plan: Plan, k: int, previous: int) -> Steps[int | None]:
+    limit, joined = run.encoding.max_patterns, 0
+    if run.analyzing or previous * (previous - 1) // 2 > limit:
+        [(joined,)] = yield Tally("size the join", levels.join_size(plan, k), level=k)
+    yield Declare(
+        "make the candidates' table", levels.candidate_table(plan, k), plan.table(f"C{k}"), level=k
+    )
+    insert = f"INSERT INTO {plan.table(f'C{k}')}\n{levels.join_and_prune(plan, k)}"
+    if joined > limit:  # the prune may yet bring it down, so stop only when that is past hope
+        insert += f"\nLIMIT {limit + 1}"
+    candidates: int | None = yield Change("join and prune", insert, level=k)
+    if candidates and candidates > limit:
+        problem = f"Level {k} joins {joined:,} candidates, and the prune leaves over {limit:,}"
+        yield from refuse(run, problem)
+    return candidates
+
+
+def _guard_level(run: Run, k: int, found: int | None) -> Steps[None]:
+    if found and found > run.encoding.max_patterns:
+        yield from refuse(run, f"Level {k} has {found:,} frequent itemsets")

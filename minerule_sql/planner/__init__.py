@@ -1,0 +1,1 @@
+"""Bound query to plan: the choices, and the reasons for them."""

@@ -1,0 +1,55 @@
+"""The plan: all that the SQL steps need to know, with every choice made."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from minerule_sql.binder.query import Baskets, Query, Role, Sizes
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How groups and items become numbers."""
+
+    baskets: Baskets
+    suffix: str  # of every work table's name
+    max_patterns: int
+    # Whether an item as a body and as a head are two items. A rule is then one itemset.
+    tagged: bool
+    # Where a group's number comes from: its row, its one integer key, or a table of groups.
+    numbering: Literal["row", "key", "table"]
+    # Whether the first pass of the counter also counts the groups, which spares a large DISTINCT.
+    counter_counts_groups: bool
+
+    def table(self, name: str) -> str:
+        return name + self.suffix
+
+
+@dataclass(frozen=True)
+class Budget:
+    """An anti-monotone constraint: the weights of an itemset's items add up to at most a limit."""
+
+    weight: str  # over the items table, and never negative while the limit is finite
+    limit: str
+    spare: int  # so many items may go to the other side, where they weigh nothing
+
+
+@dataclass(frozen=True)
+class Pushed:
+    sizes: dict[Role, Sizes]
+    budgets: tuple[Budget, ...] = ()
+    anchors: tuple[str, ...] = ()  # every answer holds an item that passes each of these
+    remarks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    query: Query
+    encoding: Encoding
+    pushed: Pushed
+    longest: int | None  # the last level that can matter
+    keeps_generators: bool  # the loop keeps only sets that are rarer than all their subsets
+    lowers_support: bool  # TOP k, by searching again at falling supports
+    most_items: int | None = None  # a probe looks only at the commonest
+
+    def table(self, name: str) -> str:
+        return self.encoding.table(name)

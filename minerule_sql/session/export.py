@@ -1,0 +1,140 @@
+"""Writes a script as SQL that stock DuckDB runs, from the same steps as a real run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from minerule_sql.binder.hierarchies import bind_definition
+from minerule_sql.binder.scope import Catalog
+from minerule_sql.counting.workers import Workers
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.executor import listing
+from minerule_sql.executor.database import Database
+from minerule_sql.executor.failures import explained
+from minerule_sql.executor.workspace import Workspace, new_suffix
+from minerule_sql.options import Options
+from minerule_sql.session.holes import Filler
+from minerule_sql.session.jobs import prepare
+from minerule_sql.session.result import Result
+from minerule_sql.session.statements import execute
+from minerule_sql.session.targets import create_clause, written_name
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.tokens import tokenize
+
+# These change nothing that a later statement could read, or would end the rehearsal.
+_NOT_REHEARSED = {"SELECT", "EXPLAIN", "TRANSACTION", "EXPORT", "VACUUM", "ANALYZE"}
+
+
+def _mines(statement: tree.Statement) -> bool:
+    if isinstance(statement, tree.Ordinary):
+        return any(isinstance(hole.content, tree.Subquery) for hole in statement.sql.holes)
+    return True
+
+
+class Exporter:
+    """Rehearses the script, to learn how deep today's data goes, and leaves no change behind."""
+
+    def __init__(
+        self,
+        database: Database,
+        options: Options,
+        definitions: Mapping[str, tree.DefineHierarchy],
+        params: Mapping[str, object],
+    ) -> None:
+        self._database = database
+        self._options = options
+        self._definitions = dict(definitions)
+        self._params = params
+        self._script: list[str] = []
+        self._suffix = new_suffix()
+        self._results = 0
+
+    def export(self, statements: list[tree.Statement]) -> str:
+        last_mining = max((at for at, one in enumerate(statements) if _mines(one)), default=0)
+        with self._rehearsal(statements[:last_mining]):
+            for at, statement in enumerate(statements):
+                with explained(statement.span), Workspace(self._database.connection) as workspace:
+                    self._add(statement, workspace, rehearse=at < last_mining)
+        return "".join(f"{text};\n\n" for text in self._script).replace(self._suffix, "_minerule")
+
+    @contextmanager
+    def _rehearsal(self, earlier: list[tree.Statement]) -> Iterator[None]:
+        changes = [one for one in earlier if not isinstance(one, tree.DefineHierarchy)]
+        if not changes:
+            yield
+            return
+        with explained(changes[0].span):
+            first, second = (self._database.fetch("SELECT txid_current()") for _ in range(2))
+        if first == second:
+            raise MineRuleError(
+                "This script cannot be exported inside a transaction: its earlier statements must "
+                "be run and then rolled back.",
+                changes[0].span,
+                "COMMIT first, or export the mining statement alone.",
+            )
+        self._database.connection.begin()
+        try:
+            yield
+        finally:
+            self._database.connection.rollback()
+
+    def _add(self, statement: tree.Statement, workspace: Workspace, *, rehearse: bool) -> None:
+        if isinstance(statement, tree.Explain):
+            raise _refusal("it only shows steps", statement.span, "Leave out EXPLAIN.")
+
+        def subquery(mining: tree.Mine | tree.Apply, ctes: Sequence[str]) -> str:
+            return self._add_mining(mining, ctes, workspace)
+
+        filled = Filler(self._database, self._params, subquery).filled(statement)
+        if isinstance(filled, tree.DefineHierarchy):
+            bind_definition(filled, Catalog(self._database.describe))
+            self._definitions[filled.name.text.lower()] = filled
+            return
+        texts = [filled.sql.text if isinstance(filled, tree.Ordinary) else subquery(filled, [])]
+        if isinstance(filled, tree.Mine) and filled.name:
+            name = written_name(filled)
+            temporary = len(filled.name) > 1 and filled.name[0].text.lower() == "temp"
+            create = create_clause(filled, name, temporary=temporary)
+            texts = [f"{create} {texts[0]}", f"SELECT * FROM {name}"]
+        self._script += texts
+        if rehearse and self._changes_data(texts[0]):
+            with self._database.cancellation.interruptible():
+                self._database.fetch(texts[0])
+
+    def _changes_data(self, text: str) -> bool:
+        kind = self._database.connection.extract_statements(text)[-1].type.name
+        words = [token.keyword for token in tokenize(text)] if kind == "COPY" else []
+        return kind not in _NOT_REHEARSED and "TO" not in words
+
+    def _add_mining(
+        self, statement: tree.Mine | tree.Apply, ctes: Sequence[str], workspace: Workspace
+    ) -> str:
+        if isinstance(statement, tree.Mine) and statement.top and not _has_support(statement):
+            reason = "its support is found by trial on the data"
+            raise _refusal(reason, statement.top.count.span, "Add WITH SUPPORT.")
+        catalog = Catalog(self._database.describe, ctes)
+        job = prepare(
+            statement, catalog, self._definitions, self._options, self._suffix, exported=True
+        )
+        self._refuse_frames(job.encoding.baskets.select, statement.source.from_clause.span)
+        answer, depths = execute(job, self._database, self._options)
+        run = replace(job.new_run("sql", Workers(bytearray(1))), dry=True, depths=depths)
+        self._results += 1
+        name = f"result{self._results}{self._suffix}"
+        self._script += listing.script(listing.dry_run(job.steps(run)), name)
+        workspace.register(name, Result(self._database.connection, answer, statement.span).relation)
+        return f"SELECT * FROM {name}"
+
+    def _refuse_frames(self, select: str, span: Span) -> None:
+        bare = Database(self._database.connection, {}, self._database.cancellation)
+        if not Catalog(bare.describe).attempt(select):
+            hint = "Store the data in a table or a file, and mine that."
+            raise _refusal("it reads a Python variable", span, hint)
+
+
+def _has_support(statement: tree.Mine) -> bool:
+    return any(one.measure.text.lower() in ("support", "count") for one in statement.thresholds)
+
+
+def _refusal(reason: str, span: Span, hint: str) -> MineRuleError:
+    return MineRuleError(f"This statement cannot be exported: {reason}.", span, hint)

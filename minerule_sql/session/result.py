@@ -1,0 +1,53 @@
+"""What one statement gave."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from minerule_sql.errors import Span
+from minerule_sql.quoting import identifier
+from minerule_sql.steps import Answer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass
+class Result:
+    connection: duckdb.DuckDBPyConnection
+    answer: Answer
+    span: Span
+    is_mined: bool = False
+    display: str = "table"
+
+    @cached_property
+    def relation(self) -> duckdb.DuckDBPyRelation | None:
+        """None for a statement without rows. For an ordinary SELECT it is lazy, as in DuckDB."""
+        table, types = self.answer.table, self.answer.types
+        if table is None:
+            return self.answer.relation
+        relation = self.connection.from_arrow(table)
+        found = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        casts = [
+            f"CAST({identifier(name)} AS {kind}) AS {identifier(name)}"
+            for name, kind in types.items()
+            if found[name] != kind
+        ]
+        return relation.project(f"* REPLACE ({', '.join(casts)})") if casts else relation
+
+    @cached_property
+    def table(self) -> pa.Table | None:
+        """The rows of a mining statement; None for ordinary SQL."""
+        return self.to_arrow() if self.is_mined else None
+
+    def to_arrow(self) -> pa.Table:
+        import pyarrow as pa
+
+        if self.answer.table is not None:
+            return self.answer.table
+        relation = self.answer.relation
+        return pa.table({}) if relation is None else relation.to_arrow_table()

@@ -1,0 +1,172 @@
+"""Runs one statement of a script."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from minerule_sql.binder.hierarchies import bind_definition
+from minerule_sql.binder.scope import Catalog, stand_in
+from minerule_sql.counting.workers import Workers
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.executor import listing
+from minerule_sql.executor.database import Database
+from minerule_sql.executor.executor import Executor, Timing, drive
+from minerule_sql.executor.workspace import Workspace, new_suffix
+from minerule_sql.options import Options
+from minerule_sql.progress import Progress
+from minerule_sql.quoting import literal
+from minerule_sql.session.holes import Filler
+from minerule_sql.session.jobs import Job, prepare
+from minerule_sql.session.result import Result
+from minerule_sql.session.targets import check_target
+from minerule_sql.steps import Answer, Remark, Step
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import Expression
+
+Mining = tree.Mine | tree.Apply
+
+
+class StatementRunner:
+    """`workspace` holds what must last until the statement ends, such as its subqueries' rows."""
+
+    def __init__(
+        self,
+        database: Database,
+        workspace: Workspace,
+        options: Options,
+        definitions: dict[str, tree.DefineHierarchy],
+        params: Mapping[str, object],
+    ) -> None:
+        self._database = database
+        self._workspace = workspace
+        self._options = options
+        self._definitions = definitions
+        self._filler = Filler(database, params, self._subquery)
+        self._lends_tables = False
+        self._suffix = new_suffix()
+        self._subqueries = 0
+        self._listed: list[Step] | None = None  # under EXPLAIN
+        self._timings: list[Timing] | None = None  # under EXPLAIN ANALYZE
+
+    def lend(self, tables: Mapping[str, object], span: Span) -> None:
+        """Makes data frames tables, ahead of any stored table of the same name."""
+        if not tables:
+            return
+        names = ", ".join(literal(name.lower()) for name in tables)
+        taken = (
+            "SELECT name FROM (SELECT table_name AS name, temporary FROM duckdb_tables() "
+            "UNION ALL SELECT view_name, temporary AND NOT internal FROM duckdb_views()) "
+            f"WHERE temporary AND lower(name) IN ({names})"
+        )
+        for (name,) in self._database.fetch(taken):
+            reason = f"The connection already has a temporary table or view named {name}."
+            raise MineRuleError(reason, span, "Pass the data frame under another name.")
+        for name, frame in tables.items():
+            self._workspace.register(name, frame)
+        self._lends_tables = True
+
+    def run(self, statement: tree.Statement) -> Result:
+        if isinstance(statement, tree.Ordinary):
+            return self._ordinary(statement)
+        if isinstance(statement, tree.Explain):
+            return self._explain(statement)
+        if isinstance(statement, tree.DefineHierarchy):
+            return self._define(self._filler.filled(statement))
+        return self._top_level(statement)
+
+    def _result(self, answer: Answer, span: Span) -> Result:
+        return Result(self._database.connection, answer, span)
+
+    def _ordinary(self, statement: tree.Ordinary) -> Result:
+        mines = any(isinstance(hole.content, tree.Subquery) for hole in statement.sql.holes)
+        start = Expression.of(statement.sql).spelling[:2] if mines else ()
+        if start[:1] == ("explain",) and start[1] != "analyze":
+            self._listed = []
+            text, _ = self._filler.with_bindings(statement.sql)
+            self._listed.append(Remark("run the enclosing statement", text))
+            return self._explanation(statement.span)
+        text, bindings = self._filler.with_bindings(statement.sql)
+        with self._database.cancellation.interruptible():
+            relation = self._database.relation(text, bindings)
+            if relation is not None and (mines or self._lends_tables):
+                relation = relation.materialize()  # what it reads is about to go
+        return self._result(Answer(0, relation), statement.span)
+
+    def _define(self, statement: tree.DefineHierarchy) -> Result:
+        if self._subqueries:
+            hint = "Store its result in a table first."
+            raise MineRuleError(
+                "A hierarchy cannot be defined on a mining subquery.", statement.span, hint
+            )
+        bind_definition(statement, Catalog(self._database.describe))
+        self._definitions[statement.name.text.lower()] = statement
+        return self._result(Answer(0), statement.span)
+
+    def _explain(self, statement: tree.Explain) -> Result:
+        if statement.analyze:
+            self._timings = []
+            self._top_level(statement.statement)
+            table = listing.analysis(self._timings, self._suffix)
+            return self._result(Answer(len(table), table=table), statement.span)
+        self._listed = []
+        self._subquery(self._filler.filled(statement.statement), [])
+        return self._explanation(statement.span)
+
+    def _explanation(self, span: Span) -> Result:
+        table = listing.explanation(self._listed or [], self._suffix)
+        return self._result(Answer(len(table), table=table), span)
+
+    def _top_level(self, statement: Mining) -> Result:
+        named = statement if isinstance(statement, tree.Mine) and statement.name else None
+        create = named and check_target(self._database, named)
+        result = self._mine(self._prepare(self._filler.filled(statement), []))
+        if create:  # one statement, so the table appears whole or not at all
+            with self._database.cancellation.interruptible():
+                self._database.fetch(f"{create} {self._keep(result)}")
+        display = statement.display if isinstance(statement, tree.Mine) else "table"
+        return replace(result, is_mined=True, display=display)
+
+    def _subquery(self, statement: Mining, ctes: Sequence[str]) -> str:
+        job = self._prepare(statement, ctes)
+        if self._listed is None:
+            return self._keep(self._mine(job))
+        run = job.new_run("sql", Workers(bytearray(1)))
+        run.dry = True
+        if self._options.counting != "sql":
+            text = "-- Counting is shown in SQL. The compiled kernel may do it instead."
+            self._listed.append(Remark("counting", text))
+        self._listed += listing.dry_run(job.steps(run))
+        return f"SELECT * FROM {stand_in(job.schema)}"
+
+    def _prepare(self, statement: Mining, ctes: Sequence[str]) -> Job:
+        catalog = Catalog(self._database.describe, ctes)
+        return prepare(statement, catalog, self._definitions, self._options, self._suffix)
+
+    def _mine(self, job: Job) -> Result:
+        answer = execute(job, self._database, self._options, self._timings)[0]
+        return self._result(answer, job.span)
+
+    def _keep(self, result: Result) -> str:
+        """A SELECT of the rows, good until the statement ends."""
+        self._subqueries += 1
+        name = f"mined{self._subqueries}{self._suffix}"
+        self._workspace.register(name, result.relation)
+        return f"SELECT * FROM {name}"
+
+
+def execute(
+    job: Job, database: Database, options: Options, timings: list[Timing] | None = None
+) -> tuple[Answer, dict[str, int]]:
+    """Runs a job: its answer, and how far each of its loops went."""
+    workers = Workers(database.cancellation.stop)
+    with (
+        Workspace(database.connection) as workspace,
+        workers.resources,
+        Progress(options.progress) as progress,
+    ):
+        run = job.new_run(options.counting, workers)
+        run.analyzing = timings is not None
+        executor = Executor(database, workspace, progress)
+        answer = drive(job.steps(run), executor.perform)
+    if timings is not None:
+        timings += executor.timings
+    return answer, run.depths

@@ -1,0 +1,59 @@
+"""The table that a named statement creates. It is looked up first, so no mining is wasted."""
+
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.executor.database import Database
+from minerule_sql.quoting import identifier, literal
+from minerule_sql.syntax import tree
+
+
+def written_name(statement: tree.Mine) -> str:
+    return ".".join(identifier(part.text) for part in statement.name)
+
+
+def create_clause(statement: tree.Mine, name: str, *, temporary: bool) -> str:
+    return f"CREATE {'OR REPLACE ' * statement.replace}{'TEMP ' * temporary}TABLE {name} AS"
+
+
+def check_target(database: Database, statement: tree.Mine) -> str:
+    """The `CREATE TABLE name AS` that will store the result."""
+    *place, table = (part.text for part in statement.name)
+    first, last = statement.name[0].span, statement.name[-1].span
+    span = Span(first.script, first.start, last.end)
+    named = f"lower({literal(table)})"
+    found = database.fetch(
+        f"""SELECT database_name, schema_name, readonly, kind
+        FROM duckdb_schemas() JOIN duckdb_databases() USING (database_name)
+        LEFT JOIN (
+            SELECT schema_oid, 'table' AS kind FROM duckdb_tables() WHERE lower(table_name) = {named}
+            UNION ALL
+            SELECT schema_oid, 'view' FROM duckdb_views() WHERE lower(view_name) = {named} AND NOT internal
+        ) ON schema_oid = oid
+        WHERE {_is_home(place)}
+        ORDER BY database_name = 'temp' DESC"""
+    )
+    if not found:
+        hint = "Create it first, with CREATE SCHEMA or ATTACH."
+        raise MineRuleError(f"There is no schema or database {'.'.join(place)}.", span, hint)
+    catalog, schema, is_read_only, kind = found[0]
+    if kind == "view":
+        raise MineRuleError(f"{table} already exists, as a view.", span, "Choose another name.")
+    if kind and not statement.replace:
+        hint = "Write MINE OR REPLACE to overwrite it, or choose another name."
+        raise MineRuleError(f"The table {table} already exists.", span, hint)
+    if is_read_only:
+        hint = f"Leave the name out, or write temp.{table} for a temporary table."
+        raise MineRuleError(f"The database {catalog} is read-only.", span, hint)
+    name = ".".join(map(identifier, (catalog, schema, table)))
+    return create_clause(statement, name, temporary=catalog == "temp")
+
+
+def _is_home(place: list[str]) -> str:
+    """Which schema the name means. A bare name means a temporary table, if there is one."""
+    names = [f"lower({literal(name)})" for name in place]
+    is_current = "database_name = current_database()"
+    if not names:
+        return f"{is_current} AND schema_name = current_schema() OR database_name = 'temp' AND kind IS NOT NULL"
+    if len(names) == 2:
+        return f"lower(database_name) = {names[0]} AND lower(schema_name) = {names[1]}"
+    in_database = f"lower(database_name) = {names[0]} AND schema_name = 'main'"
+    return f"{is_current} AND lower(schema_name) = {names[0]} OR {in_database}"

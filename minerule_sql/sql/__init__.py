@@ -1,0 +1,1 @@
+"""The text of each SQL step. Nothing here runs any of it."""

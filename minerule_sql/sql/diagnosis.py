@@ -1,0 +1,111 @@
+"""Small queries behind the notes and the refusals."""
+
+from minerule_sql.binder.query import Attribute, Element, Membership
+from minerule_sql.planner.plan import Encoding
+from minerule_sql.sql import labels
+from minerule_sql.sql.dictionary import coded_rows, entries
+from minerule_sql.sql.groups import counted_rows, partition_keys
+from minerule_sql.sql.items import counted_entries
+from minerule_sql.sql.text import lines, listed
+
+_SHOWN = 5
+_MANY_VALUES = 50
+
+
+def _some(text: str) -> str:
+    """How many distinct values there are, and the first few."""
+    return f"count(DISTINCT {text}), list_sort(list(DISTINCT {text}), 'ASC')[:{_SHOWN}]"
+
+
+def _item_text(encoding: Encoding) -> str:
+    columns = (f"{element.column}::VARCHAR" for element in encoding.baskets.distinct_elements)
+    return f"coalesce({listed(columns)})"
+
+
+def ubiquitous_items(encoding: Encoding) -> str:
+    return lines(
+        f"SELECT {_some(_item_text(encoding))} FROM {encoding.table('items')}",
+        "WHERE count >= 0.9 * group_count AND group_count > 2 HAVING count(*) > 1",
+    )
+
+
+def largest_group(encoding: Encoding) -> str:
+    return lines(
+        "SELECT count(DISTINCT thing) AS size, min(min_count)",
+        f"FROM ({coded_rows(encoding)}) JOIN {encoding.table('items')} USING (code)",
+        "GROUP BY gid ORDER BY size DESC LIMIT 1",
+    )
+
+
+def thin_partitions(encoding: Encoding) -> str:
+    keys = (f"coalesce({key}::VARCHAR, 'NULL')" for key in partition_keys(encoding))
+    name = f"concat_ws('/', {listed(keys)})"
+    table = encoding.table("partitions")
+    return f"SELECT {_some(name)} FROM {table} WHERE min_count = 1 HAVING count(*) > 0"
+
+
+def near_duplicates(encoding: Encoding, element: Element) -> str:
+    value = element.column
+    return lines(
+        f"SELECT count(*) OVER (), list_sort(list(DISTINCT {value}), 'ASC')[:{_SHOWN}] AS names",
+        f"FROM (SELECT {value}, lower(trim({value})) AS plain FROM {entries(encoding)})",
+        f"WHERE plain IN (SELECT lower(trim({value})) AS plain FROM {entries(encoding)}",
+        f"                GROUP BY plain HAVING min({value}) <> max({value}))",
+        "GROUP BY plain ORDER BY names ASC LIMIT 1",
+    )
+
+
+def many_valued(encoding: Encoding, attributes: list[Attribute]) -> str:
+    return lines(
+        f"SELECT attribute, count(DISTINCT text) AS n FROM {encoding.table('dictionary')}",
+        f"WHERE attribute IN {[attribute.number for attribute in attributes]}",
+        f"GROUP BY attribute HAVING count(DISTINCT text) > {_MANY_VALUES} ORDER BY attribute ASC",
+    )
+
+
+def known_cells(encoding: Encoding, attribute: Attribute) -> str:
+    return f"SELECT coalesce(sum(n), 0) FROM {labels.cells_once(encoding, attribute)}"
+
+
+def row_counts(encoding: Encoding) -> str:
+    """How many rows count, and how many of them have a head."""
+    head = encoding.baskets.elements["head"].column
+    return f"SELECT count(*) AS n, count({head}) AS heads FROM {counted_rows(encoding)}"
+
+
+def missing_leaves(encoding: Encoding, attribute: Attribute, number: int) -> str:
+    table = labels.hierarchy_table(encoding, attribute, number)
+    return lines(
+        f"SELECT {_some('cell')}, min([cell, near.level0]) FILTER (near.level0 IS NOT NULL)",
+        f"FROM {labels.cells(encoding, attribute)} ANTI JOIN {table} h ON h.level0 = cell",
+        f"LEFT JOIN {table} near ON lower(trim(near.level0)) = lower(trim(cell))",
+        "HAVING count(*) > 0",
+    )
+
+
+def nearest_item(encoding: Encoding, member: Membership) -> str:
+    """The closest item to a constant that equals none."""
+    value, table = encoding.baskets.elements[member.role].column, entries(encoding)
+    likeness = (
+        f"jaro_winkler_similarity(lower({value}::VARCHAR), lower({member.constant}::VARCHAR))"
+    )
+    return lines(
+        f"SELECT {value}::VARCHAR AS name FROM {table}",
+        f"WHERE {value} IS NOT NULL AND NOT EXISTS (FROM {table} WHERE {value} = {member.constant})",
+        f"ORDER BY {likeness} DESC, name ASC LIMIT 1",
+    )
+
+
+def group_total(encoding: Encoding) -> str:
+    return f"SELECT coalesce(sum(group_count), 0) FROM {encoding.table('partitions')}"
+
+
+def best_support(encoding: Encoding, patterns: str) -> str:
+    return lines(
+        f"SELECT count, group_count FROM {patterns} JOIN {encoding.table('partitions')} USING (part)",
+        "ORDER BY count / group_count::DOUBLE DESC, count DESC LIMIT 1",
+    )
+
+
+def all_items(encoding: Encoding) -> str:
+    return f"(SELECT e.part, c.count {counted_entries(encoding)})"

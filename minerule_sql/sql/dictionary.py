@@ -1,0 +1,177 @@
+"""The dictionary of all that could be an item, and the source as codes from it.
+
+An entry is a partition's value of an element. Its code is its number or, where the sides are
+tagged, twice that for a body and one more for a head. No entry has code 0.
+"""
+
+from collections.abc import Iterable
+
+from minerule_sql.binder.query import Element, Role
+from minerule_sql.planner.plan import Encoding
+from minerule_sql.sql.groups import counted_rows, members, partition_keys, partition_of
+from minerule_sql.sql.labels import meanings
+from minerule_sql.sql.text import all_of, ascending, lines, listed, same, union, where
+
+TEXT_COLUMNS = "attribute, label, text, level, height, merged"
+
+
+def _with_members(rows: str, element: Element) -> str:
+    if not element.is_list:
+        return rows
+    return f"(SELECT * REPLACE (unnest({element.column}) AS {element.column}) FROM {rows})"
+
+
+def _roles(encoding: Encoding, element: Element) -> list[Role]:
+    return [role for role, known in encoding.baskets.elements.items() if known == element]
+
+
+def _extremes(encoding: Encoding) -> list[str]:
+    """Merges the least and greatest value of each property. They differ if it is ambiguous."""
+    names = (known.column.name for known in encoding.baskets.properties)
+    return [f"min({name}) AS {name}, max({name}_max) AS {name}_max" for name in names]
+
+
+def value_statistics(encoding: Encoding) -> str:
+    """Each value with its number of rows. These merge over disjoint sets of groups."""
+    baskets, selects = encoding.baskets, []
+    for number, element in enumerate(baskets.distinct_elements, 1):
+        columns = [
+            *partition_keys(encoding),
+            f"{number} AS element",
+            element.column,
+            "count(*) AS n",
+        ]
+        for known in baskets.properties:
+            if known.role in _roles(encoding, element):
+                name, test = known.column.name, baskets.row_filters.get(known.role)
+                only = f" FILTER ({test.name})" if test else ""
+                columns.append(f"min({name}){only} AS {name}, max({name}){only} AS {name}_max")
+        rows = _with_members(counted_rows(encoding), element)
+        selects.append(
+            f"SELECT {listed(columns)}\nFROM {rows}\nWHERE {element.column} IS NOT NULL GROUP BY ALL"
+        )
+    return union(selects, by_name=True)
+
+
+def merged_statistics(encoding: Encoding, statistics: str) -> str:
+    values = (element.column for element in encoding.baskets.distinct_elements)
+    totals = ["sum(n)::BIGINT AS n", *_extremes(encoding)]
+    columns = listed(partition_keys(encoding), "element", values, totals)
+    return f"SELECT {columns} FROM ({statistics}) GROUP BY ALL"
+
+
+def values(encoding: Encoding, statistics: str) -> str:
+    """The statistics, numbered. Without text items, this is the dictionary."""
+    part, join_partitions = partition_of("v", encoding)
+    return lines(
+        f"SELECT (row_number() OVER ())::INTEGER AS entry, {part} AS part, v.*",
+        f"FROM ({statistics}) v",
+        join_partitions,
+    )
+
+
+def text_dictionary(encoding: Encoding) -> str:
+    """A cell may mean several items, such as its ranges or ancestors, and they share entries."""
+    baskets, table = encoding.baskets, encoding.table("values")
+    selects = [meanings(encoding)]
+    selects += [
+        f"SELECT * FROM {table} WHERE element = {number}"
+        for number, element in enumerate(baskets.distinct_elements, 1)
+        if not element.attributes
+    ]
+    identity = ascending("part, element, attribute, label".split(", "))
+    return lines(
+        f"SELECT * REPLACE (dense_rank() OVER (ORDER BY {identity},",
+        "                                     CASE WHEN label IS NULL THEN entry END)::INTEGER AS entry)",
+        f"FROM ({union(selects, by_name=True)})",
+    )
+
+
+def entries(encoding: Encoding) -> str:
+    """One row for each entry, with the value that the result shows."""
+    baskets, table = encoding.baskets, encoding.table("dictionary")
+    if not baskets.attributes:
+        return table
+    shown = (
+        f"CASE WHEN element = {number} THEN label END AS {element.column}"
+        if element.attributes
+        else element.column
+        for number, element in enumerate(baskets.distinct_elements, 1)
+    )
+    totals = ["sum(n) AS n", *_extremes(encoding)]
+    return f"(SELECT {listed('entry, part, element', shown, TEXT_COLUMNS, totals)} FROM {table} GROUP BY ALL)"
+
+
+def size(encoding: Encoding) -> str:
+    """At most how many rows `coded_rows` gives, and its greatest code."""
+    sides = 2 if encoding.tagged else 1
+    rows, code = f"{sides} * coalesce(sum(n), 0)", f"{sides} * (coalesce(max(entry), 0) + 1) - 1"
+    return f"SELECT ({rows})::BIGINT, {code} FROM {encoding.table('dictionary')}"
+
+
+def _join_dictionary(encoding: Encoding, element: Element) -> str:
+    keys = [element.column, *(["part"] if encoding.baskets.partition_keys else [])]
+    return lines(
+        f"FROM {_with_members(members(encoding), element)} r",
+        f"JOIN {encoding.table('dictionary')} d ON {all_of(same('r', 'd', keys))}",
+    )
+
+
+def coded_rows(encoding: Encoding, extra: Iterable[str] = ()) -> str:
+    """What the counters read: (gid, code), with `cluster` under CLUSTER BY. Rows may repeat."""
+    baskets, selects = encoding.baskets, []
+    for element in baskets.distinct_elements:
+        roles = _roles(encoding, element) if encoding.tagged else ["body"]
+        tests = [_may_be(encoding, role) for role in roles]
+        code, joins, test = "d.entry", [], tests[0]
+        if clusters := baskets.clusters:
+            matches = same("r", "c", ["gid", *(key.name for key in clusters.keys)])
+            joins.append(f"JOIN {encoding.table('clusters')} c ON {all_of(matches)}")
+        if len(roles) == 2:
+            joins.append("CROSS JOIN (VALUES (0), (1)) side(is_head)")
+            code = "2 * d.entry + side.is_head"
+            if tests != ["true", "true"]:
+                test = f"CASE side.is_head WHEN 0 THEN {tests[0]} ELSE {tests[1]} END"
+        elif encoding.tagged:
+            code = f"2 * d.entry + {int(roles == ['head'])}"
+        columns = listed("r.gid", f"{code} AS code", "c.cluster" if clusters else "")
+        select = f"SELECT {listed(columns, (f'r.{column}' for column in extra))}"
+        selects.append(lines(select, _join_dictionary(encoding, element), *joins, where([test])))
+    if encoding.counter_counts_groups:
+        selects.append(f"SELECT gid, 0 FROM {members(encoding)} WHERE value1 IS NULL")
+    return union(selects)
+
+
+def _may_be(encoding: Encoding, role: str) -> str:
+    baskets = encoding.baskets
+    tests = [f"r.{test.name}" for known, test in baskets.row_filters.items() if known == role]
+    if baskets.clusters and role in baskets.clusters.filters:
+        tests.append(f"c.can_be_{role}")
+    return all_of(tests)
+
+
+def label_counts(encoding: Encoding) -> str:
+    """How often each entry has each value of LABEL BY. These add up over sets of groups."""
+    return union(
+        lines(
+            "SELECT d.entry, r.label1 AS name, count(*) AS n",
+            _join_dictionary(encoding, element),
+            "WHERE r.label1 IS NOT NULL GROUP BY ALL",
+        )
+        for element in encoding.baskets.distinct_elements
+    )
+
+
+def commonest_labels(counts: str) -> str:
+    return lines(
+        f"SELECT entry, name FROM ({counts}) GROUP BY entry, name",
+        "QUALIFY row_number() OVER (PARTITION BY entry ORDER BY sum(n) DESC, name ASC) = 1",
+    )
+
+
+def ambiguous_property(encoding: Encoding, name: str, role: Role) -> str:
+    value = encoding.baskets.elements[role].column
+    return lines(
+        f"SELECT {value}::VARCHAR, {name}::VARCHAR, {name}_max::VARCHAR",
+        f"FROM {entries(encoding)} WHERE {name} <> {name}_max ORDER BY ALL ASC LIMIT 1",
+    )

@@ -1,0 +1,96 @@
+"""The frequent items, numbered from the rarest, which keeps the candidate join small."""
+
+from minerule_sql.planner.plan import Encoding, Plan
+from minerule_sql.quoting import literal
+from minerule_sql.sql.dictionary import TEXT_COLUMNS, entries
+from minerule_sql.sql.text import ascending, lines, listed, union, where
+
+
+def counted_entries(encoding: Encoding) -> str:
+    """A FROM clause of each code `c` with its count, its entry `e` and its partition `pt`."""
+    entry = "c.code // 2" if encoding.tagged else "c.code"
+    return lines(
+        f"FROM {encoding.table('C1')} c",
+        f"JOIN {entries(encoding)} e ON e.entry = {entry}",
+        f"JOIN {encoding.table('partitions')} pt ON pt.part = e.part",
+    )
+
+
+def items(encoding: Encoding, tests: list[str], extra: list[str]) -> str:
+    """`rank` orders items by value. Two items are the same `thing` if only their side differs."""
+    baskets = encoding.baskets
+    values = [element.column for element in baskets.distinct_elements]
+    columns = listed(
+        f"row_number() OVER (ORDER BY {ascending('e.part', 'count', values, 'code')})::INTEGER AS id",
+        f"row_number() OVER (ORDER BY {ascending(values, 'code')})::INTEGER AS rank",
+        "code, e.part, count",
+        f"{'code % 2 = 1' if encoding.tagged else 'false'} AS is_head",
+        f"{_thing(encoding)} AS thing",
+        values,
+        TEXT_COLUMNS if baskets.attributes else "",
+        (known.column.name for known in baskets.properties),
+        "l.name" if baskets.label else "",
+        extra,
+    )
+    labels = f"LEFT JOIN {encoding.table('labels')} l ON l.entry = e.entry"
+    return lines(
+        f"SELECT {columns}",
+        counted_entries(encoding),
+        labels if baskets.label else "",
+        where(tests),
+    )
+
+
+def _thing(encoding: Encoding) -> str:
+    elements = encoding.baskets.distinct_elements
+    if len(elements) == 1 or not any(element.attributes for element in elements):
+        return "e.entry"
+    # Sides that are written differently can still share a column.
+    numbers = {a.name.lower(): a.number for a in encoding.baskets.attributes if not a.present}
+    attribute, text = "attribute", "label"
+    for element in elements:
+        if not element.attributes:
+            name = element.origin
+            attribute = f"coalesce(attribute, {numbers.get(name, 0)})"
+            text = f"coalesce(text, {element.column}::VARCHAR)"
+    return f"min(e.entry) OVER (PARTITION BY e.part, {attribute}, {text})"
+
+
+def frequent_items(plan: Plan) -> str:
+    query = plan.query
+    tests = ["count >= pt.min_count"]
+    for attribute in query.baskets.attributes:
+        if attribute.bins and attribute.bins.merging:
+            is_union = f"merged AND attribute = {attribute.number}"
+            tests.append(f"(({is_union}) IS NOT TRUE OR {attribute.bins.merging})")
+    for role, test in query.item_filters.items():
+        tests.append(f"(code % 2 = {int(role == 'body')} OR {test})")
+    if plan.most_items:
+        commonest = (
+            f"SELECT code FROM {plan.table('C1')} ORDER BY count DESC LIMIT {plan.most_items}"
+        )
+        tests.append(f"code IN ({commonest})")
+    extra = ["pt.min_count", "pt.group_count"]
+    if levels := query.thresholds.level_supports:
+        cases = (f"WHEN {literal(name)} THEN level_count{at}" for at, name in enumerate(levels, 1))
+        extra.append(f"CASE level {' '.join(cases)} ELSE plain_count END AS level_count")
+    return items(plan.encoding, tests, extra)
+
+
+def anchors(plan: Plan) -> str:
+    """Of the sets of items that every answer must meet, the one that the fewest groups hold."""
+    choices = union(
+        f"SELECT * FROM (SELECT {number} AS choice, id, count, {test} AS passes "
+        f"FROM {plan.table('L1')}) WHERE passes"
+        for number, test in enumerate(plan.pushed.anchors, 1)
+    )
+    return lines(
+        f"SELECT id, count FROM (SELECT *, sum(count) OVER (PARTITION BY choice) AS n FROM ({choices}))",
+        "QUALIFY rank() OVER (ORDER BY n ASC, choice ASC) = 1",
+    )
+
+
+def anchored_share(plan: Plan) -> str:
+    """At most what share of the groups holds an anchor."""
+    groups = f"SELECT greatest(sum(group_count), 1) FROM {plan.table('partitions')}"
+    return f"SELECT coalesce(sum(count), 0)::DOUBLE / ({groups}) FROM {plan.table('anchors')}"

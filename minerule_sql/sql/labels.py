@@ -1,0 +1,192 @@
+"""What the cells of text elements mean: `name=value`, a range, or a level of a hierarchy."""
+
+from minerule_sql.binder.query import Attribute, Bins, Hierarchy
+from minerule_sql.binder.types import bound_type, is_number
+from minerule_sql.planner.plan import Encoding
+from minerule_sql.quoting import literal
+from minerule_sql.sql.text import lines, listed, union
+
+
+def cells(encoding: Encoding, attribute: Attribute | None = None) -> str:
+    """The distinct values of text elements, taken apart into `attribute` and `cell`."""
+    columns = [e.column for e in encoding.baskets.distinct_elements if e.attributes]
+    whole = f"coalesce({listed(columns)})"
+    return lines(
+        f"(SELECT *, split_part({whole}, '=', 1)::INTEGER AS attribute,",
+        f"        substr({whole}, strpos({whole}, '=') + 1) AS cell",
+        f" FROM {encoding.table('values')} WHERE attribute",
+        f" {f'= {attribute.number}' if attribute else 'IS NOT NULL'})",
+    )
+
+
+def cells_once(encoding: Encoding, attribute: Attribute) -> str:
+    """An attribute's cells from one side only, since both may have it."""
+    elements = encoding.baskets.distinct_elements
+    first = next(at for at, element in enumerate(elements, 1) if attribute in element.attributes)
+    return f"(FROM {cells(encoding, attribute)} WHERE element = {first})"
+
+
+def _meaning(
+    name: str, text: str, source: str, level: str = "NULL", height: int = 0, merged: str = "false"
+) -> str:
+    return lines(
+        f"SELECT c.*, {name} || '=' || {text} AS label, {text} AS text,",
+        f"       {level}::VARCHAR AS level, {height} AS height, {merged} AS merged",
+        f"FROM {source}",
+    )
+
+
+def meanings(encoding: Encoding) -> str:
+    """Each cell beside each item that it gives."""
+    attributes = encoding.baskets.attributes
+    selects = []
+    if plain := [a for a in attributes if not a.bins and not a.hierarchies]:
+        numbers, names = [a.number for a in plain], listed(literal(a.name) for a in plain)
+        named = f"SELECT unnest({numbers}) AS number, unnest([{names}]) AS name"
+        source = f"{cells(encoding)} c JOIN ({named}) a ON a.number = c.attribute"
+        select = _meaning("a.name", "c.cell", source)
+        if present := [a.number for a in plain if a.present]:
+            bare = f"CASE WHEN attribute IN {present} THEN label[:-2] ELSE label END"
+            select = f"SELECT * REPLACE ({bare} AS label) FROM ({select})"
+        selects.append(select)
+    for attribute in attributes:
+        if attribute.bins:
+            selects.append(_bin_meanings(encoding, attribute, attribute.bins))
+        if attribute.given_ranges:
+            selects.append(_given_range_meanings(encoding, attribute))
+        selects += _level_meanings(encoding, attribute)
+    return union(selects)
+
+
+def cuts_table(encoding: Encoding, attribute: Attribute) -> str:
+    return encoding.table(f"cuts{attribute.number}")
+
+
+def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
+    """Each partition's cuts, numbered from 1. Bin i starts at cut i."""
+    kind, count = bins.bound_type, bins.count
+    seen = f"(SELECT part, cell::{kind} AS x, n FROM {cells_once(encoding, attribute)})"
+    if bins.method == "cuts":
+        given = listed(f"CAST({cut} AS {kind})" for cut in bins.cuts)
+        found = f"SELECT part, unnest([{given}]) AS cut FROM (SELECT DISTINCT part FROM {seen})"
+    elif bins.method == "depth":
+        below = "sum(sum(n)) OVER (PARTITION BY part ORDER BY x ASC) - sum(n)"
+        depth = f"({below}) * {count} // sum(sum(n)) OVER (PARTITION BY part)"
+        found = lines(
+            "SELECT part, min(x) AS cut",
+            f"FROM (SELECT part, x, {depth} AS depth FROM {seen} GROUP BY part, x)",
+            "WHERE depth > 0 GROUP BY part, depth",
+        )
+    else:
+        finite = "isfinite(x::DOUBLE)" if is_number(kind) else "isfinite(x)"
+        ends = (
+            f"SELECT part, min(x) AS low, max(x) AS high FROM {seen} WHERE {finite} GROUP BY part"
+        )
+        found = lines(
+            f"SELECT part, CAST({_equal_width_cut(kind, count)} AS {kind}) AS cut",
+            f"FROM ({ends}), range(1, {count}) steps(i) WHERE low < high",
+        )
+    return lines(
+        "SELECT part, cut, row_number() OVER (PARTITION BY part ORDER BY cut ASC) AS bin",
+        f"FROM (SELECT DISTINCT * FROM ({found}) WHERE cut IS NOT NULL)",
+    )
+
+
+def _equal_width_cut(kind: str, count: int) -> str:
+    if is_number(kind):  # through text, which has none of a DOUBLE's binary noise
+        return f"((low::DOUBLE * ({count} - i) + high::DOUBLE * i) / {count})::VARCHAR"
+    if kind == "DATE":
+        return f"low + (((high - low) * i + {count - 1}) // {count})::INTEGER"
+    elapsed = f"(epoch_us(high) - epoch_us(low))::HUGEINT * i // {count}"
+    return f"low + to_microseconds(({elapsed})::BIGINT)"
+
+
+def _bin_meanings(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
+    table = cuts_table(encoding, attribute)
+    bound = r"regexp_replace({}.cut::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1')"
+    text = (
+        f"coalesce('[' || {bound.format('low')}, '(-inf') || ',' "
+        f"|| coalesce({bound.format('high')}, 'inf') || ')'"
+    )
+    binned = lines(
+        "SELECT c.*, coalesce(k.bin, 0) AS bin",
+        f"FROM (SELECT *, cell::{bins.bound_type} AS x FROM {cells(encoding, attribute)}) c",
+        f"ASOF LEFT JOIN {table} k ON k.part = c.part AND c.x >= k.cut",
+    )
+    first, last = "bin", "bin"
+    if bins.merging:
+        top = f"(SELECT count(*) FROM {table} k WHERE k.part = b.part)"
+        first, last = "unnest(range(bin + 1))", f"unnest(range(bin, {top} + 1))"
+    spans = f"SELECT *, {last} AS last FROM (SELECT *, {first} AS first FROM ({binned})) b"
+    source = lines(
+        f"({spans}) c",
+        f"LEFT JOIN {table} low ON low.part = c.part AND low.bin = c.first",
+        f"LEFT JOIN {table} high ON high.part = c.part AND high.bin = c.last + 1",
+    )
+    select = _meaning(literal(attribute.name), text, source, merged="c.first < c.last")
+    return f"SELECT * EXCLUDE (x, bin, first, last) FROM ({select})"
+
+
+def merged_rows(encoding: Encoding, attribute: Attribute) -> str:
+    """At most how many coded rows the unions of an attribute's bins add."""
+    bins = f"SELECT count(*) + 1 AS bins FROM {cuts_table(encoding, attribute)} GROUP BY part"
+    unions = f"(SELECT coalesce(max((bins + 1) * (bins + 2) // 6), 1) FROM ({bins}))"
+    return f"SELECT coalesce(sum(n), 0) * {unions} FROM {cells(encoding, attribute)}"
+
+
+def _given_range_meanings(encoding: Encoding, attribute: Attribute) -> str:
+    value, low, high = (
+        f"TRY_CAST({name} AS {bound_type(attribute.type)})" for name in ("c.cell", "low", "high")
+    )
+    source = lines(
+        f"{cells(encoding, attribute)} c",
+        f"JOIN ({attribute.given_ranges}) given(low, high, closed, shown)",
+        f"  ON (low IS NULL OR {value} >= {low})",
+        f" AND (high IS NULL OR {value} < {high} OR closed AND {value} = {high})",
+    )
+    return _meaning(literal(attribute.name), "given.shown", source)
+
+
+def hierarchy_table(encoding: Encoding, attribute: Attribute, number: int) -> str:
+    return encoding.table(f"hierarchy{attribute.number}_{number + 1}")
+
+
+def hierarchy(attribute: Attribute, bound: Hierarchy) -> str:
+    """The hierarchy as text, with its leaves spelled as the attribute's cells are."""
+    names = [f"level{height}" for height in range(len(bound.levels))]
+    texts = [f"TRY_CAST(level0 AS {attribute.type})::VARCHAR AS level0"]
+    texts += [f"{name}::VARCHAR AS {name}" for name in names[1:]]
+    return f"SELECT DISTINCT {listed(texts)} FROM ({bound.select}) AS given({listed(names)})"
+
+
+def _level_meanings(encoding: Encoding, attribute: Attribute) -> list[str]:
+    chosen, selects = encoding.baskets.at_levels, []
+    # AT LEVEL speaks only of the columns that have one of its levels.
+    if not any(level in chosen for bound in attribute.hierarchies for level in bound.levels):
+        chosen = ()
+    for number, bound in enumerate(attribute.hierarchies):
+        for height, level in enumerate(bound.levels):
+            if (chosen and level not in chosen) or (number and not height):
+                continue
+            source, text = f"{cells(encoding, attribute)} c", "c.cell"
+            if height:
+                text = f"h.level{height}"
+                table = hierarchy_table(encoding, attribute, number)
+                above = f"SELECT DISTINCT level0, level{height} FROM {table}"
+                source += f" JOIN ({above}) h ON h.level0 = c.cell AND {text} IS NOT NULL"
+            selects.append(_meaning(literal(level), text, source, literal(level), height))
+    return selects
+
+
+def ancestry(encoding: Encoding) -> str:
+    """Each label beside the label of each of its ancestors."""
+    selects = [
+        f"SELECT {literal(lower + '=')} || level{below} AS label, "
+        f"{literal(upper + '=')} || level{above} AS ancestor "
+        f"FROM {hierarchy_table(encoding, attribute, number)}"
+        for attribute in encoding.baskets.attributes
+        for number, bound in enumerate(attribute.hierarchies)
+        for above, upper in enumerate(bound.levels)
+        for below, lower in enumerate(bound.levels[:above])
+    ] or ["SELECT NULL::VARCHAR AS label, NULL::VARCHAR AS ancestor"]
+    return f"SELECT DISTINCT * FROM ({union(selects)}) WHERE label || ancestor IS NOT NULL"

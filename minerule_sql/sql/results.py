@@ -1,0 +1,190 @@
+"""Measures, thresholds, the rule condition, the order and the lists of the result."""
+
+from collections.abc import Iterable, Mapping
+
+from minerule_sql.binder.output import leading_columns
+from minerule_sql.binder.query import Role, SideAggregate
+from minerule_sql.measures import MEASURES, type_of
+from minerule_sql.planner.plan import Plan
+from minerule_sql.quoting import identifier
+from minerule_sql.sql.text import ascending, lines, listed, where
+
+Sides = Mapping[Role, str]  # for each side, a relation of (id, items)
+_COUNTS = ("count", "body_count", "head_count", "group_count")
+
+
+def with_measures(rules: str, names: Iterable[str]) -> str:
+    """Adds measures to a SELECT that has the counts."""
+    wanted = sorted(set(names) - set(_COUNTS))
+    cheap = [f"{MEASURES[name].sql} AS {name}" for name in wanted if not MEASURES[name].costly]
+    costly = [f"{MEASURES[name].sql} AS {name}" for name in wanted if MEASURES[name].costly]
+    if not costly:
+        return f"SELECT {listed('*', cheap)}\nFROM ({rules})" if cheap else rules
+    return lines(
+        f"WITH counted AS MATERIALIZED ({rules})",
+        f"SELECT {listed('*', cheap)} FROM counted",
+        f"JOIN (SELECT *, {listed(costly)} FROM (SELECT DISTINCT {listed(_COUNTS)} FROM counted))",
+        f"USING ({listed(_COUNTS)})",
+    )
+
+
+def _aggregates(plan: Plan) -> list[SideAggregate]:
+    query = plan.query
+    aggregates = list(query.output.aggregates)
+    for role in query.roles:
+        if query.thresholds.level_supports:
+            aggregates.append(SideAggregate(f"{role}_level_count", role, "list_min", "level_count"))
+        if query.thresholds.interest is not None:
+            aggregates.append(SideAggregate(f"{role}_weight", role, "list_product", "count"))
+            aggregates.append(SideAggregate(f"{role}_height", role, "list_sum", "height"))
+    return aggregates
+
+
+def _list_columns(plan: Plan, role: Role) -> list[SideAggregate]:
+    baskets = plan.query.baskets
+    shown = [SideAggregate(role, role, "", baskets.elements[role].column)]
+    return [*shown, SideAggregate(f"{role}_labels", role, "", "name")] if baskets.label else shown
+
+
+def _side_columns(
+    plan: Plan, sides: str, role: Role, used: str, wanted: list[SideAggregate]
+) -> str:
+    """Decodes each side that is used, once, however many rules share it."""
+    lookups = listed(
+        "list(rank ORDER BY id ASC) AS rank_of",
+        (f"list({one.of_item} ORDER BY rank ASC) AS of_{one.name}" for one in wanted),
+    )
+    columns = (f"{one.function}(list_select(of_{one.name}, ranks)) AS {one.name}" for one in wanted)
+    ranks = "list_sort(list_transform(items, lambda item: rank_of[item]), 'ASC') AS ranks"
+    return lines(
+        f"(SELECT id AS {role}_id, {listed(columns)}",
+        f" FROM (SELECT *, {ranks}",
+        f"       FROM (FROM {sides} WHERE id IN (SELECT {role}_id FROM {used})),",
+        f"            (SELECT {lookups} FROM {plan.table('items')})))",
+    )
+
+
+def scored(plan: Plan, splits: str) -> str:
+    """The patterns that reach the support, with their measures and their partition's minimums."""
+    query = plan.query
+    rules = lines(
+        f"SELECT * FROM ({splits}) JOIN {plan.table('partitions')} USING (part)",
+        "WHERE count >= min_count" if plan.lowers_support else None,
+    )
+    early = {"confidence"} if query.is_rules else set()
+    return with_measures(rules, early | {n for n in _measures(plan) if not MEASURES[n].costly})
+
+
+def _measures(plan: Plan) -> set[str]:
+    query = plan.query
+    return {*query.output.measures, *query.thresholds.minimums, *filter(None, [query.top_by])}
+
+
+def passing(plan: Plan, splits: str, sides: Sides) -> str:
+    """The patterns that pass the thresholds and the rule condition."""
+    query, output = plan.query, plan.query.output
+    minimums = where(f"{name} >= min_{name}" for name in query.thresholds.minimums)
+    strong = lines(f"SELECT * FROM ({scored(plan, splits)})", minimums)
+    strong = with_measures(strong, (name for name in _measures(plan) if MEASURES[name].costly))
+    joins = []
+    for role in query.roles:
+        wanted = [aggregate for aggregate in _aggregates(plan) if aggregate.role == role]
+        wanted += _list_columns(plan, role) if role in output.reads_lists else []
+        if wanted:
+            decoded = _side_columns(plan, sides[role], role, "strong", wanted)
+            joins.append(f"JOIN {decoded} USING ({role}_id)")
+    tests = [f"({term.sql})" for term in output.terms]
+    if query.thresholds.level_supports:
+        tests.append(f"count >= least({listed(f'{role}_level_count' for role in query.roles)})")
+    if not joins:
+        return lines(f"SELECT * FROM ({strong})", where(tests)) if tests else strong
+    return lines(
+        f"WITH strong AS MATERIALIZED ({strong})", "SELECT * FROM strong", *joins, where(tests)
+    )
+
+
+def _fixed_order(plan: Plan) -> str:
+    """Ids follow size, then the items' counts and values: nothing that differs between runs."""
+    return ascending(f"result.{role}_id" for role in plan.query.roles)
+
+
+def _order(plan: Plan) -> str:
+    """Its columns are qualified, so that a title such as `count` is not taken for one of ours."""
+    query = plan.query
+    keys = listed(
+        query.output.order_by,
+        "result.part ASC" if query.baskets.partition_keys else "",
+        "result.confidence DESC" if query.is_rules else "",
+        "result.count DESC",
+        _fixed_order(plan),
+    )
+    return f"ORDER BY {keys}"
+
+
+def cut(plan: Plan, rules: str) -> str:
+    """Applies TOP k and LIMIT."""
+    query = plan.query
+    if query.top:
+        best_first = "ASC" if query.top_by == "p_value" else "DESC"
+        by = f"{query.top_by} {best_first} NULLS LAST" if query.top_by else ""
+        ranking = listed(by, "count DESC", "confidence DESC" * query.is_rules, _fixed_order(plan))
+        rank = f"row_number() OVER (PARTITION BY part ORDER BY {ranking})"
+        rules = f"SELECT * FROM ({rules}) result\nQUALIFY {rank} <= {query.top}"
+    if query.output.limit:
+        rules = f"SELECT * FROM ({rules}) result\n{_order(plan)}\nLIMIT {query.output.limit}"
+    return rules
+
+
+def columns(plan: Plan) -> dict[str, str]:
+    """The result's columns: title -> our name."""
+    return leading_columns(plan.query.baskets) | plan.query.output.columns
+
+
+def final(plan: Plan, rules: str, sides: Sides) -> str:
+    joins = []
+    for role in plan.query.roles:
+        if role not in plan.query.output.reads_lists:
+            decoded = _side_columns(plan, sides[role], role, "chosen", _list_columns(plan, role))
+            joins.append(f"JOIN {decoded} USING ({role}_id)")
+    decoded = lines("SELECT * FROM chosen", *joins)
+    return lines(f"WITH chosen AS MATERIALIZED ({rules})", _ordered(plan, columns(plan), decoded))
+
+
+def final_with_ids(plan: Plan, rules: str) -> str:
+    """The result with each side's id in the place of its lists."""
+    lists = {one.name: role for role in plan.query.roles for one in _list_columns(plan, role)}
+    named = {t: f"{lists[n]}_id" if n in lists else n for t, n in columns(plan).items()}
+    return _ordered(plan, named, rules)
+
+
+def list_sources(plan: Plan) -> dict[str, tuple[Role, str]]:
+    """For each list column of the result, its side and the column of the items that it shows."""
+    lists = {one.name: one for role in plan.query.roles for one in _list_columns(plan, role)}
+    return {t: (lists[n].role, lists[n].of_item) for t, n in columns(plan).items() if n in lists}
+
+
+def lookups(plan: Plan) -> str:
+    """One row: each item's rank from 0, and for each list column what it shows for each rank."""
+    shown = (f"list({column} ORDER BY rank ASC)" for _, column in list_sources(plan).values())
+    return f"SELECT list(rank - 1 ORDER BY id ASC), {listed(shown)} FROM {plan.table('items')}"
+
+
+def column_types(plan: Plan) -> dict[str, str]:
+    """The types of the result's columns that hold the user's values, by title."""
+    baskets = plan.query.baskets
+    types = {key.name: key.type for key in baskets.partition_keys}
+    for role, element in baskets.elements.items():
+        types[role] = f"{element.type}[]"
+        if baskets.label:
+            types[f"{role}_labels"] = f"{baskets.label.type}[]"
+    return {title: types[name] for title, name in columns(plan).items() if name in types}
+
+
+def schema(plan: Plan) -> list[tuple[str, str]]:
+    types = column_types(plan)
+    return [(title, types.get(title) or type_of(name)) for title, name in columns(plan).items()]
+
+
+def _ordered(plan: Plan, named: dict[str, str], rules: str) -> str:
+    titled = listed(f"result.{name} AS {identifier(title)}" for title, name in named.items())
+    return lines(f"SELECT {titled}", f"FROM ({rules}) result", _order(plan))

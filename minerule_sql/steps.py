@@ -1,0 +1,131 @@
+"""Steps are data. A generator yields them and is sent their results; an executor runs them.
+
+A dry run, for EXPLAIN or an exported script, runs nothing: it sends None for a number of rows,
+and no rows for a query.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    sql: str
+    level: int | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Create(Step):
+    """Stores the SELECT as a work table. The result is its number of rows."""
+
+    table: str
+
+    @property
+    def statement(self) -> str:
+        return f"CREATE OR REPLACE TEMP TABLE {self.table} AS\n{self.sql}"
+
+
+@dataclass(frozen=True)
+class Declare(Create):
+    """Makes an empty work table with these column definitions."""
+
+    @property
+    def statement(self) -> str:
+        return f"CREATE OR REPLACE TEMP TABLE {self.table} ({self.sql})"
+
+
+@dataclass(frozen=True)
+class Change(Step):
+    """Changes a work table. The result is the number of rows changed."""
+
+
+@dataclass(frozen=True)
+class Fetch(Step):
+    """A small query that informs a choice or a message. The result is a list of tuples."""
+
+
+@dataclass(frozen=True)
+class Tally(Fetch):
+    """A query for one number of rows, which EXPLAIN ANALYZE shows."""
+
+
+@dataclass(frozen=True)
+class Check(Fetch):
+    """A query that must find no row. An exported script raises `failure` if it does."""
+
+    failure: str
+
+
+@dataclass(frozen=True)
+class Read(Step):
+    """The result is the query's rows, as an Arrow table."""
+
+
+@dataclass(frozen=True)
+class Return(Step):
+    """The statement's last query. The result is an `Answer`."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A statement's rows, which outlive its work tables: a relation, or else an Arrow table."""
+
+    rows: int
+    relation: duckdb.DuckDBPyRelation | None = None
+    table: pa.Table | None = None
+    types: dict[str, str] = field(default_factory=dict)  # of columns that Arrow may have changed
+
+
+@dataclass(frozen=True)
+class Drain(Step):
+    """Streams the query's rows to `consume`, batch by batch."""
+
+    consume: Callable[[pa.RecordBatchReader], None]
+
+
+@dataclass(frozen=True)
+class Compute(Step):
+    """Work outside DuckDB; `sql` is a comment on it. Later steps read its answer as `table`."""
+
+    work: Callable[[], Any]
+    table: str | None = None
+
+
+@dataclass(frozen=True)
+class Remark(Step):
+    """A line for EXPLAIN alone; `sql` is a comment."""
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Frees a work table early."""
+
+    table: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something about the data that the user should know."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Reached:
+    """Progress: the search has come to this level."""
+
+    level: int
+    candidates: int
+    frequent: int
+
+
+T = TypeVar("T")
+Steps = Generator[Step | Drop | Note | Reached, Any, T]
