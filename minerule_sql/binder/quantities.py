@@ -10,7 +10,7 @@ from minerule_sql.measures import MEASURES
 from minerule_sql.syntax import tree
 
 _LARGEST = 2**62
-_SUPPORT_SPELLINGS = "Write a share (SUPPORT: 0.01), a percentage (SUPPORT: 1%) or a count ({})."
+
 
 
 def nearest(name: str, known: Iterable[str], what: str) -> str:
@@ -54,13 +54,17 @@ def bind_support(quantity: tree.Quantity) -> Support:
     # A bare 1 might be 1%, one group or all of them. 1.0 can only be a share.
     is_bare_one = quantity.unit == "plain" and str(quantity.value) == "1"
     if is_bare_one or not 0 <= value <= 1:
-        count = f"{value:.0f}" if 1 <= value < _LARGEST and quantity.unit == "plain" else "25"
+        given = value if 1 <= value < _LARGEST and quantity.unit == "plain" else 25
+        percent = given if given <= 100 else 1
         reason = (
             "A support of 1 could mean 1%, one group or 100%."
             if is_bare_one
             else "A support is a share of the groups, from 0 to 1."
         )
-        hint = _SUPPORT_SPELLINGS.format(f"SUPPORT: {count} GROUPS")
+        hint = (
+            f"Write a share (SUPPORT: {percent / 100:g}), a percentage (SUPPORT: {percent:g}%) "
+            f"or a count (SUPPORT: {given:.0f} GROUPS)."
+        )
         raise MineRuleError(reason, quantity.span, hint)
     return Support(ratio=value)
 

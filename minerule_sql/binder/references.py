@@ -68,7 +68,7 @@ class Sides:
                 condition, position
             ):
                 span = condition.part(position, position + 1).span
-                reason = f"In {clause}: this sign does not mean AND in SQL."
+                reason = f"In {clause}: {condition.keyword(position)} does not mean AND in SQL."
                 raise MineRuleError(
                     reason, span, "Write AND: BODY.price > 100 AND HEAD.price < 100"
                 )

@@ -36,7 +36,7 @@ def groups(encoding: Encoding) -> str:
     # The user's columns are in scope here, so ours take names that theirs will not have.
     hidden = {key: identifier(f"minerule {key}") for key in keys}
     columns = listed(
-        "unnest(kept)",
+        "unnest(kept1)",
         (f"{key} AS {name}" for key, name in hidden.items()),
         (f"{key} AS {identifier(alias)}" for alias, key in condition.aliases.items()),
     )
