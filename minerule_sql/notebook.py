@@ -1,14 +1,15 @@
 """The `%%minerule` magic, which `%load_ext minerule_sql` adds to IPython."""
 
 import argparse
-from typing import Any
+from typing import Any, NoReturn
 
 import duckdb
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
-from IPython.core.magic_arguments import MagicArgumentParser
 
+from minerule_sql.command.interrupts import stopped_by_ctrl_c
+from minerule_sql.command.status import rows_of
 from minerule_sql.command.tables import rule_lines
 from minerule_sql.command.terminal import harmless
 from minerule_sql.errors import MineRuleError
@@ -20,7 +21,7 @@ from minerule_sql.syntax.tokens import tokenize
 def load_ipython_extension(shell: InteractiveShell) -> None:
     notebook = _Notebook(shell.user_ns)
 
-    @no_var_expand  # type: ignore[untyped-decorator]
+    @no_var_expand
     def minerule(line: str, cell: str | None = None) -> duckdb.DuckDBPyRelation | None:
         """Run SQL and mining statements, and give the last result as a DuckDB relation.
 
@@ -42,11 +43,16 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     shell.register_magic_function(minerule, "line_cell")
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. Statements start on the line after %%minerule.")
+
+
 def _parse(line: str) -> argparse.Namespace:
-    parser = MagicArgumentParser(prog="%%minerule")
+    parser = _Parser(add_help=False)
     parser.add_argument("connection", nargs="?")
     parser.add_argument("-o", "--output")
-    arguments: argparse.Namespace = parser.parse_argstring(line)
+    arguments = parser.parse_args(line.split())
     if arguments.output and not arguments.output.isidentifier():
         raise UsageError(f"-o takes the name of a variable, which {arguments.output!r} is not.")
     return arguments
@@ -74,11 +80,12 @@ class _Notebook:
         names = {token.text[1:] for token in tokenize(script) if token.kind == "parameter"}
         params = {name: self._variables[name] for name in names if name in self._variables}
         last, as_rules = None, False
-        for result in session.run(script, params, scope=self._variables):
-            last, as_rules = result.relation, result.display == "rules"
-            if last is not None and result.table is None:
-                with explained(result.span):  # the rows stay as this cell saw them
-                    last = last.materialize()
+        with stopped_by_ctrl_c(session):
+            for result in session.run(script, params, scope=self._variables):
+                last, as_rules = rows_of(result), result.display == "rules"
+                if last is not None and result.table is None:
+                    with explained(result.span):  # the rows stay as this cell saw them
+                        last = last.materialize()
         return last, as_rules
 
     def _session(self, name: str | None) -> Session:

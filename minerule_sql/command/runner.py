@@ -9,6 +9,8 @@ import duckdb
 
 import minerule_sql
 from minerule_sql.command import streams, tables
+from minerule_sql.command.interrupts import stopped_by_ctrl_c
+from minerule_sql.command.status import rows_of
 from minerule_sql.command.terminal import write
 from minerule_sql.errors import MineRuleError
 from minerule_sql.executor.failures import explained
@@ -40,6 +42,10 @@ class Runner:
     _last: duckdb.DuckDBPyRelation | None = None
 
     def run(self, script: str) -> None:
+        with stopped_by_ctrl_c(self.session):
+            self._run(script)
+
+    def _run(self, script: str) -> None:
         started = time.perf_counter()
         for result in self.session.run(script):
             with explained(result.span):
@@ -50,7 +56,8 @@ class Runner:
             started = time.perf_counter()
 
     def export(self, script: str) -> None:
-        sql = self.session.to_sql(script).rstrip("\n") + "\n"
+        with stopped_by_ctrl_c(self.session):
+            sql = self.session.to_sql(script).rstrip("\n") + "\n"
         write(sql.expandtabs(4) if sys.stdout.isatty() else sql)
         sys.stdout.flush()
 
@@ -61,7 +68,7 @@ class Runner:
         minerule_sql.report(self._last.to_arrow_table(), path)
 
     def _print(self, result: Result) -> None:
-        relation = result.relation
+        relation = rows_of(result)
         if relation is None:
             return
         drawn = self.mode in ("table", "rules")
