@@ -8,11 +8,11 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 
-from minerule_sql.command.interrupts import stopped_by_ctrl_c
 from minerule_sql.command.status import rows_of
 from minerule_sql.command.tables import rule_lines
 from minerule_sql.command.terminal import harmless
 from minerule_sql.errors import MineRuleError
+from minerule_sql.executor.ctrl_c import stopped_by_ctrl_c
 from minerule_sql.executor.failures import explained
 from minerule_sql.session import Session, connect
 from minerule_sql.syntax.tokens import tokenize
@@ -80,7 +80,7 @@ class _Notebook:
         names = {token.text[1:] for token in tokenize(script) if token.kind == "parameter"}
         params = {name: self._variables[name] for name in names if name in self._variables}
         last, as_rules = None, False
-        with stopped_by_ctrl_c(session):
+        with stopped_by_ctrl_c(session.interrupt):
             for result in session.run(script, params, scope=self._variables):
                 last, as_rules = rows_of(result), result.display == "rules"
                 if last is not None and result.table is None:

@@ -9,10 +9,10 @@ import duckdb
 
 import minerule_sql
 from minerule_sql.command import streams, tables
-from minerule_sql.command.interrupts import stopped_by_ctrl_c
 from minerule_sql.command.status import rows_of
 from minerule_sql.command.terminal import write
 from minerule_sql.errors import MineRuleError
+from minerule_sql.executor.ctrl_c import stopped_by_ctrl_c
 from minerule_sql.executor.failures import explained
 from minerule_sql.session import Result, Session
 
@@ -42,7 +42,7 @@ class Runner:
     _last: duckdb.DuckDBPyRelation | None = None
 
     def run(self, script: str) -> None:
-        with stopped_by_ctrl_c(self.session):
+        with stopped_by_ctrl_c(self.session.interrupt):
             self._run(script)
 
     def _run(self, script: str) -> None:
@@ -56,7 +56,7 @@ class Runner:
             started = time.perf_counter()
 
     def export(self, script: str) -> None:
-        with stopped_by_ctrl_c(self.session):
+        with stopped_by_ctrl_c(self.session.interrupt):
             sql = self.session.to_sql(script).rstrip("\n") + "\n"
         write(sql.expandtabs(4) if sys.stdout.isatty() else sql)
         sys.stdout.flush()

@@ -1,11 +1,16 @@
 """What work outside DuckDB may use: the connection's threads and memory, until it is cancelled."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from minerule_sql.steps import Fetch, Steps
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -13,6 +18,13 @@ R = TypeVar("R")
 
 class CancelledError(Exception):
     """The statement was interrupted."""
+
+
+def _next(queue: deque[T]) -> T | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
 
 
 @dataclass
@@ -34,21 +46,33 @@ class Workers:
             raise CancelledError
 
     def map(self, work: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
-        """The caller only waits, so that Ctrl-C reaches it. A pool would not survive a fork."""
+        """The caller takes tasks too, so one task costs no hand-over."""
+        queue = deque(enumerate(tasks))
+        results: dict[int, R] = {}
+
+        def drain() -> None:
+            try:
+                while not self.stop[0] and (task := _next(queue)):
+                    results[task[0]] = work(task[1])
+            finally:
+                queue.clear()
+
+        helpers = [self._pool.submit(drain) for _ in range(min(self.threads, len(queue)) - 1)]
+        try:
+            drain()
+        finally:
+            failures = [helper.exception() for helper in helpers]  # which also waits for them
+        for failure in filter(None, failures):
+            raise failure
+        self.check()  # a stopped loop returns early, with a wrong answer
+        return [results[number] for number in range(len(results))]
+
+    @cached_property
+    def _pool(self) -> "ThreadPoolExecutor":
+        """One for each statement: a lasting pool would not survive a fork."""
         from concurrent.futures import ThreadPoolExecutor
 
-        def checked(task: T) -> R:
-            self.check()
-            return work(task)
-
-        with ThreadPoolExecutor(self.threads) as pool:
-            try:
-                results = list(pool.map(checked, tasks))
-            except KeyboardInterrupt:
-                self.stop[0] = 1
-                raise
-        self.check()  # a stopped loop returns early, with a wrong answer
-        return results
+        return self.resources.enter_context(ThreadPoolExecutor(self.threads - 1))
 
     def shares(self, count: int) -> list[range]:
         """The numbers below `count`, dealt out among the threads."""

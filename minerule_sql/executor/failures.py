@@ -21,7 +21,6 @@ def explained(span: Span) -> Iterator[None]:
     except MemoryError:
         hint = "Raise the support, cap a cardinality, or lower max_patterns to be refused sooner."
         raise MineRuleError("The statement ran out of memory.", span, hint) from None
-    except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
-            raise error.__cause__ from None
-        raise
+    except OSError as error:  # the kernel's blocks spill beside DuckDB's
+        hint = "Free some disk space, or SET temp_directory to another folder."
+        raise MineRuleError(f"The statement could not use the disk: {error}", span, hint) from None

@@ -14,6 +14,7 @@ from minerule_sql.steps import Change, Create, Declare, Drop, Fetch, Reached, St
 
 # Narrowing costs a second count of the rules' sides, so it must spare a good share of the groups.
 _WORTH_NARROWING = 0.6
+_WORTH_STORING = 4000
 
 AfterLevel = Callable[[Lattice], Steps[None]]
 
@@ -29,7 +30,7 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
         if k == 2:
             counted = yield from _counted_pairs(run, plan, narrowed)
         else:
-            candidates = yield from _candidates(run, plan, k, sizes[-1])
+            candidates = yield from _candidates(run, plan, k, sizes)
             yield Reached(k, candidates or 0, sum(sizes))
             if candidates == 0:
                 run.depths["levels"] = k
@@ -51,13 +52,15 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
 
 def _first_level(run: Run, plan: Plan) -> Steps[int | None]:
     label = "number the frequent items, the rarest first"
-    found = yield Create(label, items.frequent_items(plan), plan.table("items"), level=1)
+    found: int | None = yield Create(
+        label, items.frequent_items(plan), plan.table("items"), level=1
+    )
     yield from _guard_level(run, 1, found)
     run.counter.restart()
     yield from link_items(run)
     first = levels.first_level(plan)
     found = yield Create("keep the frequent", first, levels.level(plan, 1), level=1)
-    return found if found is None else int(found)
+    return found
 
 
 def _narrow(run: Run, plan: Plan) -> Steps[bool]:
@@ -79,14 +82,14 @@ def _counted_pairs(run: Run, plan: Plan, narrowed: bool) -> Steps[str]:
     return levels.pair_candidates(plan, pairs)
 
 
-def _candidates(run: Run, plan: Plan, k: int, previous: int) -> Steps[int | None]:
-    limit, joined = run.encoding.max_patterns, 0
-    if run.analyzing or previous * (previous - 1) // 2 > limit:
+def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | None]:
+    limit, table = run.encoding.max_patterns, plan.table(f"C{k}")
+    joined = sizes[-1] * min(sizes[-1], sizes[0]) // 2  # at most
+    if run.analyzing or joined > limit:
         [(joined,)] = yield Tally("size the join", levels.join_size(plan, k), level=k)
-    yield Declare(
-        "make the candidates' table", levels.candidate_table(plan, k), plan.table(f"C{k}"), level=k
-    )
-    insert = f"INSERT INTO {plan.table(f'C{k}')}\n{levels.join_and_prune(plan, k)}"
+    yield Declare("make the candidates' table", levels.candidate_table(plan, k), table, level=k)
+    stored = joined <= limit and sizes[-1] > _WORTH_STORING
+    insert = f"INSERT INTO {table}\n{levels.join_and_prune(plan, k, stored=stored)}"
     if joined > limit:  # the prune may yet bring it down, so stop only when that is past hope
         insert += f"\nLIMIT {limit + 1}"
     candidates: int | None = yield Change("join and prune", insert, level=k)

@@ -32,7 +32,8 @@ def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool =
     # Closures exist only where any items that share a group may share an itemset.
     excludes_pairs = any(a.hierarchies or (a.bins and a.bins.merging) for a in baskets.attributes)
     has_closures = not baskets.clusters and not excludes_pairs
-    keeps_generators = query.condensed == "generator"
+    # Across clusters, a generator can have a subset that is none.
+    keeps_generators = query.condensed == "generator" and not baskets.clusters
     if query.condensed in ("closed", "maximal"):
         keeps_generators = has_closures
         if not has_closures:

@@ -11,6 +11,7 @@ import duckdb
 
 from minerule_sql.errors import MineRuleError
 from minerule_sql.executor.cancellation import Cancellation
+from minerule_sql.executor.ctrl_c import stopped_by_ctrl_c
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace
@@ -67,7 +68,8 @@ class Session:
         self, text: str, params: Named | None = None, tables: Named | None = None
     ) -> duckdb.DuckDBPyRelation | None:
         """Runs a script, and gives its last statement's rows; None if that has none."""
-        result = self._last(text, params, tables, _callers_variables())
+        with stopped_by_ctrl_c(self.interrupt):
+            result = self._last(text, params, tables, _callers_variables())
         return result and result.relation
 
     def run(
@@ -88,7 +90,9 @@ class Session:
 
     def _export(self, text: str, params: Named | None, scope: Named) -> str:
         statements, database = self._start(text, params, scope)
-        return Exporter(database, self._options, self._definitions, params or {}).export(statements)
+        exporter = Exporter(database, self._options, self._definitions, params or {})
+        with stopped_by_ctrl_c(self._cancellation.interrupt):
+            return exporter.export(statements)
 
     def _start(
         self, text: object, params: object, scope: Named
@@ -166,9 +170,8 @@ def mine(
 ) -> pa.Table:
     """Runs a script of SQL and mining statements, and gives the last one's rows."""
     database = duckdb.default_connection() if con is None else con
-    with connect(
-        database, counting=counting, progress=progress, max_patterns=max_patterns
-    ) as session:
+    session = connect(database, counting=counting, progress=progress, max_patterns=max_patterns)
+    with session, stopped_by_ctrl_c(session.interrupt):
         result = session._last(text, params, tables, _callers_variables())
         if result is None:
             raise MineRuleError("The script has no statement.")

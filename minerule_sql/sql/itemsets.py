@@ -9,10 +9,19 @@ _ANY_SIZE = Sizes(1, None)
 
 
 def listed_sets(lattice: Lattice) -> str:
-    """The sets in the levels. Closed and maximal ones are told by their immediate supersets."""
+    """The sets in the levels. Condensed ones are told by their immediate subsets or supersets."""
     plan = lattice.plan
     sizes = plan.pushed.sizes["body"]
     sets = lattice.each_level(lattice.levels(sizes), "part, id AS body_id, count")
+    if plan.query.condensed == "generator" and not plan.keeps_generators:
+        subsets = (
+            f"{lattice.edges(_ANY_SIZE)} e JOIN {lattice.counts(_ANY_SIZE)} b ON b.id = e.subset"
+        )
+        return lines(
+            f"SELECT s.* FROM {sets} s JOIN {plan.table('partitions')} USING (part)",
+            "WHERE count < group_count",
+            f"  AND body_id NOT IN (SELECT e.id FROM {subsets} WHERE e.count = b.count)",
+        )
     if plan.query.condensed not in ("closed", "maximal"):
         return f"SELECT * FROM {sets}"
     as_frequent = " AND e.count = s.count" if plan.query.condensed == "closed" else ""

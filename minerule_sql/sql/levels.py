@@ -114,27 +114,49 @@ def candidate_table(plan: Plan, k: int) -> str:
     return listed(f"{name} {kind}" for name, kind in _candidate_columns(plan, k).items())
 
 
-def join_and_prune(plan: Plan, k: int) -> str:
-    """Joins two itemsets with the same prefix, and keeps those whose other subsets are frequent."""
-    previous, last = level(plan, k - 1), k - 1
-    others = numbered("s", k - 2)
-    carried = [sql for _, sql in _carried(plan, ["p", "q", *others], "added").values()]
-    prune = [
-        f"JOIN {previous} {s} ON {s}.subset{last} = p.subset{j} AND {s}.item{last} = q.item{last}"
-        for j, s in enumerate(others, 1)
-    ]
-    prune[0] += "  -- prune: the other subsets must be frequent too"
+def join_and_prune(plan: Plan, k: int, *, stored: bool) -> str:
+    """Joins two itemsets with the same prefix, and keeps those whose other subsets are frequent.
+
+    A `stored` join is pruned on all threads, and in full vectors.
+    """
+    previous, last, others = level(plan, k - 1), k - 1, numbered("s", k - 2)
+    carried = _carried(plan, ["p", "q"], "added")
     needs_added = plan.encoding.tagged or plan.pushed.budgets
-    joined = all_of([f"p.subset{last} = q.subset{last}", f"p.item{last} < q.item{last}"])
-    return lines(
-        f"SELECT p.part, {listed(numbered('p.item', last))}, q.item{last},",
-        f"       {listed((f'{s}.id' for s in others), 'q.id, p.id', carried)}",
-        f"FROM {previous} p",
-        f"JOIN {previous} q ON {joined}  -- join: the same prefix, and a later last item",
-        f"JOIN {level(plan, 1)} added ON added.id = q.item{last}" if needs_added else None,
-        *prune,
+    join = lines(
+        f"  SELECT p.part, {listed(numbered('p.item', last))}, q.item{last} AS item{k},",
+        f"         {listed(numbered('p.subset', k - 2))}, q.id AS q_id, p.id AS p_id",
+        *(f"         , {sql} AS {name}" for name, (_, sql) in carried.items()),
+        f"  FROM {previous} p JOIN {previous} q",
+        f"    ON p.subset{last} = q.subset{last} AND p.item{last} < q.item{last}",
+        f"  JOIN {level(plan, 1)} added ON added.id = q.item{last}" if needs_added else None,
         where(_constraints(plan, k, "added")),
     )
+    # One key, or the optimizer may join the subsets with each other, on their last item alone.
+    key = "({0}.subset{1}::BIGINT << 32) + {0}.item{2}".format
+    prune = (
+        f"JOIN {previous} {s} ON {key(s, last, last)} = {key('c', j, k)}"
+        for j, s in enumerate(others, 1)
+    )
+    completed = (_completed(name, others) for name in carried)
+    return lines(
+        f"WITH joined AS {'' if stored else 'NOT '}MATERIALIZED (",
+        "  -- join: two itemsets with the same prefix",
+        f"{join})",
+        "-- prune: every other subset, a subset of p with the new item, must be frequent too",
+        f"SELECT c.part, {listed(numbered('c.item', k))},",
+        f"       {listed((f'{s}.id' for s in others), 'c.q_id, c.p_id', completed)}",
+        "FROM joined c",
+        *prune,
+    )
+
+
+def _completed(name: str, subsets: list[str]) -> str:
+    """A carried column, once the prune has found the remaining subsets."""
+    if name == "subset_count":
+        return f"least(c.{name}, {listed(f'{s}.count' for s in subsets)})"
+    if name in ("body_id", "head_id"):
+        return f"greatest({listed(f'{s}.{name}' for s in ('c', *subsets))})"
+    return f"c.{name}"
 
 
 def frequent(plan: Plan, k: int, counted: str) -> str:

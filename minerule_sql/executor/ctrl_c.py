@@ -2,23 +2,22 @@
 
 Python runs a signal's handler only when DuckDB hands control back, and calls such as `execute` and
 `materialize` do not until the query ends. But Python can announce the signal on a socket at once,
-so a thread listens there and interrupts the session.
+so a thread listens there and interrupts the statement.
 """
 
 import signal
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from minerule_sql.errors import MineRuleError
-from minerule_sql.session import Session
 
 _RETRY_SECONDS = 0.05
 
 
 @contextmanager
-def stopped_by_ctrl_c(session: Session) -> Iterator[None]:
+def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
     """Raises KeyboardInterrupt once the statement has stopped and cleaned up after itself."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not in_main_thread or not callable(signal.getsignal(signal.SIGINT)):
@@ -32,7 +31,7 @@ def stopped_by_ctrl_c(session: Session) -> Iterator[None]:
             if signal.SIGINT in numbers:
                 pressed.set()
                 while not finished.is_set():  # DuckDB forgets an interrupt between two queries
-                    session.interrupt()
+                    interrupt()
                     finished.wait(_RETRY_SECONDS)
 
     def first_press(*_: object) -> None:
