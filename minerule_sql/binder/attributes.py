@@ -20,7 +20,8 @@ MOST_MERGED_BINS = 100
 class Attributes:
     """One `Attribute` for each distinct column or expression that the sides mention."""
 
-    def __init__(self, sides: list[Written]) -> None:
+    def __init__(self, sides: list[Written], span: Span) -> None:
+        _refuse_namesakes([f for side in sides if side.columns for f in side.fields], span)
         self._sides = sides
         self._fields: dict[str, Field] = {}
         self._attributes: dict[tuple[str, bool], Attribute] = {}
@@ -28,7 +29,14 @@ class Attributes:
             for field in side.fields:
                 number = len(self._attributes) + 1
                 from_list = field.type != field.item_type
-                attribute = Attribute(number, field.name, field.item_type, side.present, from_list)
+                attribute = Attribute(
+                    number,
+                    field.name,
+                    field.item_type,
+                    side.present,
+                    from_list,
+                    origin=field.origin,
+                )
                 self._attributes.setdefault((field.origin, side.present), attribute)
                 if not side.present:
                     self._fields.setdefault(field.origin, field)
@@ -84,6 +92,9 @@ class Attributes:
         if not field:
             hint = nearest(name, (field.name for field in self._fields.values()), "mined columns")
             raise MineRuleError(f"In {clause}: {name} is not among the elements.", span, hint)
+        _refuse_namesakes(
+            [f for f in self._fields.values() if f.name.lower() == name.lower()], span
+        )
         if any(not s.columns and len(s.fields) > 1 and field in s.fields for s in self._sides):
             hint = "Write COLUMNS(a, b) for one item from each column."
             raise MineRuleError(f"In {clause}: {name} is part of a tuple.", span, hint)
@@ -104,6 +115,19 @@ class Attributes:
                 seen.add(name.lower())
 
 
+def _refuse_namesakes(fields: list[Field], span: Span) -> None:
+    named: dict[str, Field] = {}
+    for field in fields:
+        first = named.setdefault(field.name.lower(), field)
+        if first.origin != field.origin:
+            raise MineRuleError(
+                f"{first.sql} and {field.sql} are both named {field.name}, so their items could "
+                "not be told apart.",
+                span,
+                f"Give one another name, as in COLUMNS({field.sql} AS other).",
+            )
+
+
 def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) -> Bins:
     if not is_number(attribute.type) and not is_moment(attribute.type):
         raise MineRuleError(
@@ -112,7 +136,8 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
             clause.column.span,
             "Cast it in a subquery in FROM.",
         )
-    bounds = bound_type(attribute.type)
+    # A cut of equal depth is one of the values, so it needs no more room than they do.
+    bounds = attribute.type if clause.method == "depth" else bound_type(attribute.type)
     most = MOST_MERGED_BINS if clause.merging else MOST_BINS
     count = whole_number(clause.bins, "The number of bins", most) if clause.bins else 0
     if len(clause.cuts) >= most:
@@ -120,6 +145,8 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
             f"These are over {most:,} bins.", clause.column.span, "Give fewer cuts."
         )
     for cut in clause.cuts:
+        if cut.text.strip("()").upper() == "NULL":
+            raise MineRuleError("A cut cannot be NULL.", cut.span, "The outer bins are unbounded.")
         select = f"SELECT CAST(NULL AS {bounds}) < ({cut.text})"
         catalog.describe(
             select, cut.span, "DISCRETIZE", "A cut is a constant of the column's type."

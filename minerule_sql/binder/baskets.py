@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from minerule_sql.binder.attributes import Attributes
+from minerule_sql.binder.cautions import about_columns
 from minerule_sql.binder.clusters import ClusterBinder
 from minerule_sql.binder.conditions import bind_group_condition, bind_mining_condition
 from minerule_sql.binder.elements import (
@@ -52,7 +53,7 @@ class BasketsBinder:
         self._group_keys = self._keys(source.group_by, "key", "GROUP BY")
         self._cluster_keys = self._keys(source.cluster_by, "cluster", "CLUSTER BY")
         self.written = {role: read_elements(side, self.scope) for role, side in elements.items()}
-        self.attributes = Attributes(list(self.written.values()))
+        self.attributes = Attributes(list(self.written.values()), self.scope.tables.span)
         for clause in source.discretize:
             self.attributes.discretize(clause, catalog)
         for use in source.hierarchies.uses if source.hierarchies else ():
@@ -89,7 +90,10 @@ class BasketsBinder:
         return baskets
 
     def finish(self, baskets: Baskets, properties: tuple[ItemProperty, ...] = ()) -> Baskets:
-        return replace(baskets, select=self.scope.source_select(), properties=properties)
+        keys = (*baskets.partition_keys, *baskets.group_keys)
+        notes = (*baskets.notes, *about_columns(self.written.values(), keys, self.scope))
+        select = self.scope.source_select()
+        return replace(baskets, select=select, properties=properties, notes=notes)
 
     def _keys(self, keys: tuple[tree.Named, ...], prefix: str, clause: str) -> Keys:
         bound: Keys = []

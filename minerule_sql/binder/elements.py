@@ -1,6 +1,7 @@
 """Turns what stands before AS BODY and AS HEAD into source columns."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from minerule_sql.binder.query import Attribute, Element
 from minerule_sql.binder.scope import Scope
@@ -21,6 +22,11 @@ class Field:
     name: str
     type: str
     origin: str  # equal for the same column or expression, however it is spelled
+    is_starred: bool = False  # a star or a pattern chose it
+
+    @property
+    def is_column(self) -> bool:
+        return self.origin == self.name.lower()
 
     @property
     def item_type(self) -> str:
@@ -62,28 +68,50 @@ def read_elements(elements: tree.Elements, scope: Scope) -> Written:
                 elements.span,
                 f"Leave it out with * EXCLUDE ({identifier(field.name)}), or write COLUMNS(...).",
             )
-    distinct = {field.origin: field for field in fields}
+    distinct: dict[str, Field] = {}
+    for field in fields:
+        name = distinct.setdefault(field.origin, field).name
+        if name.lower() != field.name.lower():
+            reason = f"{name} and {field.name} are the same column, which gives each item once."
+            hint = f"Make the copy in FROM: (SELECT *, {field.sql} AS {field.name} FROM ...)."
+            raise MineRuleError(reason, elements.span, hint)
     return Written(tuple(distinct.values()), columns=True, present=elements.present)
 
 
 def _field(expression: Expression, scope: Scope) -> Field:
     last = len(expression.tokens) - 1
     if expression.keyword(last - 1) == "AS":
-        alias, field = expression.name(last), _field(expression.part(0, -2), scope)
-        return Field(field.sql, alias, field.type, field.origin)
+        return replace(_field(expression.part(0, -2), scope), name=expression.name(last))
     path = [name.lower() for name in expression.column_path()]
     if len(path) == 1 and path[0] in scope.aliases and path[0] not in scope.column_names:
-        field = _field(scope.aliases[path[0]], scope)
-        return Field(field.sql, expression.name(0), field.type, field.origin)
-    name, type_name = scope.describe(expression, _CLAUSE)
-    # `sales.item` is the column `item`, unless another table or a struct has one too.
-    is_plain = len(path) == 1 or (
-        len(path) > 1
-        and path[0] not in scope.column_names
-        and scope.catalog.attempt(f"SELECT {identifier(path[-1])} {scope.clause}")
-    )
-    origin = path[-1] if is_plain else " ".join(expression.spelling)
+        return replace(_field(scope.aliases[path[0]], scope), name=expression.name(0))
+    name, type_name = _describe(expression, scope)
+    origin = _column_origin(path, scope) if path else " ".join(expression.spelling)
     return Field(expression.text, name, type_name, origin)
+
+
+def _describe(expression: Expression, scope: Scope) -> tuple[str, str]:
+    try:
+        return scope.describe(expression, _CLAUSE)
+    except MineRuleError:
+        for at in range(len(expression.tokens)):
+            is_call = expression.keyword(at) == "COLUMNS" and expression.call_end(at)
+            if is_call and expression.keyword(at - 1) != "*":
+                raise MineRuleError(
+                    "COLUMNS(...) cannot be part of a tuple or of a larger expression.",
+                    expression.span,
+                    "Put the expressions inside it, as in COLUMNS(upper(city) AS city, age > 30 AS "
+                    "older), or compute the columns in a subquery in FROM.",
+                ) from None
+        raise
+
+
+def _column_origin(path: list[str], scope: Scope) -> str:
+    """`sales.item` is the column `item`, unless another table or a struct has one too."""
+    is_plain = len(path) == 1 or (
+        path[0] not in scope.column_names and path[-1] in scope.column_types
+    )
+    return path[-1] if is_plain else " . ".join(path)
 
 
 def _column_fields(argument: Expression, scope: Scope) -> list[Field]:
@@ -91,25 +119,43 @@ def _column_fields(argument: Expression, scope: Scope) -> list[Field]:
     name = argument.name(0).lower()
     if len(argument.tokens) == 1 and name in scope.column_types:
         return [Field(argument.text, *scope.column_types[name], name)]
-    has_star = any(
-        argument.keyword(at) == "*" and argument.keyword(at - 1) in ("", ".")
-        for at in range(min(5, len(argument.tokens)))
+    for at in argument.top_level():
+        if argument.keyword(at) == "*" and at == 0:
+            return _expanded(argument.text, argument, [], scope)
+        if argument.keyword(at) == "." and argument.keyword(at + 1) == "*":
+            qualifier = list(argument.part(0, at).column_path())
+            return _expanded(argument.text, argument, qualifier, scope)
+    inner, chooser = argument.unwrapped(), f"COLUMNS({argument.text})"
+    names_columns = inner.keyword(0) == "[" and scope.catalog.attempt(
+        f"SELECT {chooser} {scope.clause}"
     )
-    is_pattern = argument.unwrapped().tokens[0].kind == "string"
-    if not (has_star or is_pattern or argument.unwrapped().keyword(0) in ("[", "LAMBDA")):
-        return [_field(argument, scope)]
-    text = f"COLUMNS({argument.text})"
-    schema = scope.expand(text, argument.span, _CLAUSE)
-    names = [name.lower() for name, _ in schema]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
+    is_pattern = len(inner.tokens) == 1 and inner.tokens[0].kind == "string"
+    if is_pattern or names_columns or inner.keyword(0) == "LAMBDA":
+        return _expanded(chooser, argument, [], scope)
+    return [_field(argument, scope)]
+
+
+def _expanded(star: str, argument: Expression, qualifier: list[str], scope: Scope) -> list[Field]:
+    schema = scope.expand(star, argument.span, _CLAUSE)
+    [(commonest, uses)] = Counter(name.lower() for name, _ in schema).most_common(1)
+    if uses > 1:
         hint = "Join with USING, exclude one, or list the columns."
-        raise MineRuleError(f"Two columns are named {twice}.", argument.span, hint)
-    if {"replace", "rename"} & set(argument.spelling) or argument.keyword(1) == ".":
-        # These are not simply the FROM clause's columns, so let DuckDB expand them again.
-        packed = f"struct_pack(*{text})"
-        return [Field(f"{packed}.{identifier(n)}", n, t, n.lower()) for n, t in schema]
-    return [Field(identifier(n), n, t, n.lower()) for n, t in schema]
+        raise MineRuleError(f"Two columns are named {commonest}.", argument.span, hint)
+    changed, fields = _changed_columns(argument), []
+    for name, type_name in schema:
+        path = [*qualifier, name]
+        origin = _column_origin([part.lower() for part in path], scope)
+        field = Field(".".join(map(identifier, path)), name, type_name, origin, is_starred=True)
+        fields.append(_field(changed[name.lower()], scope) if name.lower() in changed else field)
+    return fields
+
+
+def _changed_columns(star: Expression) -> dict[str, Expression]:
+    """Each `x AS name` in a star's REPLACE and RENAME, by that name."""
+    starts = [at for at in star.top_level() if star.keyword(at) in ("REPLACE", "RENAME")]
+    starts = [at for at in starts if at - 1 not in starts]  # the second is the function replace
+    changes = (change for clause in star.split_at(starts)[1:] for change in clause.listed())
+    return {change.tokens[-1].name.lower(): change for change in changes}
 
 
 def value_element(written: Written, scope: Scope) -> Element:
@@ -154,7 +200,7 @@ def text_element(fields: list[tuple[Field, Attribute]], scope: Scope) -> Element
 def _cell(sql: str, attribute: Attribute) -> str:
     if attribute.type in FLOATS and (attribute.present or attribute.bins):
         sql = f"nullif({sql}, 'NaN')"
-    elif attribute.type in FLOATS:
+    if attribute.type in FLOATS and not attribute.present:
         sql = f"({sql}) + 0"  # so that -0.0 reads as 0.0, which it equals
     if attribute.present:
         test = sql if attribute.type == "BOOLEAN" else f"({sql}) <> 0"

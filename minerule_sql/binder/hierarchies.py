@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from minerule_sql.binder.quantities import nearest
 from minerule_sql.binder.query import Hierarchy
 from minerule_sql.binder.scope import Catalog
+from minerule_sql.binder.types import unrounded_cast
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier, literal
 from minerule_sql.syntax import tree
@@ -126,4 +127,4 @@ def _from_groupings(
 def _is_member(leaf: str, leaf_type: str, member: tree.Concept | tree.Interval) -> str:
     if isinstance(member, tree.Interval):
         return f"{leaf} BETWEEN {member.low} AND {member.high}"
-    return f"{leaf} = TRY_CAST({literal(member.text)} AS {leaf_type})"
+    return f"{leaf} = {unrounded_cast(literal(member.text), leaf_type)}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from minerule_sql.binder.baskets import BasketsBinder
 from minerule_sql.binder.elements import Field
 from minerule_sql.binder.query import Comparison, Query, Role, SideAggregate, Term
-from minerule_sql.binder.types import is_number
+from minerule_sql.binder.types import is_number, unrounded_cast
 from minerule_sql.errors import MineRuleError
 from minerule_sql.quoting import literal
 from minerule_sql.syntax import tree
@@ -83,7 +83,7 @@ class Metarule:
         same = f"text = {value}"
         if field and not bounds and field.item_type != "VARCHAR":  # "30" is also 30.0
             kind = field.item_type
-            same += f" OR coalesce(TRY_CAST(text AS {kind}) = TRY_CAST({value} AS {kind}), false)"
+            same += f" OR coalesce(TRY_CAST(text AS {kind}) = {unrounded_cast(value, kind)}, false)"
         return f"{test} AND ({same})"
 
     def _quotas(self, predicates: tuple[tree.Predicate, ...]) -> list[tuple[str, str, int]]:

@@ -47,6 +47,7 @@ class Attribute:
     hierarchies: tuple[Hierarchy, ...] = ()
     # A SELECT of further ranges to offer: (low, high, closed, label), with bounds as text.
     given_ranges: str | None = None
+    origin: str = ""  # as an element's
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,18 @@ def survives_arrow(type_name: str) -> bool:
 
 def bound_type(type_name: str) -> str:
     """The type for a column's range bounds: exact, and with room for a cut such as 2.5."""
-    decimal = re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", type_name)
-    fits = decimal and int(decimal[2]) <= 12 and int(decimal[1]) - int(decimal[2]) <= 26
-    return "DECIMAL(38,12)" if fits or type_name in INTEGERS else type_name
+    decimal = re.fullmatch(r"DECIMAL\(\d+, ?(\d+)\)", type_name)
+    is_coarse = type_name in INTEGERS or (decimal and int(decimal[1]) <= 12)
+    return "DECIMAL(38,12)" if is_coarse else type_name
+
+
+def unrounded_cast(sql: str, type_name: str) -> str:
+    """The value in that type, or NULL. A plain cast would make 1.5 the integer 2."""
+    cast = f"TRY_CAST({sql} AS {type_name})"
+    if type_name in FLOATS:
+        return f"({cast} + 0)"  # -0.0 is 0.0
+    if not is_number(type_name):
+        return cast
+    return (
+        f"CASE WHEN {cast}::VARCHAR::DOUBLE = TRY_CAST(({sql})::VARCHAR AS DOUBLE) THEN {cast} END"
+    )

@@ -2,6 +2,7 @@
 
 from minerule_sql.binder.query import Membership
 from minerule_sql.binder.types import is_moment, is_number
+from minerule_sql.mining.gathering import fetch_gathered
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql import diagnosis, groups
 from minerule_sql.steps import Fetch, Note, Steps
@@ -17,15 +18,15 @@ def _named(names: list[str], total: int) -> str:
 
 def rows_without_key(encoding: Encoding) -> Steps[None]:
     keys = " or ".join(key.title for key in encoding.baskets.group_keys)
-    for (rows,) in (
-        yield Fetch("count the rows without a group", groups.rows_without_key(encoding))
-    ):
+    select = groups.rows_without_key(encoding)
+    for (rows,) in (yield from fetch_gathered(encoding, "count the rows without a group", select)):
         if rows:
             yield Note(f"Left out {counted(rows, 'row')} whose group key ({keys}) is NULL.")
 
 
 def about_values(encoding: Encoding) -> Steps[None]:
     yield from _near_duplicates(encoding)
+    yield from _printed_collections(encoding)
     yield from _many_valued(encoding)
     yield from _missing_heads(encoding)
     yield from _missing_leaves(encoding)
@@ -41,6 +42,18 @@ def _near_duplicates(encoding: Encoding) -> Steps[None]:
             yield Note(
                 f"The items {_named(names, 0)} differ only by case or spaces, and are counted "
                 f"apart.{more} To count them as one, mine lower(trim(...)) of the column."
+            )
+
+
+def _printed_collections(encoding: Encoding) -> Steps[None]:
+    for element in () if encoding.baskets.group_keys else encoding.baskets.distinct_elements:
+        if element.type != "VARCHAR" or element.is_list or element.attributes:
+            continue
+        select = diagnosis.printed_collection(encoding, element)
+        for (example,) in (yield Fetch("look for sets that arrived as text", select)):
+            yield Note(
+                f"{element.origin} holds text such as {example[:60]}, and each is one item. For a "
+                "pandas column of sets, use .map(list); for text like [a, b], cast to VARCHAR[]."
             )
 
 
@@ -69,8 +82,10 @@ def _missing_heads(encoding: Encoding) -> Steps[None]:
     own = [attribute for attribute in own if not attribute.from_list]
     if not own and (head == body or head.attributes or head.is_list):
         return
-    for rows, heads in (yield Fetch("count the rows with a head", diagnosis.row_counts(encoding))):
-        missing = {} if own else {head.origin: rows - heads}
+    select = diagnosis.row_counts(encoding)
+    counts = dict((yield from fetch_gathered(encoding, "count the rows with a head", select)))
+    if rows := sum(counts.values()):
+        missing = {} if own else {head.origin: counts.get(False, 0)}
         for attribute in own:
             [(known,)] = yield Fetch(
                 "count the known cells", diagnosis.known_cells(encoding, attribute)

@@ -30,11 +30,16 @@ def ubiquitous_items(encoding: Encoding) -> str:
 
 
 def largest_group(encoding: Encoding) -> str:
-    return lines(
-        "SELECT count(DISTINCT thing) AS size, min(min_count)",
+    sizes = lines(
+        "SELECT count(DISTINCT thing) AS size, min(min_count) AS least",
         f"FROM ({coded_rows(encoding)}) JOIN {encoding.table('items')} USING (code)",
-        "GROUP BY gid ORDER BY size DESC LIMIT 1",
+        "GROUP BY gid",
     )
+    return largest(f"({sizes})")
+
+
+def largest(sizes: str) -> str:
+    return f"SELECT * FROM {sizes} ORDER BY size DESC, least ASC LIMIT 1"
 
 
 def thin_partitions(encoding: Encoding) -> str:
@@ -55,6 +60,15 @@ def near_duplicates(encoding: Encoding, element: Element) -> str:
     )
 
 
+def printed_collection(encoding: Encoding, element: Element) -> str:
+    """A value that is Python's text for a set or a list, if most are."""
+    test = rf"regexp_full_match({element.column}, '(frozenset\()?[{{\[][^:]+[}}\]]\)?')"
+    return lines(
+        f"SELECT min({element.column}) FILTER ({test}) FROM {encoding.table('dictionary')}",
+        f"HAVING 2 * count(*) FILTER ({test}) > count({element.column})",
+    )
+
+
 def many_valued(encoding: Encoding, attributes: list[Attribute]) -> str:
     return lines(
         f"SELECT attribute, count(DISTINCT text) AS n FROM {encoding.table('dictionary')}",
@@ -68,9 +82,12 @@ def known_cells(encoding: Encoding, attribute: Attribute) -> str:
 
 
 def row_counts(encoding: Encoding) -> str:
-    """How many rows count, and how many of them have a head."""
+    """Of the rows that count, how many have a head and how many have none."""
     head = encoding.baskets.elements["head"].column
-    return f"SELECT count(*) AS n, count({head}) AS heads FROM {counted_rows(encoding)}"
+    return lines(
+        f"SELECT {head} IS NOT NULL AS has_head, count(*) AS n",
+        f"FROM {counted_rows(encoding)} GROUP BY ALL",
+    )
 
 
 def missing_leaves(encoding: Encoding, attribute: Attribute, number: int) -> str:

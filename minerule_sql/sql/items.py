@@ -46,7 +46,7 @@ def _thing(encoding: Encoding) -> str:
     if len(elements) == 1 or not any(element.attributes for element in elements):
         return "e.entry"
     # Sides that are written differently can still share a column.
-    numbers = {a.name.lower(): a.number for a in encoding.baskets.attributes if not a.present}
+    numbers = {a.origin: a.number for a in encoding.baskets.attributes if not a.present}
     attribute, text = "attribute", "label"
     for element in elements:
         if not element.attributes:

@@ -1,7 +1,7 @@
 """What the cells of text elements mean: `name=value`, a range, or a level of a hierarchy."""
 
 from minerule_sql.binder.query import Attribute, Bins, Hierarchy
-from minerule_sql.binder.types import bound_type, is_number
+from minerule_sql.binder.types import FLOATS, bound_type, is_number, unrounded_cast
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.sql.text import lines, listed, union
@@ -78,7 +78,7 @@ def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
             "WHERE depth > 0 GROUP BY part, depth",
         )
     else:
-        finite = "isfinite(x::DOUBLE)" if is_number(kind) else "isfinite(x)"
+        finite = _is_finite("x", kind)
         ends = (
             f"SELECT part, min(x) AS low, max(x) AS high FROM {seen} WHERE {finite} GROUP BY part"
         )
@@ -88,13 +88,27 @@ def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
         )
     return lines(
         "SELECT part, cut, row_number() OVER (PARTITION BY part ORDER BY cut ASC) AS bin",
-        f"FROM (SELECT DISTINCT * FROM ({found}) WHERE cut IS NOT NULL)",
+        f"FROM (SELECT DISTINCT * FROM ({found}) WHERE {_is_finite('cut', kind)})",
     )
 
 
+def _is_finite(value: str, kind: str) -> str:
+    return f"isfinite({value}::DOUBLE)" if is_number(kind) else f"isfinite({value})"
+
+
 def _equal_width_cut(kind: str, count: int) -> str:
-    if is_number(kind):  # through text, which has none of a DOUBLE's binary noise
-        return f"((low::DOUBLE * ({count} - i) + high::DOUBLE * i) / {count})::VARCHAR"
+    if kind in FLOATS:
+        low, high = "low::VARCHAR::DOUBLE", "high::VARCHAR::DOUBLE"
+        # 15 digits of the larger end: what follows them is binary noise, as in 0.30000000000000004.
+        places = f"14 - floor(log10(greatest(abs({low}), abs({high}), 1e-300)))::INTEGER"
+        return f"round({low} / {count} * ({count} - i) + {high} / {count} * i, {places}) + 0"
+    if is_number(kind):
+        # The whole part is exact however large it is, and only the fraction is rounded.
+        step = f"floor((high - low)::DOUBLE / {count})::HUGEINT"
+        rest = (
+            f"((high - low - ({step} * {count})::{kind})::VARCHAR::DOUBLE * i / {count})::VARCHAR"
+        )
+        return f"low + ({step} * i)::{kind} + {rest}::{kind}"
     if kind == "DATE":
         return f"low + (((high - low) * i + {count - 1}) // {count})::INTEGER"
     elapsed = f"(epoch_us(high) - epoch_us(low))::HUGEINT * i // {count}"
@@ -143,6 +157,7 @@ def _given_range_meanings(encoding: Encoding, attribute: Attribute) -> str:
         f"JOIN ({attribute.given_ranges}) given(low, high, closed, shown)",
         f"  ON (low IS NULL OR {value} >= {low})",
         f" AND (high IS NULL OR {value} < {high} OR closed AND {value} = {high})",
+        " AND c.cell NOT IN ('nan', '-nan')",  # which DuckDB would put in the highest range
     )
     return _meaning(literal(attribute.name), "given.shown", source)
 
@@ -154,7 +169,7 @@ def hierarchy_table(encoding: Encoding, attribute: Attribute, number: int) -> st
 def hierarchy(attribute: Attribute, bound: Hierarchy) -> str:
     """The hierarchy as text, with its leaves spelled as the attribute's cells are."""
     names = [f"level{height}" for height in range(len(bound.levels))]
-    texts = [f"TRY_CAST(level0 AS {attribute.type})::VARCHAR AS level0"]
+    texts = [f"({unrounded_cast('level0', attribute.type)})::VARCHAR AS level0"]
     texts += [f"{name}::VARCHAR AS {name}" for name in names[1:]]
     return f"SELECT DISTINCT {listed(texts)} FROM ({bound.select}) AS given({listed(names)})"
 

@@ -74,7 +74,8 @@ def _compatible(plan: Plan) -> list[str]:
     if plan.encoding.tagged and not baskets.clusters:
         tests.append("p.thing <> q.thing")
     if merging := [a.number for a in baskets.attributes if a.bins and a.bins.merging]:
-        tests.append(f"(p.attribute = q.attribute AND p.attribute IN {merging}) IS NOT TRUE")
+        two_ranges = "p.attribute = q.attribute AND p.label <> q.label"
+        tests.append(f"({two_ranges} AND p.attribute IN {merging}) IS NOT TRUE")
     if baskets.same_level:
         tests.append("(p.attribute = q.attribute AND p.level <> q.level) IS NOT TRUE")
     if any(attribute.hierarchies for attribute in baskets.attributes):

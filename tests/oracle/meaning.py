@@ -1,12 +1,16 @@
 """What a statement means, by listing every subset of every cluster. Nothing is pruned."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from itertools import combinations, product
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from itertools import product
 from math import inf
 
 from tests.oracle.expressions import passes
+from tests.oracle.interest import interesting
 from tests.oracle.measures import Counts, exact, shown
+from tests.oracle.vocabulary import Vocabulary, level_of
 
 
 @dataclass
@@ -86,11 +90,20 @@ def _rows_by_item(side, rows):
     return found
 
 
-def _subsets(items):
-    return [frozenset(s) for k in range(1, len(items) + 1) for s in combinations(items, k)]
+def _subsets(statement, side, vocabulary, items):
+    """Those without a clash. What is closed or maximal depends on sets of any size."""
+    found = [frozenset()]
+    for item in items:
+        found += [
+            smaller | {item}
+            for smaller in found
+            if not (statement.mines_rules and len(smaller) == side.most)
+            and not any(vocabulary.clash(item, other) for other in smaller)
+        ]
+    return found[1:]
 
 
-def _sets_held(statement, side, clusters):
+def _sets_held(statement, side, vocabulary, clusters):
     """The sets that lie in one cluster, under the terms that mention this side alone."""
     row_terms, cluster_terms = (
         [term for term in condition if term.variables == {side.variable}]
@@ -100,11 +113,11 @@ def _sets_held(statement, side, clusters):
     for cluster in clusters:
         if passes(cluster_terms, {side.variable: cluster}):
             rows = [row for row in cluster if passes(row_terms, {side.variable: [row]})]
-            held.update(_subsets(_rows_by_item(side, rows)))
+            held.update(_subsets(statement, side, vocabulary, _rows_by_item(side, rows)))
     return held
 
 
-def _rules_held(statement, clusters):
+def _rules_held(statement, vocabulary, clusters):
     held = set()
     for first, second in product(clusters, repeat=2):
         if not passes(statement.cluster_condition, {"BODY": first, "HEAD": second}):
@@ -115,47 +128,99 @@ def _rules_held(statement, clusters):
             for b, h in product(body_rows, head_rows)
             for body_row, head_row in product(body_rows[b], head_rows[h])
             if passes(statement.mining_condition, {"BODY": [body_row], "HEAD": [head_row]})
+            and not vocabulary.clash(b, h)
         }
+        bodies, heads = (
+            _subsets(statement, side, vocabulary, items)
+            for side, items in zip(statement.sides, (body_rows, head_rows), strict=True)
+        )
         held.update(
             (body, head)
-            for body, head in product(_subsets(body_rows), _subsets(head_rows))
+            for body, head in product(bodies, heads)
             if witnessed.issuperset(product(body, head)) and not (first is second and body & head)
         )
     return held
 
 
-def _count(statement, groups):
-    """The counts of every pattern that holds in at least one group."""
+def _count(statement, vocabulary, groups):
+    """The counts of every pattern that holds in at least one group, and of each side's items."""
     clustered = [_clusters(statement, group) for group in groups]
     alone = [
-        Counter(items for clusters in clustered for items in _sets_held(statement, side, clusters))
+        Counter(
+            items
+            for clusters in clustered
+            for items in _sets_held(statement, side, vocabulary, clusters)
+        )
         for side in statement.sides
     ]
+    singles = [{min(items): c for items, c in sets.items() if len(items) == 1} for sets in alone]
     if not statement.mines_rules:
-        return {(items,): Counts(c, c, c, len(groups)) for items, c in alone[0].items()}
-    rules = Counter(rule for clusters in clustered for rule in _rules_held(statement, clusters))
+        return {(items,): Counts(c, c, c, len(groups)) for items, c in alone[0].items()}, singles
+    rules = Counter(
+        rule for clusters in clustered for rule in _rules_held(statement, vocabulary, clusters)
+    )
     return {
         (body, head): Counts(count, alone[0][body], alone[1][head], len(groups))
         for (body, head), count in rules.items()
-    }
+    }, singles
+
+
+def _with_text_items(statement, vocabulary):
+    def worded(element):
+        items = element.items or partial(vocabulary.items, columns=element.columns)
+        return replace(element, items=items)
+
+    return replace(
+        statement, sides=[replace(s, element=worded(s.element)) for s in statement.sides]
+    )
+
+
+def _is_offered(vocabulary, item_counts, pattern):
+    return all(
+        vocabulary.is_offered(item, Fraction(counts[item], pattern.counts.groups))
+        for items, counts in zip(pattern.sides, item_counts, strict=True)
+        for item in items
+    )
+
+
+def _meets_thresholds(statement, pattern):
+    """Meeting the lowest support of a pattern's levels is meeting that of any one of them."""
+    supports = _split(
+        [t for t in statement.thresholds if t.measure == "support"], lambda t: t.level
+    )
+    others = [t for t in statement.thresholds if t.measure not in ("support", "interest")]
+    return all(t.met_by(pattern) for t in others) and any(
+        all(t.met_by(pattern) for t in supports[level_of(item)] or supports[""])
+        for items in pattern.sides
+        for item in items
+    )
 
 
 def _mine_partition(statement, key, rows):
     groups = _groups(statement, rows)
     kept_rows = [row for group in groups for row in group]
+    vocabulary = Vocabulary(statement.encoding, kept_rows)
+    statement = _with_text_items(statement, vocabulary)
     rows_of = [_rows_by_item(side, kept_rows) for side in statement.sides]
-    patterns = [Pattern(key, *found) for found in _count(statement, groups).items()]
-    patterns = [p for p in patterns if all(t.met_by(p) for t in statement.thresholds)]
+    counted, item_counts = _count(statement, vocabulary, groups)
+    patterns = [Pattern(key, *found) for found in counted.items()]
+    patterns = [p for p in patterns if _is_offered(vocabulary, item_counts, p)]
+    patterns = [p for p in patterns if _meets_thresholds(statement, p)]
     # Itemsets are condensed before the filters, and rules after them.
     if statement.condensed in ITEMSET_KINDS:
         patterns = [p for p in patterns if ITEMSET_KINDS[statement.condensed](p, patterns)]
     patterns = [p for p in patterns if _passes_filters(statement, p, rows_of)]
+    for factor in (Fraction(t.figure) for t in statement.thresholds if t.measure == "interest"):
+        patterns = interesting(patterns, factor, vocabulary.ancestry, item_counts)
     if statement.condensed == "NONREDUNDANT":
         patterns = [p for p in patterns if not any(_explains(other, p) for other in patterns)]
     if statement.label_by:
         for pattern in patterns:
             pattern.labels = tuple(
-                [_label(statement.label_by, item_rows[item]) for item in sorted(items)]
+                [
+                    _label(statement.label_by, item_rows[item])
+                    for item in sorted(items, key=lambda item: item[1])
+                ]
                 for items, item_rows in zip(pattern.sides, rows_of, strict=True)
             )
     return patterns

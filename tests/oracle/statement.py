@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from tests.oracle.expressions import Expression
+from tests.oracle.vocabulary import Encoding, Origin
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,9 @@ class Element:
     """How a row gives items. An item is (the expression or column it came from, its value)."""
 
     sql: str
-    items: Callable
+    items: Callable | None = None
+    columns: tuple = ()
+    """In place of `items`: the columns whose text items the partition's vocabulary gives."""
 
 
 def plain(name):
@@ -31,6 +34,22 @@ def tupled(*names):
     return Element(", ".join(names), items)
 
 
+def columns(*names):
+    return Element(f"COLUMNS({', '.join(names)})", columns=names)
+
+
+def encoded(name):
+    """A bare column that has bins or a hierarchy."""
+    return Element(name, columns=(name,))
+
+
+def present(*names):
+    def items(row):
+        return [(Origin(f"present {name}"), name) for name in names if row[name]]
+
+    return Element(f"PRESENT COLUMNS({', '.join(names)})", items)
+
+
 @dataclass(frozen=True)
 class Side:
     variable: str
@@ -38,9 +57,12 @@ class Side:
     cardinality: tuple | None = None
     """(least, most), where most is None for `n`; or None, for the default."""
 
+    @property
+    def most(self):
+        return self.cardinality[1] if self.cardinality else 1 if self.variable == "HEAD" else None
+
     def allows(self, size):
-        least, most = self.cardinality or (1, 1 if self.variable == "HEAD" else None)
-        return least <= size <= (most or size)
+        return (self.cardinality or (1,))[0] <= size <= (self.most or size)
 
     @property
     def sql(self):
@@ -54,6 +76,7 @@ class Threshold:
     measure: str
     figure: str
     sign: str = ":"
+    level: str = ""
 
     def met_by(self, pattern):
         if self.figure.endswith("GROUPS"):
@@ -64,7 +87,8 @@ class Threshold:
 
     @property
     def sql(self):
-        return f"{self.measure.upper()}{self.sign} {self.figure}"
+        level = f" FOR {self.level}" if self.level else ""
+        return f"{self.measure.upper()}{level}{self.sign} {self.figure}"
 
 
 @dataclass
@@ -88,6 +112,7 @@ class Statement:
     thresholds: list[Threshold] = field(default_factory=list)
     order_by: list[tuple[str, str]] = field(default_factory=list)
     limit: int | None = None
+    encoding: Encoding = field(default_factory=Encoding)
 
     @property
     def mines_rules(self):
@@ -129,6 +154,10 @@ class Statement:
             ("HAVING", terms(self.group_condition)),
             ("CLUSTER BY", ", ".join(keys)),
             ("HAVING", terms(self.cluster_condition)),
+            ("DISCRETIZE", ", ".join(bins.sql for bins in self.encoding.bins)),
+            ("USING HIERARCHY", ", ".join(used.sql for used in self.encoding.hierarchies)),
+            ("AT LEVEL", ", ".join(self.encoding.at_levels)),
+            ("SAME", self.encoding.same_level and "LEVEL"),
             ("LABEL BY", self.label_by and self.label_by.sql),
             ("EXTRACTING", " ".join(word for word in extracted if word)),
             ("WITH", ", ".join(threshold.sql for threshold in self.thresholds)),
