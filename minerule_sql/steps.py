@@ -43,6 +43,25 @@ class Declare(Create):
 
 
 @dataclass(frozen=True)
+class PerGroup(Create):
+    """Each of its rows comes from one group, so each shard of the groups can make its own part."""
+
+
+PIECES = "pieces"
+
+
+@dataclass(frozen=True)
+class Gather(Step):
+    """Asks every shard, and keeps the merged answers as `table`. The result is a SELECT of it.
+
+    `merge` reads any number of answers as the table PIECES, and gives one of the same form.
+    """
+
+    merge: str
+    table: str
+
+
+@dataclass(frozen=True)
 class Change(Step):
     """Changes a work table. The result is the number of rows changed."""
 

@@ -7,6 +7,7 @@ import duckdb
 
 from minerule_sql.binder.scope import Schema
 from minerule_sql.executor.cancellation import Cancellation
+from minerule_sql.spark.frames import Frames
 
 # DuckDB looks for data frames among the variables of the code that calls it.
 _CALL = compile("__method(__sql, **__options)", "<minerule_sql>", "eval")
@@ -18,10 +19,12 @@ class Database:
         connection: duckdb.DuckDBPyConnection,
         variables: Mapping[str, object],
         cancellation: Cancellation,
+        script: str = "",
     ) -> None:
         self.connection = connection
         self.cancellation = cancellation
-        self._variables = dict(variables)
+        self.frames = Frames(connection)
+        self._variables = self.frames.hidden(variables, script)
 
     def relation(self, sql: str, params: Mapping[str, object] | None = None) -> Any:
         """As `connection.sql`, but a syntax error leaves an open transaction usable."""

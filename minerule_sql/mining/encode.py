@@ -3,23 +3,25 @@
 from minerule_sql.binder.query import Clusters, Thresholds
 from minerule_sql.errors import MineRuleError
 from minerule_sql.mining import notes
+from minerule_sql.mining.gathering import gathered
 from minerule_sql.mining.guards import guard_product
 from minerule_sql.mining.run import Run
 from minerule_sql.sql import clusters, dictionary, groups, labels
-from minerule_sql.steps import Check, Create, Fetch, Note, Steps
+from minerule_sql.steps import PIECES, Check, Create, Fetch, Note, PerGroup, Steps
 
 
 def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     """Leaves the tables partitions, dictionary and C1, which has each code's count."""
     encoding, baskets, table = run.encoding, run.encoding.baskets, run.encoding.table
     yield from map(Note, baskets.notes)
-    yield Create("read the source", baskets.select, table("source"))
+    yield PerGroup("read the source", baskets.select, table("source"))
     if baskets.group_keys:
         yield from notes.rows_without_key(encoding)
     if encoding.numbering == "table":
-        yield Create("number the groups", groups.groups(encoding), table("groups"))
+        yield PerGroup("number the groups", groups.groups(encoding), table("groups"))
     if not encoding.counter_counts_groups:
-        yield from _partitions(run, groups.group_counts(encoding), thresholds)
+        counts = yield from gathered(encoding, "count the groups", groups.group_counts(encoding))
+        yield from _partitions(run, counts, thresholds)
     yield from _dictionary(run)
     if baskets.clusters:
         yield from _clusters(run, baskets.clusters)
@@ -41,13 +43,17 @@ def _partitions(run: Run, counts: str, thresholds: Thresholds | None) -> Steps[N
 
 def _dictionary(run: Run) -> Steps[None]:
     encoding, baskets, table = run.encoding, run.encoding.baskets, run.encoding.table
-    values = dictionary.values(encoding, dictionary.value_statistics(encoding))
+    select = dictionary.value_statistics(encoding)
+    merge = dictionary.merged_statistics(encoding, PIECES)
+    statistics = yield from gathered(encoding, "count the values", select, merge)
+    values = dictionary.values(encoding, statistics)
     yield Create("list the values", values, table("values" if baskets.attributes else "dictionary"))
     if baskets.attributes:
         yield from _ranges_and_levels(run)
         yield Create("label the values", dictionary.text_dictionary(encoding), table("dictionary"))
     if baskets.label:
-        commonest = dictionary.commonest_labels(dictionary.label_counts(encoding))
+        counts = yield from gathered(encoding, "count labels", dictionary.label_counts(encoding))
+        commonest = dictionary.commonest_labels(counts)
         yield Create("find each item's commonest label", commonest, table("labels"))
     yield from _check_properties(run)
     yield from notes.about_values(encoding)
@@ -89,7 +95,7 @@ def _check_properties(run: Run) -> Steps[None]:
 
 def _clusters(run: Run, bound: Clusters) -> Steps[None]:
     encoding = run.encoding
-    yield Create(
+    yield PerGroup(
         "number the clusters", clusters.clusters(encoding, bound), encoding.table("clusters")
     )
     if not encoding.tagged:
@@ -102,7 +108,7 @@ def _clusters(run: Run, bound: Clusters) -> Steps[None]:
             clusters.most_cluster_pairs(encoding),
             clusters.cluster_pairs(encoding, bound),
         )
-    yield Create(
+    yield PerGroup(
         "pair the clusters", clusters.partners(encoding, bound), encoding.table("partners")
     )
 
@@ -113,8 +119,8 @@ def link_items(run: Run) -> Steps[None]:
     if not link:
         return
     rows = clusters.linkable_rows(encoding, link)
-    yield Create("keep the rows that can be linked", rows, encoding.table("linkable"))
+    yield PerGroup("keep the rows that can be linked", rows, encoding.table("linkable"))
     pairs = clusters.row_pairs(encoding, link)
     way_out = "Raise the support, leave out the largest groups, or compare keys under CLUSTER BY."
     yield from guard_product(run, "linked rows", way_out, clusters.most_row_pairs(encoding), pairs)
-    yield Create("link the rows", f"SELECT DISTINCT * FROM ({pairs})", encoding.table("links"))
+    yield PerGroup("link the rows", f"SELECT DISTINCT * FROM ({pairs})", encoding.table("links"))

@@ -3,10 +3,11 @@
 from typing import NoReturn
 
 from minerule_sql.errors import MineRuleError
+from minerule_sql.mining.gathering import fetch_gathered, gathered
 from minerule_sql.mining.notes import thin_partitions
 from minerule_sql.mining.run import Run
 from minerule_sql.sql import diagnosis
-from minerule_sql.steps import Fetch, Steps, Tally
+from minerule_sql.steps import PIECES, Fetch, Steps, Tally
 
 # Pairs of clusters or rows are narrow and may spill, so they get more room than patterns do.
 _PAIRS_PER_PATTERN = 10
@@ -32,7 +33,8 @@ def _causes(run: Run) -> Steps[list[str]]:
     encoding, causes = run.encoding, []
     for count, names in (yield Fetch("look for a cause", diagnosis.ubiquitous_items(encoding))):
         causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
-    for size, least in (yield Fetch("look for a cause", diagnosis.largest_group(encoding))):
+    select, merge = diagnosis.largest_group(encoding), diagnosis.largest(PIECES)
+    for size, least in (yield from fetch_gathered(encoding, "look for a cause", select, merge)):
         if size >= _LARGE_GROUP:
             enough = "one group" if least == 1 else f"{least:,} groups"
             causes.append(
@@ -54,7 +56,12 @@ def guard_rules(run: Run, at_most: int | None, rules: str, what: str) -> Steps[N
 def guard_product(
     run: Run, what: str, way_out: str, at_most: str, rows: str | None = None
 ) -> Steps[None]:
-    """Guards a join of the data with itself. `at_most` bounds the query `rows`."""
+    """Guards a join of the data with itself. `at_most` bounds the query `rows`.
+
+    With `rows`, both are about pairs within groups. Without, `at_most` reads only statistics.
+    """
+    if rows:
+        at_most = yield from gathered(run.encoding, f"bound the {what}", at_most)
     limit = _PAIRS_PER_PATTERN * run.encoding.max_patterns
     for (size,) in (yield Fetch(f"bound the {what}", at_most)):
         if size <= limit:
@@ -63,8 +70,8 @@ def guard_product(
         [(source_rows,)] = yield Fetch("size the input", select)
         limit = max(limit, _PAIRS_PER_ROW * (source_rows or 0))
         if rows and size > limit:
-            probe = f"SELECT count(*) FROM ({rows} LIMIT {limit + 1})"
-            [(size,)] = yield Fetch(f"count the {what}", probe)
+            probe = f"SELECT count(*) AS n FROM ({rows} LIMIT {limit + 1})"
+            [(size,)] = yield from fetch_gathered(run.encoding, f"count the {what}", probe)
         if size > limit:
             raise MineRuleError(
                 f"This would build over {limit:,} {what}, too many for max_patterns = "

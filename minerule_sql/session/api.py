@@ -104,7 +104,7 @@ class Session:
                 "Parameters go by name.", hint='Write $s, and pass params={"s": 0.01}.'
             )
         self._cancellation.reset()
-        return parse_script(text), Database(self.connection, scope, self._cancellation)
+        return parse_script(text), Database(self.connection, scope, self._cancellation, text)
 
     def _last(
         self, text: str, params: Named | None, tables: Named | None, scope: Named

@@ -113,10 +113,20 @@ class Exporter:
             reason = "its support is found by trial on the data"
             raise _refusal(reason, statement.top.count.span, "Add WITH SUPPORT.")
         catalog = Catalog(self._database.describe, ctes)
+        frames = self._database.frames
         job = prepare(
-            statement, catalog, self._definitions, self._options, self._suffix, exported=True
+            statement,
+            catalog,
+            self._definitions,
+            self._options,
+            self._suffix,
+            frames,
+            exported=True,
         )
         self._refuse_frames(job.encoding.baskets.select, statement.source.from_clause.span)
+        if isinstance(statement, tree.Apply):
+            rules = catalog.complete(f"SELECT * FROM {statement.rules.text}")
+            self._refuse_frames(rules, statement.rules.span)
         answer, depths = execute(job, self._database, self._options)
         run = replace(job.new_run("sql", Workers(bytearray(1))), dry=True, depths=depths)
         self._results += 1

@@ -1,22 +1,24 @@
 """Binds and plans a mining statement, and chooses its counter."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from minerule_sql.binder.apply import ROLES, bind_apply
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.mine import bind_mine
 from minerule_sql.binder.query import Role
 from minerule_sql.binder.scope import Catalog, Schema
 from minerule_sql.counting.choice import choose_counter
 from minerule_sql.counting.workers import Workers
-from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.errors import Span
 from minerule_sql.mining.answer import mine
+from minerule_sql.mining.apply import apply
 from minerule_sql.mining.run import Run
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.planner.planner import plan_query
-from minerule_sql.sql import results
+from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
+from minerule_sql.sql import apply_rules, results
 from minerule_sql.steps import Answer, Steps
 from minerule_sql.syntax import tree
 
@@ -40,15 +42,35 @@ def prepare(
     definitions: Definitions,
     options: Options,
     suffix: str,
+    frames: Frames,
     *,
     exported: bool = False,
 ) -> Job:
+    frame = find_frame(statement.source, catalog, frames) if frames else None
+    if frame:
+        refuse_other_uses(statement, options, exported=exported)
     if isinstance(statement, tree.Apply):
-        raise MineRuleError("APPLY RULES is not built yet.", statement.span)
+        return _prepare_apply(statement, catalog, definitions, options, suffix)
     query = bind_mine(statement, catalog, definitions)
     plan = plan_query(query, suffix, options.max_patterns, exported=exported)
     sizes = plan.pushed.sizes if plan.encoding.tagged else {}
     single = frozenset(role for role in sizes if sizes[role].most == 1)
-    return Job(
-        plan.encoding, results.schema(plan), statement.span, partial(mine, plan=plan), single
-    )
+    steps = partial(mine, plan=plan)
+    if frame:
+        from minerule_sql.spark.placement import on_shards
+
+        source, baskets = bind_source(frame, statement, query.baskets, catalog, frames)
+        plan = replace(plan, encoding=replace(plan.encoding, baskets=baskets, sharded=True))
+        steps = partial(on_shards, partial(mine, plan=plan), source, single)
+    return Job(plan.encoding, results.schema(plan), statement.span, steps, single)
+
+
+def _prepare_apply(
+    statement: tree.Apply, catalog: Catalog, definitions: Definitions, options: Options, suffix: str
+) -> Job:
+    mentioned = {role: apply_rules.mentioned_table(role) + suffix for role in ROLES}
+    bound = bind_apply(statement, catalog, definitions, mentioned)
+    tagged = sides_differ(bound.baskets)
+    encoding = plan_encoding(bound.baskets, suffix, options.max_patterns, tagged=tagged)
+    schema = [(column.title, column.type) for column in bound.columns]
+    return Job(encoding, schema, statement.span, partial(apply, application=bound))

@@ -61,7 +61,7 @@ class StatementRunner:
             reason = f"The connection already has a temporary table or view named {name}."
             raise MineRuleError(reason, span, "Pass the data frame under another name.")
         for name, frame in tables.items():
-            self._workspace.register(name, frame)
+            self._workspace.register(name, self._database.frames.lent(name, frame))
         self._lends_tables = True
 
     def run(self, statement: tree.Statement) -> Result:
@@ -139,7 +139,8 @@ class StatementRunner:
 
     def _prepare(self, statement: Mining, ctes: Sequence[str]) -> Job:
         catalog = Catalog(self._database.describe, ctes)
-        return prepare(statement, catalog, self._definitions, self._options, self._suffix)
+        frames = self._database.frames
+        return prepare(statement, catalog, self._definitions, self._options, self._suffix, frames)
 
     def _mine(self, job: Job) -> Result:
         answer = execute(job, self._database, self._options, self._timings)[0]

@@ -53,11 +53,11 @@ def value_statistics(encoding: Encoding) -> str:
     return union(selects, by_name=True)
 
 
-def merged_statistics(encoding: Encoding, statistics: str) -> str:
+def merged_statistics(encoding: Encoding, table: str) -> str:
     values = (element.column for element in encoding.baskets.distinct_elements)
     totals = ["sum(n)::BIGINT AS n", *_extremes(encoding)]
     columns = listed(partition_keys(encoding), "element", values, totals)
-    return f"SELECT {columns} FROM ({statistics}) GROUP BY ALL"
+    return f"SELECT {columns} FROM {table} GROUP BY ALL"
 
 
 def values(encoding: Encoding, statistics: str) -> str:

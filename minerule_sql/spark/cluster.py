@@ -1,0 +1,164 @@
+"""Frames and pieces on Spark itself. This is the only module that imports pyspark."""
+
+from __future__ import annotations
+
+import pickle
+import re
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark import RDD, Broadcast, StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import to_arrow_schema
+
+import minerule_sql
+from minerule_sql.counting.workers import CancelledError
+from minerule_sql.errors import MineRuleError
+from minerule_sql.spark.frames import Frame, Work
+from minerule_sql.spark.parcels import packed
+from minerule_sql.spark.shard import ShardError
+
+SHARDS_SETTING = "spark.minerule.shards"
+_CHUNK_BYTES = 2**25
+_POLL_SECONDS = 0.05
+_VERSIONS = f"minerule-sql=={minerule_sql.__version__} duckdb=={duckdb.__version__}"
+_INSTALL = (
+    f"Run `pip install {_VERSIONS}` in the Python that the executors use (PYSPARK_PYTHON), or "
+    "ship them such an environment with spark.archives."
+)
+_MISSING = re.compile(r"ModuleNotFoundError: .*|\[PACKAGE_NOT_INSTALLED\].*")
+
+
+class SparkFrame(Frame):
+    def __init__(self, frame: DataFrame) -> None:
+        self._frame = frame
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        try:
+            return to_arrow_schema(self._frame.schema)
+        except PySparkException as error:
+            hint = "Drop or cast that column in Spark."
+            raise MineRuleError(f"A Spark DataFrame cannot be read: {error}", hint=hint) from None
+
+    def read(self, columns: list[str]) -> SparkPieces:
+        # By position, since Spark reads dots and backticks in a name as syntax.
+        names = self.schema.names
+        plain = self._frame.toDF(*(f"c{at}" for at in range(len(names))))
+        chosen = plain.select(*(f"c{names.index(name)}" for name in columns))
+        chunks = chosen.mapInArrow(partial(_chunks, columns), "chunk binary").rdd
+        if not chunks.getNumPartitions():
+            chunks = chunks.context.parallelize([], 1)
+        return SparkPieces(chunks.map(_only_field))
+
+    def shard_count(self, pieces: int) -> int:
+        session = self._frame.sparkSession
+        chosen = session.conf.get(SHARDS_SETTING, None)
+        if chosen is None:
+            return max(pieces, session.sparkContext.defaultParallelism)
+        if not chosen.isdecimal() or not int(chosen):
+            raise MineRuleError(f"{SHARDS_SETTING} is {chosen!r}, not a positive whole number.")
+        return int(chosen)
+
+    @contextmanager
+    def stoppable(self, stop: bytearray) -> Iterator[None]:
+        if type(self._frame).__module__.startswith("pyspark.sql.connect"):
+            hint = "Use a classic SparkSession."
+            raise MineRuleError("Spark Connect is not supported: it has no RDDs.", hint=hint)
+        if self._frame.isStreaming:
+            hint = "Mine each batch, with foreachBatch."
+            raise MineRuleError("A streaming DataFrame cannot be mined.", hint=hint)
+        context = self._frame.sparkSession.sparkContext
+        tag, done = f"minerule-{uuid.uuid4().hex}", threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_POLL_SECONDS):
+                if stop[0]:  # again and again, as a job may be just about to start
+                    context.cancelJobsWithTag(tag)
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        context.addJobTag(tag)
+        watcher.start()
+        try:
+            yield
+        except (Py4JJavaError, PySparkException) as error:
+            raise CancelledError if stop[0] else _explained(str(error)) from error
+        finally:
+            done.set()
+            watcher.join()
+            context.cancelJobsWithTag(tag)  # those that Ctrl-C left running
+            context.removeJobTag(tag)
+
+
+class SparkPieces:
+    def __init__(self, rdd: RDD[Any]) -> None:
+        self._rdd = rdd
+
+    @property
+    def count(self) -> int:
+        return self._rdd.getNumPartitions()
+
+    def map(self, work: Work, scope: ExitStack) -> SparkPieces:
+        """Spark would broadcast a large function by itself, but would not release it."""
+        shipped = self._rdd.context.broadcast(pickle.dumps(work, pickle.HIGHEST_PROTOCOL))
+        scope.callback(shipped.destroy)
+        return SparkPieces(self._rdd.mapPartitions(partial(_run, shipped, _VERSIONS)))
+
+    def shuffle(self, count: int) -> SparkPieces:
+        return SparkPieces(self._rdd.partitionBy(count, int).values())
+
+    def persist(self, scope: ExitStack) -> SparkPieces:
+        scope.callback(self._rdd.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
+        return self
+
+    def reduce(self, merge: Callable[[Any, Any], Any]) -> Any:
+        """Spark keeps one result of each task, however often it ran. Accumulators would not."""
+        return self._rdd.treeReduce(merge)
+
+
+def _chunks(columns: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Spark's batches are small, and each would cost a query and a round of tiny blobs."""
+
+    def chunk(held: list[pa.RecordBatch]) -> pa.RecordBatch:
+        table = pa.Table.from_batches(held).rename_columns(columns)
+        return pa.record_batch({"chunk": [packed(table)]})
+
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size >= _CHUNK_BYTES:
+            yield chunk(held)
+            held, size = [], 0
+    if held:
+        yield chunk(held)
+
+
+def _only_field(row: tuple[Any]) -> Any:
+    return row[0]
+
+
+def _run(shipped: Broadcast[bytes], versions: str, values: Iterable[Any]) -> Iterator[Any]:
+    if versions != _VERSIONS:  # another DuckDB might hash a group to another shard
+        hint = _INSTALL.replace(_VERSIONS, versions)
+        raise ShardError(f"A Spark worker has {_VERSIONS}, but the driver has {versions}.", hint)
+    yield from pickle.loads(shipped.value)(iter(values))
+
+
+def _explained(report: str) -> MineRuleError:
+    """A worker's exception reaches the driver only as text."""
+    if reported := ShardError.found_in(report):
+        return reported
+    if missing := _MISSING.search(report):
+        return MineRuleError(f"A Spark worker lacks a package: {missing[0]}", hint=_INSTALL)
+    cause = next((line for line in report.splitlines() if line.startswith(": ")), report)
+    hint = f"If a worker ran out of memory, raise {SHARDS_SETTING}. The cause has Spark's report."
+    return MineRuleError(f"A Spark job failed: {cause.removeprefix(': ')[:500]}", hint=hint)
