@@ -18,6 +18,8 @@ from minerule_sql.mining.run import Run
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
+from minerule_sql.spark.frames import Frames
+from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
 from minerule_sql.sql import apply_rules, results
 from minerule_sql.steps import Answer, Steps
 from minerule_sql.syntax import tree
