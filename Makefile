@@ -1,0 +1,46 @@
+# Each target builds the virtual environment that it needs, from nothing but Python.
+PYTHON ?= python3
+FUZZ_SECONDS ?= 900
+
+.PHONY: demo test test-install test-spark lint fuzz bench bench-scale clean
+
+demo: .venv-demo/ready
+	@.venv-demo/bin/python examples/demo.py
+
+test: .venv-test/ready
+	.venv-test/bin/pytest -n 2 --ignore tests/spark --ignore tests/test_install.py $(ARGS)
+
+test-install: .venv-test/ready
+	.venv-test/bin/pytest tests/test_install.py $(ARGS)
+
+test-spark: .venv-spark/ready
+	.venv-spark/bin/pytest tests/spark $(ARGS)
+
+lint: .venv-lint/ready
+	.venv-lint/bin/ruff check .
+	.venv-lint/bin/ruff format --check .
+	.venv-lint/bin/mypy
+	.venv-lint/bin/lint-imports
+
+fuzz: .venv-test/ready
+	.venv-test/bin/python -m tests.fuzz $(FUZZ_SECONDS) $(ARGS)
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+bench-scale: .venv-bench/ready
+	.venv-bench/bin/python -m benchmarks scale --save build/bench-scale $(ARGS)
+
+clean:
+	rm -rf .venv-demo .venv-test .venv-spark .venv-lint .venv-bench build dist
+
+PACKAGE_demo = .
+PACKAGE_test = .[test]
+PACKAGE_spark = .[test,spark]
+PACKAGE_lint = .[lint,report,spark]
+PACKAGE_bench = .[bench]
+
+.venv-%/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check -e "$(PACKAGE_$*)"
+	@touch $@

@@ -1,0 +1,73 @@
+"""Each example finds what its data was made to hold."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+import minerule_sql
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+def run(con, name):
+    return minerule_sql.mine((EXAMPLES / name).read_text(encoding="utf-8"), con).to_pylist()
+
+
+def sides(rules):
+    return [(rule["body"], rule["head"]) for rule in rules]
+
+
+def count(con, rows):
+    [(number,)] = con.sql(f"SELECT count(*) FROM ({rows})").fetchall()
+    return number
+
+
+def test_demo_prints_the_shops_errands(capsys):
+    runpy.run_path(str(EXAMPLES / "demo.py"), run_name="__main__")
+    rules = [line.split(" => ") for line in capsys.readouterr().out.splitlines() if " => " in line]
+    bodies = {rest[:14].strip(): set(body.strip().split(", ")) for body, rest in rules}
+    assert bodies["spaghetti"] <= {"tomato sauce", "parmesan", "red wine"}
+    assert bodies["tortillas"] <= {"salsa", "avocados", "minced beef"}
+    assert "baby wipes" in bodies["nappies"]
+    assert "bread" not in bodies  # it is popular, but belongs to no errand
+
+
+def test_boots_are_returned(con):
+    [rule] = run(con, "returns.sql")
+    assert sides([rule]) == [(["boots"], ["boots"])]
+    assert rule["count"] == count(con, "FROM orders WHERE product = 'boots' AND quantity < 0")
+    assert rule["body_count"] == count(con, "FROM orders WHERE product = 'boots' AND quantity > 0")
+
+
+def test_gin_and_tonic_remain_without_the_bag(con):
+    [rule] = run(con, "staple.sql")
+    assert sides([rule]) == [(["gin"], ["tonic"])]
+    assert rule["group_count"] == count(con, "SELECT DISTINCT receipt FROM sales")
+    assert count(con, "FROM with_bag WHERE head = ['bag']") == 5
+
+
+def test_each_country_has_its_own_favourite(con):
+    assert [(rule["country"], rule["head"]) for rule in run(con, "countries.sql")] == [
+        ("Belgium", ["mayonnaise"]),
+        ("Britain", ["vinegar"]),
+        ("Canada", ["gravy"]),
+    ]
+
+
+def test_a_fan_failure_comes_with_overheating(con):
+    [rule] = run(con, "alarms.sql")
+    assert sides([rule]) == [(["fan failure"], ["overheating"])]
+    assert rule["confidence"] == pytest.approx(1 - 40 / 300, abs=0.08)  # the rest cross an edge
+
+
+def test_older_graduates_earn_well(con):
+    [rule] = run(con, "census.sql")
+    age, education = rule["body"]
+    assert age.startswith("age=[40,")
+    assert (education, rule["head"]) == ("education=degree", ["income=high"])
+    assert rule["confidence"] == pytest.approx(0.85, abs=0.04)
+
+
+def test_wine_goes_with_cheese_as_categories(con):
+    assert sides(run(con, "product_tree.sql")) == [(["category=wine"], ["category=cheese"])]

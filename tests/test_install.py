@@ -1,0 +1,68 @@
+"""The package works once installed, away from the checkout. `make test-install` runs these."""
+
+import os
+import shutil
+import subprocess
+import venv
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+STATEMENT = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFIDENCE
+    FROM 'sales.csv' GROUP BY receipt EXTRACTING RULES WITH SUPPORT: 50%, CONFIDENCE: 80%"""
+
+
+def run(folder, *command):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def new_environment(folder):
+    venv.create(folder / "venv", with_pip=True)
+    return folder / "venv" / "bin"
+
+
+@pytest.fixture(scope="module")
+def from_wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    programs = new_environment(folder)
+    run(folder, programs / "pip", "wheel", "--no-deps", CHECKOUT)
+    [wheel] = folder.glob("*.whl")
+    run(folder, programs / "pip", "install", wheel)
+    return programs
+
+
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    """What is committed, without what only the work tree has."""
+    folder = tmp_path_factory.mktemp("git")
+    programs = new_environment(folder)
+    run(folder, programs / "pip", "install", f"git+{CHECKOUT.as_uri()}")
+    return programs
+
+
+@pytest.mark.parametrize("counting", ["auto", "kernel"])
+@pytest.mark.parametrize("install", ["from_wheel", "from_git"])
+def test_the_command_mines_a_csv_file(request, tmp_path, install, counting):
+    (tmp_path / "sales.csv").write_text("receipt,item\n1,tea\n1,milk\n2,tea\n2,milk\n3,milk\n")
+    minerule = request.getfixturevalue(install) / "minerule"
+    printed = run(tmp_path, minerule, "--counting", counting, "-csv", "-c", STATEMENT)
+    assert printed.splitlines() == ["body,head,count,confidence", "[tea],[milk],2,1.0"]
+
+
+def test_the_wheel_runs_the_manual(from_wheel, tmp_path):
+    [wheel] = from_wheel.parents[1].glob("*.whl")
+    run(tmp_path, from_wheel / "pip", "install", f"{wheel}[test]")
+    # A copy without the package's source, so that only the installed one can be imported.
+    for folder in ("docs", "examples", "tests"):
+        shutil.copytree(CHECKOUT / folder, tmp_path / folder)
+    for file in ("README.md", "pyproject.toml"):
+        shutil.copy(CHECKOUT / file, tmp_path)
+    where = run(
+        tmp_path, from_wheel / "python", "-c", "import minerule_sql as m; print(m.__file__)"
+    )
+    assert Path(where.strip()).is_relative_to(from_wheel.parent)
+    run(tmp_path, from_wheel / "pytest", "tests/test_manual.py")
