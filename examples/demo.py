@@ -1,6 +1,7 @@
 """Mines the shop that shop.sql generates, and prints what its customers buy together."""
 
 from pathlib import Path
+from typing import Any
 
 import minerule_sql
 
@@ -21,7 +22,7 @@ def main() -> None:
     print(f"The table sales has {lines:,} lines on {receipts:,} receipts.\n\n{STATEMENT}\n")
     print(f"It finds {len(rules)} rules. The most confident one for each product:\n")
     print(f"{'who buys':>26}    {'also buys':<14}receipts  confidence  lift")
-    best = {}
+    best: dict[str, dict[str, Any]] = {}
     for rule in rules:  # the most confident come first
         best.setdefault(rule["head"][0], rule)
     for head, rule in best.items():
