@@ -22,12 +22,14 @@ def _generalisations(plan: Plan, sides: str, role: Role) -> str:
             f"SELECT id AS item, id AS general FROM {items}",
             lines(
                 f"SELECT i.id, g.id FROM {items} i JOIN {plan.table('ancestry')} a USING (label)",
-                f"JOIN {items} g ON g.label = a.ancestor AND g.part = i.part AND g.is_head = i.is_head",
+                f"JOIN {items} g ON g.label = a.ancestor",
+                "AND g.part = i.part AND g.is_head = i.is_head",
             ),
         ]
     )
     return lines(
-        f"(WITH RECURSIVE used AS (FROM {sides} WHERE id IN (SELECT {role}_id FROM {plan.table('rules')})),",
+        "(WITH RECURSIVE",
+        f"used AS (FROM {sides} WHERE id IN (SELECT {role}_id FROM {plan.table('rules')})),",
         f"stands_for AS ({stands_for}),",
         "replaced AS (",
         "  SELECT id, items, []::INTEGER[] AS done FROM used",
@@ -61,10 +63,12 @@ def drop_predicted(plan: Plan, turn: int) -> str:
     rules, pairs = plan.table("rules"), plan.table("ancestor_rules")
     return lines(
         f"DELETE FROM {rules} WHERE rule IN (",
-        f"  WITH kept AS (FROM {pairs} WHERE turn = {turn} AND ancestor IN (SELECT rule FROM {rules}))",
+        f"  WITH kept AS (FROM {pairs} WHERE turn = {turn}",
+        f"                AND ancestor IN (SELECT rule FROM {rules}))",
         "  SELECT rule FROM kept",
         "  ANTI JOIN (SELECT k.rule, above.ancestor",
-        f"             FROM kept k JOIN {pairs} above ON above.rule = k.ancestor) USING (rule, ancestor)",
+        f"             FROM kept k JOIN {pairs} above ON above.rule = k.ancestor)",
+        "  USING (rule, ancestor)",
         "  WHERE NOT surprises)",
     )
 
