@@ -66,11 +66,13 @@ class _MineRuleBuilder(Builder):
         self,
         rules: tree.Sql,
         elements: tree.Elements,
+        head: tree.Elements | None,
         condition: tree.Sql | None,
         source: tree.Source,
         returning: _Fields,
     ) -> partial[tree.Apply]:
-        return partial(tree.Apply, rules, elements, source, mining_condition=condition, **returning)
+        fields = {"head_elements": head, "mining_condition": condition, **returning}
+        return partial(tree.Apply, rules, elements, source, **fields)
 
     def body(self, cardinality: Cardinality | None, elements: tree.Elements) -> tree.Side:
         return _side(cardinality, elements, most=None)

@@ -201,6 +201,7 @@ class Apply:
     mining_condition: Sql | None = None
     top: Quantity | None = None
     by: Name | None = None
+    head_elements: Elements | None = None  # from `TO item AS BODY, category AS HEAD`
     measures: tuple[Measure, ...] = ()
 
 

@@ -1,0 +1,289 @@
+"""Binds APPLY RULES: the table of rules, and how its items and partitions meet the data's."""
+
+from dataclasses import dataclass, replace
+
+from minerule_sql.binder.baskets import BasketsBinder
+from minerule_sql.binder.hierarchies import Definitions
+from minerule_sql.binder.output import bind_measures
+from minerule_sql.binder.quantities import nearest, whole_number
+from minerule_sql.binder.query import Baskets, Column, Role
+from minerule_sql.binder.scope import Catalog
+from minerule_sql.binder.types import FLOATS, is_moment, is_number, member_type
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.measures import type_of
+from minerule_sql.quoting import identifier, literal
+from minerule_sql.syntax import tree
+
+ROLES: tuple[Role, Role] = ("body", "head")
+_RANGE = r"^(?:\(-inf|\[([^,]+)),([^,]+)([)\]])$"
+
+
+@dataclass(frozen=True)
+class Application:
+    baskets: Baskets
+    returning: str
+    rules: str  # a SELECT of `rule`, which numbers them, `body`, `head` and our other columns
+    span: Span  # of the rules
+    # Conditions under which a rule's item `m.item` is the dictionary's entry `e`: any one will do.
+    same_item: dict[Role, list[str]]
+    same_partition: str  # over a rule `r` and a partition `pt`
+    columns: tuple[Column, ...]  # of the result, over a rule `r`, a group `g` and what was `found`
+    measures: frozenset[str]
+    top: int | None
+
+
+class _RuleTable:
+    """The user's columns, which go by position so that no name of theirs can meet one of ours."""
+
+    def __init__(self, rules: tree.Sql, catalog: Catalog) -> None:
+        self.span = rules.span
+        self._select = f"SELECT * FROM {rules.text}"
+        self._catalog = catalog
+        schema = catalog.describe(self._select, rules.span, "the rules")
+        self.columns = [
+            Column(f"given{at}", f"r.given{at}", type_name, name)
+            for at, (name, type_name) in enumerate(schema, 1)
+        ]
+        self.sides = {role: self._side(role) for role in ROLES}
+
+    def find(self, name: str) -> Column | None:
+        return next((c for c in self.columns if c.title.lower() == name.lower()), None)
+
+    def hint(self, name: str) -> str:
+        return nearest(name, (column.title for column in self.columns), "columns")
+
+    def item_type(self, role: Role) -> str:
+        return member_type(self.sides[role].type) or ""
+
+    def select(self, order: list[str]) -> str:
+        names = ", ".join(column.name for column in self.columns)
+        given = f"({self._catalog.complete(self._select)}) AS given({names})"
+        roles = {column.name: f" AS {role}" for role, column in self.sides.items()}
+        kept = ", ".join(column.name + roles.get(column.name, "") for column in self.columns)
+        select = f"SELECT (row_number() OVER ())::INTEGER AS rule, {kept}\nFROM {given}"
+        if not order:
+            return select
+        number = f"(row_number() OVER (ORDER BY {', '.join(order)}, rule ASC))::INTEGER"
+        return f"SELECT * REPLACE ({number} AS rule)\nFROM ({select})"
+
+    def _side(self, role: Role) -> Column:
+        column = self.find(role)
+        if not column:
+            hint = f"{self.hint(role)} A table of rules has lists named body and head."
+            raise MineRuleError(f"The rules have no column named {role}.", self.span, hint)
+        if not member_type(column.type):
+            raise MineRuleError(
+                f"The rules' {role} is {column.type}, not a list.",
+                self.span,
+                f"In a subquery, write [{role}] for a single item, or {role}::VARCHAR[] for a list "
+                "that was saved as text.",
+            )
+        return column
+
+
+def bind_apply(
+    statement: tree.Apply, catalog: Catalog, definitions: Definitions, mentioned: dict[Role, str]
+) -> Application:
+    """`mentioned` names the work tables that will list each side's distinct items."""
+    _refuse_idle_clauses(statement)
+    rules = _RuleTable(statement.rules, catalog)
+    elements: dict[Role, tree.Elements] = {
+        "body": statement.elements,
+        "head": statement.head_elements or statement.elements,
+    }
+    binder = BasketsBinder(statement.source, elements, catalog, definitions)
+    _offer_ranges(binder, rules, mentioned)
+    baskets = binder.finish(binder.bind(statement.mining_condition))
+    if baskets.same_level:
+        note = "SAME LEVEL only chooses which rules are mined. Every given rule is applied."
+        baskets = replace(baskets, notes=(*baskets.notes, note))
+    keys = [_partition_column(key, rules) for key in baskets.partition_keys]
+    same_partition = [
+        f"{left} IS NOT DISTINCT FROM {right}"
+        for own, key in zip(keys, baskets.partition_keys, strict=True)
+        for left, right in _comparable(own, replace(key, sql=f"pt.{key.name}"), rules, catalog)
+    ]
+    measures = bind_measures(statement.measures, baskets)
+    return Application(
+        baskets,
+        statement.returning,
+        rules.select(_best_first(statement, rules)),
+        rules.span,
+        {role: _same_item(role, binder, baskets, rules) for role in ROLES},
+        " AND ".join(same_partition) or "true",
+        _result_columns(statement, baskets, rules, keys, measures),
+        frozenset(measures.values()),
+        whole_number(statement.top, "TOP k") if statement.top else None,
+    )
+
+
+def _refuse_idle_clauses(statement: tree.Apply) -> None:
+    source, form = statement.source, statement.returning.upper()
+    if source.discretize:
+        raise MineRuleError(
+            "APPLY RULES cuts no bins: new ones would not be the ranges that the rules speak of.",
+            source.discretize[0].column.span,
+            "Leave out DISCRETIZE. The bounds are read from items such as age=[30,40).",
+        )
+    if source.label_by:
+        hint = "Mine with LABEL BY: the labels pass through, as rule_body_labels."
+        reason = "APPLY RULES takes no LABEL BY: it shows the rules' own items."
+        raise MineRuleError(reason, source.label_by.span, hint)
+    if form != "MEASURES" and statement.mining_condition:
+        reason = f"A mining condition is for MEASURES: {form} looks at all of a group's items."
+        hint = "To leave out rows, put the WHERE after FROM."
+        raise MineRuleError(reason, statement.mining_condition.span, hint)
+    if form != "MEASURES" and source.cluster_by:
+        reason = f"CLUSTER BY is for MEASURES: {form} looks at all of a group's items."
+        hint = "To treat each cluster as a basket, add its key to GROUP BY."
+        raise MineRuleError(reason, source.cluster_by[0].expression.span, hint)
+
+
+def _offer_ranges(binder: BasketsBinder, rules: _RuleTable, mentioned: dict[Role, str]) -> None:
+    """Any text item may be a range of a number or a date, and only the rules' rows can tell."""
+    with_text = [role for role in ROLES if rules.item_type(role) == "VARCHAR"]
+    items = " UNION ".join(f"SELECT item FROM {mentioned[role]}" for role in with_text)
+    for side in (binder.written[role] for role in with_text):
+        if side.present or (len(side.fields) > 1 and not side.columns):
+            continue
+        for field in side.fields:
+            if is_number(field.item_type) or is_moment(field.item_type):
+                binder.attributes.offer_ranges(field, _ranges(f"{field.name}=", items))
+
+
+def _ranges(prefix: str, items: str) -> str:
+    """The bounds in the labels that start with the prefix."""
+    texts = (
+        f"SELECT DISTINCT substr(item, {len(prefix) + 1}) AS shown FROM ({items}) "
+        f"WHERE lower(left(item, {len(prefix)})) = lower({literal(prefix)})"
+    )
+    parts = f"regexp_extract(shown, {literal(_RANGE)}, ['low', 'high', 'bracket']) AS parts"
+    return (
+        "SELECT nullif(parts.low, ''), nullif(parts.high, 'inf'), parts.bracket = ']', shown\n"
+        f"FROM (SELECT shown, {parts} FROM ({texts})) WHERE parts.bracket <> ''"
+    )
+
+
+def _same_item(role: Role, binder: BasketsBinder, baskets: Baskets, rules: _RuleTable) -> list[str]:
+    element = baskets.elements[role]
+    if not element.attributes:
+        own = Column("item", "m.item", rules.item_type(role), f"{role} items")
+        data = Column(element.column, f"e.{element.column}", element.type, element.origin)
+        pairs = _comparable(own, data, rules, binder.scope.catalog)
+        return [" AND ".join(f"{left} = {right}" for left, right in pairs)]
+    ways = [f"{_folded('m.item::VARCHAR')} = {_folded(f'e.{element.column}')}"]
+    if not binder.written[role].columns and not element.attributes[0].hierarchies:
+        # The element is text only in case of ranges, so '39' is still the number 39.
+        ways.append(f"m.item::VARCHAR = e.text AND e.{element.column} IS NOT NULL")
+    return ways
+
+
+def _folded(label: str) -> str:
+    """The name in `name=value` ignores case, as names do."""
+    name = f"split_part({label}, '=', 1)"
+    return f"lower({name}) || substr({label}, length({name}) + 1)"
+
+
+def _comparable(
+    own: Column, data: Column, rules: _RuleTable, catalog: Catalog
+) -> list[tuple[str, str]]:
+    """Pairs of expressions that are all equal when a value of the rules is one of the data."""
+    kinds = own.type, data.type
+    if own.type == data.type or all(map(is_number, kinds)) or all(map(is_moment, kinds)):
+        return [(own.sql, data.sql)]
+    own_fields, data_fields = (_fields(column, rules.span, catalog) for column in (own, data))
+    if len(own_fields) != len(data_fields):
+        raise MineRuleError(
+            f"The rules' {own.title} ({own.type}) cannot equal {data.title} ({data.type}).",
+            rules.span,
+            "Write the elements as they were mined. If the sides differed, write "
+            "TO item AS BODY, category AS HEAD.",
+        )
+    if not own_fields:  # as text, which unlike a cast to a number neither fails nor rounds
+        return [(f"{own.sql}::VARCHAR", f"{data.sql}::VARCHAR")]
+    names = own_fields if own_fields.keys() == data_fields.keys() else data_fields
+    fields = zip(own_fields.values(), (data_fields[name] for name in names), strict=True)
+    return [pair for one, other in fields for pair in _comparable(one, other, rules, catalog)]
+
+
+def _fields(column: Column, span: Span, catalog: Catalog) -> dict[str, Column]:
+    """A struct's fields by lower-case name. Any other type has none."""
+    if not column.type.startswith("STRUCT(") or member_type(column.type):
+        return {}
+    schema = catalog.describe(f"SELECT unnest(CAST(NULL AS {column.type}))", span, "the rules")
+    return {
+        name.lower(): Column(name, f"struct_extract_at({column.sql}, {at})", type_name, name)
+        for at, (name, type_name) in enumerate(schema, 1)
+    }
+
+
+def _partition_column(key: Column, rules: _RuleTable) -> Column:
+    column = rules.find(key.title)
+    if not column:
+        raise MineRuleError(
+            f"A rule applies to its own partition, but the rules have no column {key.title}.",
+            rules.span,
+            f"{rules.hint(key.title)} To apply every rule in every partition, write APPLY RULES "
+            f"(FROM rules, (SELECT DISTINCT {identifier(key.title)} FROM sales)).",
+        )
+    return column
+
+
+def _best_first(statement: tree.Apply, rules: _RuleTable) -> list[str]:
+    """The order in which rules get to recommend. The other forms keep the table's order."""
+    if statement.returning != "recommendations":
+        return []
+    name, span = (statement.by.text, statement.by.span) if statement.by else ("confidence", None)
+    column = rules.find(name)
+    if not column:
+        hint = f"{rules.hint(name)} Choose one with RECOMMENDATIONS BY column."
+        reason = f"The rules have no column {name} to rank them by."
+        raise MineRuleError(reason, span or rules.span, hint)
+    if not (is_number(column.type) or is_moment(column.type)):
+        reason = f"Rules are ranked by a number or a date, but {column.title} is {column.type}."
+        raise MineRuleError(reason, span or rules.span, "Cast it in a subquery of the rules.")
+    support = rules.find("support")
+    order = []
+    for key in [column, support] if support and is_number(support.type) else [column]:
+        value = f"nullif({key.name}, 'NaN')" if key.type in FLOATS else key.name
+        order.append(f"{value} {'ASC' if key.title.lower() == 'p_value' else 'DESC'} NULLS LAST")
+    return [*order, "len(body) ASC", "body ASC", "head ASC"]
+
+
+def _result_columns(
+    statement: tree.Apply,
+    baskets: Baskets,
+    rules: _RuleTable,
+    partition: list[Column],
+    measures: dict[str, str],
+) -> tuple[Column, ...]:
+    def column(table: str, name: str, type_name: str, title: str = "") -> Column:
+        return Column(name, f"{table}.{name}", type_name, title or name)
+
+    body, head = (column("r", role, rules.sides[role].type) for role in ROLES)
+    keys = list(baskets.partition_keys)
+    shown = {(key.sql, key.title) for key in keys}
+    keys += [key for key in baskets.group_keys if (key.sql, key.title) not in shown]
+    columns = [column("g", key.name, key.type, key.title) for key in keys]
+    if not baskets.group_keys:
+        columns.append(column("g", "row_number", "BIGINT"))
+    if statement.returning == "recommendations":
+        item = column("found", "item", rules.item_type("head"))
+        columns += [item, column("found", "rank", "BIGINT"), body]
+    elif statement.returning == "matches":
+        columns += [body, head, column("found", "satisfied", "BOOLEAN")]
+    else:
+        columns = [*partition, body, head]
+        columns += [column("found", name, type_of(name), t) for t, name in measures.items()]
+    used = [*rules.sides.values(), *partition]
+    columns += [replace(c, title=f"rule_{c.title}") for c in rules.columns if c not in used]
+    seen = set()
+    for title in (column.title for column in columns):
+        if title.lower() in seen:
+            raise MineRuleError(
+                f"Two columns of the result would be named {title}.",
+                statement.span,
+                f"Rename one with AS, as in GROUP BY {identifier(title)} AS basket.",
+            )
+        seen.add(title.lower())
+    return tuple(columns)
