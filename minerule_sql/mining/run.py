@@ -26,7 +26,7 @@ class Run:
     def goes_on(self, loop: str, number: int, left: int | None, leftovers: str) -> Steps[bool]:
         """Whether a loop needs another round: `left` counts the rows of the query `leftovers`."""
         if not self.dry:
-            self.depths[loop] = number
+            self.depths[loop] = number + bool(left)  # the next round may be a capped loop's last
             return bool(left)
         if number < self.depths.get(loop, _SHOWN_ROUNDS):
             return True
