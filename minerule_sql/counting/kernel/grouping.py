@@ -159,21 +159,3 @@ def to_items(starts: Array, codes: Array, item_of: Array, is_anchor: Array) -> t
             items[cursors[holders[at]]] = item
             cursors[holders[at]] += 1
     return kept_starts, items
-
-
-@compiled
-def trim(starts: Array, items: Array, is_live: Array, shortest: int) -> tuple[Array, Array]:
-    """Drops the items that no longer matter, and the groups that are then too short."""
-    kept, kept_starts = np.empty(len(items) + 1, np.int32), np.zeros(len(starts), np.int32)
-    size = groups = 0
-    for group in range(len(starts) - 1):
-        first = size
-        for row in range(starts[group], starts[group + 1]):
-            kept[size] = items[row]
-            size += is_live[items[row]]
-        if size - first < shortest:
-            size = first
-        else:
-            groups += 1
-            kept_starts[groups] = size
-    return kept_starts[: groups + 1].copy(), kept[:size].copy()

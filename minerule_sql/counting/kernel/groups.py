@@ -8,10 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.counting.counter import TooManyPairsError
-from minerule_sql.counting.kernel import bitmaps, grouping, pairs
+from minerule_sql.counting.kernel import bitmaps, closures, grouping, pairs
 from minerule_sql.counting.kernel.compiling import Array
 from minerule_sql.counting.kernel.grouping import Buckets
-from minerule_sql.counting.kernel.relations import Relations, Sides, by_group, cluster_masks
+from minerule_sql.counting.kernel.relations import (
+    Related,
+    Relations,
+    Sides,
+    by_group,
+    cluster_masks,
+)
 from minerule_sql.counting.kernel.shelf import Blocks, Shelf
 from minerule_sql.counting.workers import Workers
 
@@ -19,6 +25,7 @@ BLOCK_ROWS = 300_000  # a block and its index then stay in a core's cache
 _THREAD_ROWS = 10_000  # fewer are not worth a thread of their own
 _SHELF_BYTES = 2**27  # past this, the system's file cache serves nearly as well
 _PAIR_CELLS = 2**23
+_BITMAP_BYTES_PER_ROW = 32
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,14 @@ class _Focus:
     """What the working blocks still hold."""
 
     is_live: Array
-    shortest: int
     narrowed: bool
+
+
+@dataclass(frozen=True)
+class _Projection:
+    partners: tuple[Array, Array]
+    narrowed: bool
+    blocks: Blocks
 
 
 class Groups:
@@ -54,6 +67,7 @@ class Groups:
         self._coded = Blocks(self._count, self._shelf())
         self._working = Blocks(0, self._shelf())
         self._focus: _Focus | None = None
+        self._projection: _Projection | None = None
         self._runs = self._buckets([np.int64, np.int32, np.int32, np.int32], ())
         self._links = self._buckets([np.int64, np.int64, np.int64], ())
         self._stop = np.frombuffer(workers.stop, np.uint8)
@@ -77,7 +91,7 @@ class Groups:
         self._links = self._buckets([np.int64, np.int64, np.int64], batches)
 
     def restart(self) -> None:
-        self._focus = None
+        self._focus = self._projection = None
 
     def count_codes(self) -> Array:
         def count(blocks: range) -> Array:
@@ -92,7 +106,7 @@ class Groups:
 
     def count_pairs(self, items: Items, is_live: Array, anchors: Array | None, most: int) -> Array:
         """Rows of (item, later item, count) for the pairs that reach their item's min_count."""
-        self._focus_on(items, is_live, 2, anchors)
+        self._focus_on(items, is_live, anchors)
         work = reduce(np.add, self._workers.map(self._pair_work, self._workers.shares(self._count)))
         widths = items.partition_ends - np.arange(len(items)) - 1
         is_dense, sizes = widths <= work, np.minimum(widths, work)
@@ -124,37 +138,73 @@ class Groups:
     def count_itemsets(
         self, items: Items, itemsets: Array, shortest: int, anchors: Array | None
     ) -> Array:
-        is_live = np.zeros(len(items), np.bool_)
-        is_live[itemsets.ravel()] = True
-        self._focus_on(items, is_live, shortest, anchors)
         order, root_starts = bitmaps.by_root(itemsets, len(items))
+        slots = np.empty((len(itemsets), max(1, itemsets.shape[1] - 1)), np.int32)
+        known = self._projection
+        if not (
+            known
+            and known.narrowed == (anchors is not None)
+            and bitmaps.to_slots(itemsets, order, root_starts, *known.partners, slots)
+        ):
+            known = self._new_projection(items, itemsets, order, root_starts, anchors)
+            bitmaps.to_slots(itemsets, order, root_starts, *known.partners, slots)
+        ordered = itemsets[order] if self._related else itemsets
 
         def count(blocks: range) -> Array:
             counts = np.zeros(len(itemsets), np.int64)
             for block in blocks:
                 self._workers.check()
-                starts, members, *related = self._working[block]
-                relations = Relations(*related) if related else None
+                bounds, word_starts, bits, holders = self._projected(known, block)
+                related = None
+                if self._related:
+                    starts, members, *arrays = self._working[block]
+                    relations = Relations(*arrays)
+                    related = Related(ordered, holders, starts, members, relations, items.sides)
                 bitmaps.add_counts(
-                    starts, members, itemsets, order, root_starts,
-                    relations, items.sides, counts, self._stop,
-                )  # fmt: skip
+                    slots, root_starts, bounds, word_starts, bits, related, counts, self._stop
+                )
             return counts
 
-        return reduce(np.add, self._workers.map(count, self._workers.shares(self._count)))
+        counts = np.empty(len(itemsets), np.int64)
+        counts[order] = reduce(np.add, self._workers.map(count, self._workers.shares(self._count)))
+        return counts
+
+    def _new_projection(
+        self, items: Items, itemsets: Array, order: Array, root_starts: Array, anchors: Array | None
+    ) -> _Projection:
+        partner_starts, partners = bitmaps.list_partners(itemsets, order, root_starts)
+        is_live = np.diff(root_starts) > 0
+        is_live[partners] = True
+        self._focus_on(items, is_live, anchors)
+        blocks = Blocks(self._count, self._shelf())
+        self._projection = _Projection(
+            (partner_starts, partners.copy()), anchors is not None, blocks
+        )
+        return self._projection
+
+    def _projected(self, projection: _Projection, block: int) -> tuple[Array, ...]:
+        """A block's bitmaps are kept, unless they take far more room than its rows."""
+        if kept := projection.blocks[block]:
+            return kept
+        starts, members, *_ = self._working[block]
+        *arrays, holders = bitmaps.project(starts, members, *projection.partners, self._stop)
+        made = *arrays, holders if self._related else holders[:0].copy()
+        if arrays[2].nbytes <= _BITMAP_BYTES_PER_ROW * max(len(members), BLOCK_ROWS):
+            projection.blocks[block] = made
+        return made
 
     def closures(self, items: Items, itemsets: Array) -> tuple[Array, Array, Array]:
         """An order of the itemsets, and in that order their closures' starts and items."""
-        self._focus_on(items, np.arange(len(items)) > 0, 1, None)
+        self._focus_on(items, np.arange(len(items)) > 0, None)
         order, root_starts = bitmaps.by_root(itemsets, len(items))
 
         def merge(one: tuple[Array, Array], other: tuple[Array, Array]) -> tuple[Array, Array]:
             self._workers.check()
-            return bitmaps.intersect(*one, *other)
+            return closures.intersect(*one, *other)
 
         def close(blocks: range) -> tuple[Array, Array]:
             found = (
-                bitmaps.closures(starts, members, itemsets, order, root_starts, self._stop)
+                closures.closures(starts, members, itemsets, order, root_starts, self._stop)
                 for starts, members in (self._working[block] for block in blocks)
             )
             return reduce(merge, found)
@@ -173,29 +223,23 @@ class Groups:
             buckets.add(batch)
         return buckets
 
-    def _focus_on(self, items: Items, is_live: Array, shortest: int, anchors: Array | None) -> None:
-        """Makes working blocks of just what a pass needs, from the last pass's where it can."""
+    def _focus_on(self, items: Items, is_live: Array, anchors: Array | None) -> None:
+        """Makes working blocks of only the live items and anchored groups, unless those serve."""
         last, narrowed = self._focus, anchors is not None
-        narrows = last and last.narrowed == narrowed and last.shortest <= shortest
-        narrows = last and narrows and not np.any(is_live & ~last.is_live)
-        if narrows and self._related:
+        if last and last.narrowed == narrowed and not np.any(is_live & ~last.is_live):
             return
-        before, blocks = self._working, Blocks(self._count, self._shelf())
-        if not narrows:
-            is_live = is_live if anchors is None else is_live | anchors
-            item_of = np.zeros(self._last_code + 1, np.int32)
-            item_of[items.codes[is_live]] = np.flatnonzero(is_live)
-            is_anchor = is_live if anchors is None else anchors
+        is_live = is_live if anchors is None else is_live | anchors
+        item_of = np.zeros(self._last_code + 1, np.int32)
+        item_of[items.codes[is_live]] = np.flatnonzero(is_live)
+        self._working.shelf.close()
+        self._working, self._projection = Blocks(self._count, self._shelf()), None
 
         def prepare(block: int) -> None:
-            if narrows:
-                blocks[block] = grouping.trim(*before[block][:2], is_live, shortest)
-            else:
-                blocks[block] = self._recoded(block, item_of, is_anchor)
+            is_anchor = is_live if anchors is None else anchors
+            self._working[block] = self._recoded(block, item_of, is_anchor)
 
         self._workers.map(prepare, range(self._count))
-        before.shelf.close()
-        self._working, self._focus = blocks, _Focus(is_live, shortest, narrowed)
+        self._focus = _Focus(is_live, narrowed)
 
     def _recoded(self, block: int, item_of: Array, is_anchor: Array) -> tuple[Array, ...]:
         gids, row_starts, codes, *clusters = self._coded[block]

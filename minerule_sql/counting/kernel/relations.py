@@ -28,6 +28,15 @@ class Sides(NamedTuple):
     linked: bool  # the links decide, and already respect the runs
 
 
+class Related(NamedTuple):
+    itemsets: Array
+    holders: Array  # the group behind each bit of the roots' bitmaps
+    starts: Array
+    items: Array
+    relations: Relations
+    sides: Sides
+
+
 def by_group(known: Array, gids: Array, *columns: Array) -> tuple[Array, ...]:
     """Sorts the rows of the known groups: the groups' starts, and the columns."""
     order = np.argsort(known)
@@ -134,16 +143,10 @@ def _all_linked(
 
 
 @compiled
-def count_holding(
-    itemset: Array,
-    bits: Array,
-    groups: Array,
-    starts: Array,
-    items: Array,
-    relations: Relations,
-    sides: Sides,
-) -> int:
+def count_holding(place: int, bits: Array, first_holder: int, related: Related) -> int:
     """Of the groups whose bits are set, which have all the items, how many hold the rule."""
+    itemsets, holders, starts, items, relations, sides = related
+    itemset, groups = itemsets[place], holders[first_holder:]
     is_head, masks, mask_starts = sides.is_head, relations.masks, relations.mask_starts
     heads, shares = 0, False
     for item in itemset:
