@@ -23,15 +23,18 @@ def skewed(draw: str, count: int, flatness: int = 10) -> str:
 
 
 def planted(seed: int) -> list[list[int]]:
-    """The sets of items that `baskets` sells together, the commonest first."""
+    """The sets of items that are sold together, the commonest first."""
     random = Random(seed)
     return [random.sample(range(100, 3000), PATTERN_SIZE) for _ in range(PATTERNS)]
 
 
-def baskets(
-    con: DuckDBPyConnection, rows: int, seed: int, catalogue: int = CATALOGUE
-) -> DuckDBPyRelation:
-    """A lazy relation of `rows` shuffled rows (basket BIGINT, item INTEGER); a few are repeats.
+def baskets(con: DuckDBPyConnection, rows: int, seed: int) -> DuckDBPyRelation:
+    """The rows of `baskets_sql`, as a lazy relation."""
+    return con.sql(baskets_sql(rows, seed))
+
+
+def baskets_sql(rows: int, seed: int, catalogue: int = CATALOGUE) -> str:
+    """A query for `rows` shuffled rows (basket BIGINT, item INTEGER), of which a few are repeats.
 
     Each basket owns ten slots. In four baskets of ten, the first slots hold a planted pattern,
     each item with a chance of 85%. Any other slot holds an item drawn by popularity, and the
@@ -42,7 +45,7 @@ def baskets(
         stride += 1
     members = [item for pattern in planted(seed) for item in pattern]
     pattern = skewed(uniform("owner", seed, "pattern"), PATTERNS)
-    return con.sql(f"""
+    return f"""
         WITH slots AS (
             SELECT range * {stride} % {rows} AS slot,
                 slot // {MEAN_SIZE} AS owner, slot % {MEAN_SIZE} AS place
@@ -59,4 +62,4 @@ def baskets(
                 ELSE {skewed(uniform("slot", seed, "item"), catalogue)}
             END AS item
         FROM slots
-    """)
+    """

@@ -1,0 +1,167 @@
+"""What a case is, and how its figures are judged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from statistics import geometric_mean
+
+from benchmarks.inputs import Input
+from benchmarks.measure import Figures, Route
+
+NOTICEABLE_SECONDS = 0.1
+
+
+class Quantity(Enum):
+    """The value is the unit that it is printed with. Only SPEED is better when higher."""
+
+    SPEED = "x as fast"
+    COST = "x the time"
+    COST_BEYOND = "x the time, mining aside"  # the second rival is the mining alone
+    SECONDS = " s"
+    EXTRA_SECONDS = " s more"
+    MEMORY = " GB"
+    MEMORY_SHARE = "x the memory"
+
+
+@dataclass(frozen=True)
+class Target:
+    quantity: Quantity
+    limit: float | None = None
+    from_seconds: float = 0
+    """The limit applies where the fastest rival needs this long."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    input: Input
+    support: float
+    ours: Route
+    rivals: Sequence[Route] = ()
+    targets: Sequence[Target] = (Target(Quantity.SPEED),)
+    also: Sequence[Route] = ()
+    """Rivals that are seldom the fastest, and so are stopped early."""
+    rival_input: Input | None = None
+    same_answer: bool = True
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A target for the geometric mean of some cases' speeds."""
+
+    name: str
+    cases: Sequence[Case]
+    target: Target
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    quantity: Quantity
+    value: float | None
+    limit: float | None
+    is_bound: bool = False
+    """The rival was stopped, so we did better than `value`."""
+    ours: Figures | None = None
+    rival: Figures | None = None
+    is_faulty: bool = False
+
+    @property
+    def status(self) -> str:
+        if self.is_faulty:
+            return "FAULT"
+        if self.value is None:
+            return "not measured"
+        if self.limit is None:
+            return ""
+        higher_is_better = self.quantity is Quantity.SPEED
+        is_met = self.value >= self.limit if higher_is_better else self.value <= self.limit
+        return "met" if is_met else "MISSED"
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Like with like, and the worst first."""
+        sign = 1 if self.quantity is Quantity.SPEED else -1
+        return list(Quantity).index(self.quantity), sign * (self.value or 0)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    ours: Figures
+    rivals: Sequence[Figures]
+
+    @property
+    def fastest(self) -> Figures | None:
+        timed = [rival for rival in self.rivals if rival.seconds is not None]
+        return min(timed, key=lambda rival: rival.seconds or 0, default=None)
+
+    def faults(self) -> list[str]:
+        ours = self.ours
+        faults = [
+            f"{side.name} failed, {side.error}" for side in (ours, *self.rivals) if side.error
+        ]
+        if ours.capped:
+            faults.append(f"{ours.name} was stopped after {ours.seconds:g} s")
+        if self.case.same_answer and ours.digest is not None:
+            faults += [
+                f"answers differ: {ours.name} has {ours.rows:,} rows, {rival.name} {rival.rows:,}"
+                for rival in self.rivals
+                if rival.digest not in (None, ours.digest)
+            ]
+        return faults
+
+    def verdicts(self) -> list[Verdict]:
+        return [self.judge(target) for target in self.case.targets]
+
+    def judge(self, target: Target) -> Verdict:
+        quantity, rival = target.quantity, self.fastest
+        if quantity in (Quantity.SECONDS, Quantity.MEMORY):
+            rival = None
+        elif quantity is Quantity.COST_BEYOND:
+            rival = self.rivals[0]
+        is_exempt = rival is not None and (rival.seconds or 0) < target.from_seconds
+        return Verdict(
+            self.case.name,
+            quantity,
+            self._value(quantity, rival),
+            None if is_exempt else target.limit,
+            is_bound=rival is not None and rival.capped,
+            ours=self.ours,
+            rival=rival,
+            is_faulty=bool(self.faults()),
+        )
+
+    def _value(self, quantity: Quantity, rival: Figures | None) -> float | None:
+        seconds, peak = self.ours.seconds, self.ours.peak_bytes
+        if quantity is Quantity.SECONDS:
+            return seconds
+        if quantity is Quantity.MEMORY:
+            return peak and peak / 1e9
+        if seconds is None or rival is None or rival.seconds is None:
+            return None
+        if quantity is Quantity.MEMORY_SHARE:
+            return peak and rival.peak_bytes and peak / rival.peak_bytes
+        if quantity is Quantity.COST_BEYOND:
+            mining = self.rivals[1].seconds
+            return mining and (seconds - mining) / rival.seconds
+        return {
+            Quantity.SPEED: rival.seconds / seconds,
+            Quantity.COST: seconds / rival.seconds,
+            Quantity.EXTRA_SECONDS: seconds - rival.seconds,
+        }[quantity]
+
+
+def judge_mean(mean: Mean, outcomes: Sequence[Outcome]) -> Verdict | None:
+    """None unless all of its cases ran."""
+    speeds = [each.judge(mean.target) for each in outcomes if each.case in mean.cases]
+    if len(speeds) < len(mean.cases):
+        return None
+    values = [speed.value for speed in speeds if speed.value and speed.limit]
+    return Verdict(
+        f"{mean.name} ({len(values)} cases)",
+        Quantity.SPEED,
+        geometric_mean(values) if values else None,
+        mean.target.limit,
+        is_faulty=any(speed.is_faulty for speed in speeds),
+    )
