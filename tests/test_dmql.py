@@ -115,7 +115,8 @@ def test_a_fixed_value_is_not_rounded(shop):
             "age, if(age < 40, 'young', 'old') AS level1 FROM sales",
         ),
         (
-            "FOR buys ON product AS level1: goods < level0: all level2: {big, small} < level1: goods"
+            "FOR buys ON product AS level1: goods < level0: all"
+            " level2: {big, small} < level1: goods"
             " level3: {tv, 'pc'} < level2: big level3: {pen} < level2: small",
             "buys",
             "buys, if(buys = 'pen', 'small', 'big') AS level2, 'goods' AS level1"

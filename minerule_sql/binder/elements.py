@@ -12,6 +12,7 @@ from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
 _CLAUSE = "the elements"
+_COLUMNS_PER_TEST = 32  # the fastest on sparse one-hot frames
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def read_elements(elements: tree.Elements, scope: Scope) -> Written:
     if not isinstance(elements, tree.Columns):
         return Written(tuple(_field(e, scope) for e in plain_expressions(elements)))
     scope.refuse_basket_file()
+    scope.check_where()
     fields = [f for sql in elements.arguments for f in _column_fields(Expression.of(sql), scope)]
     for field in fields:
         if elements.present and field.type != "BOOLEAN" and not is_number(field.type):
@@ -136,7 +138,7 @@ def _column_fields(argument: Expression, scope: Scope) -> list[Field]:
 
 
 def _expanded(star: str, argument: Expression, qualifier: list[str], scope: Scope) -> list[Field]:
-    schema = scope.expand(star, argument.span, _CLAUSE)
+    schema = scope.schema if star == "*" else scope.expand(star, argument.span, _CLAUSE)
     [(commonest, uses)] = Counter(name.lower() for name, _ in schema).most_common(1)
     if uses > 1:
         hint = "Join with USING, exclude one, or list the columns."
@@ -179,30 +181,45 @@ def value_element(written: Written, scope: Scope) -> Element:
 def text_element(fields: list[tuple[Field, Attribute]], scope: Scope) -> Element:
     """An element whose cells are `number=text`; the item dictionary later gives them labels."""
     attributes = tuple(attribute for _, attribute in fields)
+    sql, is_list = (_present_cells(fields), True) if attributes[0].present else _cells(fields)
+    column = scope.take("value", sql, "VARCHAR[]" if is_list else "VARCHAR", "")
+    return Element(column.name, is_list, "VARCHAR", fields[0][0].origin, attributes)
+
+
+def _cells(fields: list[tuple[Field, Attribute]]) -> tuple[str, bool]:
+    """A row's cells, and whether they are a list."""
     single = [_cell(field.sql, a) for field, a in fields if field.type == field.item_type]
     lists = [
         f"list_transform({field.sql}, lambda member: {_cell('member', attribute)})"
         for field, attribute in fields
         if field.type != field.item_type
     ]
-    if attributes[0].present:
-        # Most cells are absent, and concat_ws skips them for less than a list would hold them.
-        sql, is_list = f"string_split(nullif(concat_ws(',', {', '.join(single)}), ''), ',')", True
-    elif len(fields) == 1:
-        sql, is_list = (single or lists)[0], bool(lists)
-    else:
-        sql, is_list = f"[{', '.join(single)}]", True
-        sql = f"list_concat({', '.join([sql, *lists])})" if lists else sql
-    column = scope.take("value", sql, "VARCHAR[]" if is_list else "VARCHAR", "")
-    return Element(column.name, is_list, "VARCHAR", fields[0][0].origin, attributes)
+    if len(fields) == 1:
+        return (single or lists)[0], bool(lists)
+    sql = f"[{', '.join(single)}]"
+    return f"list_concat({', '.join([sql, *lists])})" if lists else sql, True
 
 
 def _cell(sql: str, attribute: Attribute) -> str:
-    if attribute.type in FLOATS and (attribute.present or attribute.bins):
-        sql = f"nullif({sql}, 'NaN')"
-    if attribute.type in FLOATS and not attribute.present:
-        sql = f"({sql}) + 0"  # so that -0.0 reads as 0.0, which it equals
-    if attribute.present:
-        test = sql if attribute.type == "BOOLEAN" else f"({sql}) <> 0"
-        return f"CASE WHEN {test} THEN '{attribute.number}=' END"
+    if attribute.type in FLOATS:
+        known = f"nullif({sql}, 'NaN')" if attribute.bins else f"({sql})"
+        sql = f"{known} + 0"  # so that -0.0 reads as 0.0, which it equals
     return f"'{attribute.number}=' || CAST({sql} AS VARCHAR)"
+
+
+def _present_cells(fields: list[tuple[Field, Attribute]]) -> str:
+    """Most cells are absent, so one cheap test lets most rows skip a whole run of columns."""
+    runs = []
+    for start in range(0, len(fields), _COLUMNS_PER_TEST):
+        run = fields[start : start + _COLUMNS_PER_TEST]
+        tests = ", ".join(_is_present(field) for field, _ in run)
+        cells = [f"{attribute.number}=" for _, attribute in run]
+        mask = f"list_transform([{tests}], lambda holds: coalesce(holds, false))"
+        runs.append(f"CASE WHEN greatest({tests}) THEN list_where({cells}, {mask}) END")
+    return f"list_concat({', '.join(runs)})"
+
+
+def _is_present(field: Field) -> str:
+    if field.type == "BOOLEAN":
+        return field.sql
+    return f"nullif({field.sql}, 'NaN') <> 0" if field.type in FLOATS else f"({field.sql}) <> 0"

@@ -104,7 +104,7 @@ class Scope:
         if schema := self.catalog.attempt(select):
             return schema
         self.refuse_basket_file()
-        self._check_where()
+        self.check_where()
         hint = _READ_BASKETS if _TEXT_FILE.search(self.tables.text) else None
         return self.catalog.describe(select, span, clause, hint)
 
@@ -148,7 +148,7 @@ class Scope:
             reason = f"DuckDB reads this file as one column, named {name[:60]!r}."
             raise MineRuleError(reason, self.tables.span, _READ_BASKETS)
 
-    def _check_where(self) -> None:
+    def check_where(self) -> None:
         if not self._where:
             return
         hint = None

@@ -78,7 +78,8 @@ def _many_valued(encoding: Encoding) -> Steps[None]:
 def _missing_heads(encoding: Encoding) -> Steps[None]:
     elements = encoding.baskets.elements
     body, head = elements["body"], elements.get("head", elements["body"])
-    own = [a for a in head.attributes if a not in body.attributes and not a.present]
+    in_body = {attribute.number for attribute in body.attributes}
+    own = [a for a in head.attributes if a.number not in in_body and not a.present]
     own = [attribute for attribute in own if not attribute.from_list]
     if not own and (head == body or head.attributes or head.is_list):
         return
