@@ -160,7 +160,7 @@ def test_guards_see_all_shards(con, name):
     table = pa.table({"basket": sorted([*range(4)] * size), "item": [*range(size)] * 4})
     frame, messages = LocalFrame(table), []
     for rows in (table, frame):
-        with pytest.raises(MineRuleError, match="max_patterns|not determine") as caught:
+        with pytest.raises(MineRuleError, match=r"max_patterns|not determine") as caught:
             outcome(text, con, rows, source, max_patterns=limit)
         messages.append(str(caught.value))
     assert messages[0] == messages[1]

@@ -17,7 +17,6 @@ from py4j.protocol import Py4JJavaError
 from pyspark import RDD, Broadcast, StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import to_arrow_schema
 
 import minerule_sql
 from minerule_sql.counting.workers import CancelledError
@@ -43,8 +42,11 @@ class SparkFrame(Frame):
 
     @cached_property
     def schema(self) -> pa.Schema:
+        if self._frame.isStreaming:
+            hint = "Mine each batch, with foreachBatch."
+            raise MineRuleError("A streaming DataFrame cannot be mined.", hint=hint)
         try:
-            return to_arrow_schema(self._frame.schema)
+            return self._frame.limit(0).toArrow().schema
         except PySparkException as error:
             hint = "Drop or cast that column in Spark."
             raise MineRuleError(f"A Spark DataFrame cannot be read: {error}", hint=hint) from None
@@ -73,9 +75,6 @@ class SparkFrame(Frame):
         if type(self._frame).__module__.startswith("pyspark.sql.connect"):
             hint = "Use a classic SparkSession."
             raise MineRuleError("Spark Connect is not supported: it has no RDDs.", hint=hint)
-        if self._frame.isStreaming:
-            hint = "Mine each batch, with foreachBatch."
-            raise MineRuleError("A streaming DataFrame cannot be mined.", hint=hint)
         context = self._frame.sparkSession.sparkContext
         tag, done = f"minerule-{uuid.uuid4().hex}", threading.Event()
 
@@ -104,7 +103,7 @@ class SparkPieces:
 
     @property
     def count(self) -> int:
-        return self._rdd.getNumPartitions()
+        return int(self._rdd.getNumPartitions())
 
     def map(self, work: Work, scope: ExitStack) -> SparkPieces:
         """Spark would broadcast a large function by itself, but would not release it."""

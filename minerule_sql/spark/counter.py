@@ -13,7 +13,7 @@ import numpy as np
 
 from minerule_sql.binder.query import Role
 from minerule_sql.counting.counter import TooManyPairsError
-from minerule_sql.counting.kernel.bitmaps import intersect
+from minerule_sql.counting.kernel.closures import intersect
 from minerule_sql.counting.kernel.compiling import Array
 from minerule_sql.counting.kernel.counter import KernelCounter
 from minerule_sql.counting.kernel.groups import Groups, Items

@@ -18,6 +18,7 @@ from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier, literal
 from minerule_sql.spark.parcels import Parcel, packed, unpacked
+from minerule_sql.sql.text import union
 from minerule_sql.steps import PIECES
 
 # Those that change what an expression means. A shard takes them from the driver's connection.
@@ -158,5 +159,5 @@ def merge_answers(engine: Engine, merge: str, *answers: dict[str, Parcel]) -> di
         for at, answer in enumerate(answers):
             connection.register(f"piece{at}", answer[name].table)
             selects.append(answer[name].select(f"piece{at}"))
-        merged = f"WITH {PIECES} AS ({' UNION ALL '.join(selects)})\n{merge}"
+        merged = f"WITH {PIECES} AS ({union(selects, by_name=True)})\n{merge}"
         return {name: Parcel.of(connection.sql(merged))}

@@ -19,9 +19,8 @@ _AS_PARAMETER = "Compute it in Spark first, or pass its value as a $parameter."
 _UNSTABLE = """
 SELECT function_name, len(parameters) FROM duckdb_functions()
 WHERE function_name <> 'error' AND (stability <> 'CONSISTENT' OR function_name = 'ago')"""
-_MACROS = (
-    "SELECT function_name FROM duckdb_functions() WHERE function_type = 'macro' AND NOT internal"
-)
+_MACROS = """
+SELECT function_name FROM duckdb_functions() WHERE function_type = 'macro' AND NOT internal"""
 
 
 @dataclass(frozen=True)

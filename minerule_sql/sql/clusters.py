@@ -66,7 +66,8 @@ def pair_sides(encoding: Encoding, body: str, head: str) -> str:
         return f"FROM {body} body JOIN {head} head ON body.gid = head.gid"
     return lines(
         f"FROM {body} body",
-        f"JOIN {encoding.table('partners')} run ON run.gid = body.gid AND run.cluster = body.cluster",
+        f"JOIN {encoding.table('partners')} run",
+        "  ON run.gid = body.gid AND run.cluster = body.cluster",
         f"JOIN {head} head ON head.gid = body.gid AND head.cluster BETWEEN run.first AND run.last",
     )
 

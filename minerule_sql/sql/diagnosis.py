@@ -108,7 +108,8 @@ def nearest_item(encoding: Encoding, member: Membership) -> str:
     )
     return lines(
         f"SELECT {value}::VARCHAR AS name FROM {table}",
-        f"WHERE {value} IS NOT NULL AND NOT EXISTS (FROM {table} WHERE {value} = {member.constant})",
+        f"WHERE {value} IS NOT NULL",
+        f"  AND NOT EXISTS (FROM {table} WHERE {value} = {member.constant})",
         f"ORDER BY {likeness} DESC, name ASC LIMIT 1",
     )
 
@@ -119,7 +120,8 @@ def group_total(encoding: Encoding) -> str:
 
 def best_support(encoding: Encoding, patterns: str) -> str:
     return lines(
-        f"SELECT count, group_count FROM {patterns} JOIN {encoding.table('partitions')} USING (part)",
+        f"SELECT count, group_count FROM {patterns}",
+        f"JOIN {encoding.table('partitions')} USING (part)",
         "ORDER BY count / group_count::DOUBLE DESC, count DESC LIMIT 1",
     )
 

@@ -47,9 +47,8 @@ def value_statistics(encoding: Encoding) -> str:
                 only = f" FILTER ({test.name})" if test else ""
                 columns.append(f"min({name}){only} AS {name}, max({name}){only} AS {name}_max")
         rows = _with_members(counted_rows(encoding), element)
-        selects.append(
-            f"SELECT {listed(columns)}\nFROM {rows}\nWHERE {element.column} IS NOT NULL GROUP BY ALL"
-        )
+        known_values = f"WHERE {element.column} IS NOT NULL GROUP BY ALL"
+        selects.append(lines(f"SELECT {listed(columns)}", f"FROM {rows}", known_values))
     return union(selects, by_name=True)
 
 
@@ -79,10 +78,10 @@ def text_dictionary(encoding: Encoding) -> str:
         for number, element in enumerate(baskets.distinct_elements, 1)
         if not element.attributes
     ]
-    identity = ascending("part, element, attribute, label".split(", "))
+    identity = ascending(["part", "element", "attribute", "label"])
     return lines(
         f"SELECT * REPLACE (dense_rank() OVER (ORDER BY {identity},",
-        "                                     CASE WHEN label IS NULL THEN entry END)::INTEGER AS entry)",
+        "    CASE WHEN label IS NULL THEN entry END)::INTEGER AS entry)",
         f"FROM ({union(selects, by_name=True)})",
     )
 
@@ -99,7 +98,8 @@ def entries(encoding: Encoding) -> str:
         for number, element in enumerate(baskets.distinct_elements, 1)
     )
     totals = ["sum(n) AS n", *_extremes(encoding)]
-    return f"(SELECT {listed('entry, part, element', shown, TEXT_COLUMNS, totals)} FROM {table} GROUP BY ALL)"
+    columns = listed("entry, part, element", shown, TEXT_COLUMNS, totals)
+    return f"(SELECT {columns} FROM {table} GROUP BY ALL)"
 
 
 def size(encoding: Encoding) -> str:

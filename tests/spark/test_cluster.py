@@ -1,0 +1,113 @@
+"""Mining on real executors. tests/test_shards.py covers the same steps more widely."""
+
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from pyspark.sql import functions
+
+import minerule_sql
+from benchmarks.local_cluster import own_processes
+from minerule_sql import MineRuleError
+from minerule_sql.spark.cluster import SparkPieces
+from tests.sharding import AT, HIERARCHY, PLAIN, RULE, STATEMENTS, outcome
+
+# PySpark leaves the sockets of its results to the garbage collector.
+pytestmark = pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
+
+
+@pytest.mark.parametrize("name", STATEMENTS)
+def test_equals_one_machine(con, sales, table, name):
+    con.execute(f"{HIERARCHY}; SET TimeZone = 'Pacific/Auckland'")
+    expected = outcome(STATEMENTS[name], con, table)
+    assert expected[1]
+    assert outcome(STATEMENTS[name], con, sales) == expected
+
+
+def test_is_found_by_name_but_never_collected(con, sales, table):
+    odd = sales.withColumnRenamed("item", "the.`item`")  # noqa: F841
+    text = PLAIN.replace("item", '"the.`item`"').replace("sales", "odd").replace("..n", "..1")
+    expected = outcome(PLAIN.replace("..n", "..1"), con, table)[1]
+    assert minerule_sql.mine(text, con).to_pylist() == expected
+    with pytest.raises(MineRuleError, match="odd is a Spark DataFrame, which is never collected"):
+        minerule_sql.mine("SELECT count(*) FROM odd", con)
+
+
+def test_no_partitions(con, sales, table):
+    assert outcome(PLAIN, con, sales.limit(0)) == outcome(PLAIN, con, table[:0])
+
+
+def test_an_error_in_a_task_is_explained(con, sales):
+    text = f"{RULE} FROM sales WHERE item::INTEGER > 0 GROUP BY basket {AT}"
+    with pytest.raises(MineRuleError, match=r"^In a Spark task: Conversion Error") as caught:
+        outcome(text, con, sales)
+    assert "Traceback" not in str(caught.value)
+
+
+def test_a_worker_without_the_package(con, spark, sales, tmp_path, monkeypatch):
+    # Workers are started anew for another environment, and find this before the real package.
+    absent = "raise ModuleNotFoundError(\"No module named 'minerule_sql'\")"
+    Path(tmp_path, "minerule_sql.py").write_text(absent)
+    monkeypatch.setitem(spark.sparkContext.environment, "PYTHONPATH", str(tmp_path))
+    with pytest.raises(MineRuleError, match=r"(?s)worker lacks a package.*pip install minerule"):
+        outcome(PLAIN, con, sales)
+
+
+def wait_until(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_interrupt_cancels_the_jobs(con, spark):
+    endless = spark.range(10**15, numPartitions=2).where(functions.hash("id", "id") == 0)
+    sales = endless.select(endless.id.alias("basket"), endless.id.alias("item"))
+    session, jobs = minerule_sql.connect(con), spark.sparkContext.statusTracker().getActiveJobsIds
+
+    def interrupt():
+        try:
+            wait_until(jobs)
+        finally:
+            session.interrupt()
+
+    thread = threading.Thread(target=interrupt)
+    thread.start()
+    with pytest.raises(MineRuleError, match="interrupted"):
+        session.sql(PLAIN, tables={"sales": sales})
+    thread.join()
+    wait_until(lambda: not jobs())
+
+
+def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
+    """It dies during the count of pairs, with shuffle files and both persisted forms."""
+    tracker, reduce, jobs = spark.sparkContext.statusTracker(), SparkPieces.reduce, []
+    victim, *_ = (p for p in own_processes() if "ExecutorBackend" in " ".join(p.cmdline()))
+    failed_tasks = []
+
+    def kill():
+        def stages():
+            return filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+
+        wait_until(lambda: any(stage.numActiveTasks for stage in stages()))
+        victim.kill()
+
+    def reduce_and_kill(pieces, merge):
+        jobs.append(merge)
+        if len(jobs) != 4:
+            return reduce(pieces, merge)
+        victim.suspend()  # so that its task cannot finish first
+        killer = threading.Thread(target=kill)
+        killer.start()
+        try:
+            return reduce(pieces, merge)
+        finally:
+            killer.join()
+            job = tracker.getJobInfo(max(tracker.getJobIdsForGroup()))
+            failed_tasks.append(spark._jsc.sc().statusStore().job(job.jobId).numFailedTasks())
+
+    monkeypatch.setattr(SparkPieces, "reduce", reduce_and_kill)
+    assert outcome(PLAIN, con, sales) == outcome(PLAIN, con, table)
+    assert not victim.is_running()
+    assert failed_tasks[0] > 0
