@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from minerule_sql.binder.query import Role
-from minerule_sql.counting.counter import Counter, Itemsets
-from minerule_sql.counting.in_sql import SqlCounter
+from minerule_sql.counting.counter import Counter, Itemsets, Level
+from minerule_sql.counting.in_sql import SqlCounter, candidates_of
 from minerule_sql.counting.workers import Workers
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql import counts
 from minerule_sql.steps import Fetch, Steps
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 # Estimates in seconds: importing Numba and loading its compiled code, and the units of SQL's work.
 _LOADING_THE_KERNEL = 0.5
-_PER_PASS = 0.004
+_PER_PASS = 0.01
 _PER_ROW = 300e-9
 _PER_PAIR = 40e-9
 _PER_WORD = 12e-9
@@ -55,11 +59,16 @@ class CheaperCounter:
     def restart(self) -> None:
         self._counter.restart()
 
-    def count_pairs(self, *, narrowed: bool) -> Steps[str]:
-        if not self.is_compiled:
-            rows = yield from self._sql.occurrences(narrowed=narrowed)
+    def keep_frequent(self, level: Level) -> Steps[int | None]:
+        if level.k > 2:
+            yield from self._consider_itemsets(candidates_of(self._encoding, level), level.k)
+        elif not self.is_compiled:
+            rows = yield from self._sql.occurrences(narrowed=level.narrowed)
             yield from self._consider(counts.pair_work(rows), _PER_PAIR)
-        return (yield from self._counter.count_pairs(narrowed=narrowed))
+        return (yield from self._counter.keep_frequent(level))
+
+    def combine_levels(self, depth: int, carried: tuple[str, ...]) -> Steps["pa.Table | None"]:
+        return (yield from self._counter.combine_levels(depth, carried))
 
     def count_itemsets(self, itemsets: Itemsets) -> Steps[str]:
         yield from self._consider_itemsets(itemsets, itemsets.width)

@@ -1,13 +1,17 @@
 """The interface between the level-wise loop and whatever counts groups.
 
-Each method yields steps and returns the SQL of a relation. Counts add up over disjoint blocks of
+Each method yields steps. One that returns text returns the SQL of a relation. Counts add up over disjoint blocks of
 groups, and closures intersect, so a counter may take the groups in any pieces that suit it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from minerule_sql.steps import Steps
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,18 @@ class Itemsets:
     shortest: int
     # Only the groups that hold an item of the anchors table need be counted.
     narrowed: bool = False
+
+
+@dataclass(frozen=True)
+class Level:
+    """Level k, to be made from the table Ck or, at level 2, from the pairs that occur."""
+
+    k: int
+    narrowed: bool
+    carried: tuple[str, ...]  # columns that pass from the candidates to the level
+    only_generators: bool
+    candidates: int = 0
+    admitted: Callable[[str], str] | None = None  # filters a relation of (prefix, item, count)
 
 
 class TooManyPairsError(Exception):
@@ -35,8 +51,11 @@ class Counter(Protocol):
     def restart(self) -> None:
         """The items table, and all that follows from it, has been made anew."""
 
-    def count_pairs(self, *, narrowed: bool) -> Steps[str]:
-        """(item1, item2, count) for at least the frequent pairs of the items in L1."""
+    def keep_frequent(self, level: Level) -> Steps[int | None]:
+        """Counts the candidates and makes the table Lk. The result is its number of rows."""
+
+    def combine_levels(self, depth: int, carried: tuple[str, ...]) -> Steps["pa.Table | None"]:
+        """Makes the table `itemsets` of all levels, and gives it too if it is in memory."""
 
     def count_itemsets(self, itemsets: Itemsets) -> Steps[str]:
         """The table's columns and `count`. An itemset that no group holds may be left out."""

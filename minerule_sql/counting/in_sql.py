@@ -1,10 +1,16 @@
 """Counts in DuckDB: there is nothing to load or compile, and every step can be exported."""
 
 from minerule_sql.binder.query import Role
-from minerule_sql.counting.counter import Itemsets
+from minerule_sql.counting.counter import Itemsets, Level
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.sql import counts
+from minerule_sql.sql import counts, levels
+from minerule_sql.sql.text import listed, union
 from minerule_sql.steps import Create, Steps
+
+
+def candidates_of(encoding: Encoding, level: Level) -> Itemsets:
+    table = levels.spelled_out(encoding, level.k)
+    return Itemsets(table, level.k, level.candidates, level.k, level.narrowed)
 
 
 class SqlCounter:
@@ -23,10 +29,29 @@ class SqlCounter:
     def restart(self) -> None:
         self._made.clear()
 
-    def count_pairs(self, *, narrowed: bool) -> Steps[str]:
-        rows = yield from self.occurrences(narrowed=narrowed)
-        roles = (role for role in ("body", "head") if role not in self._single_sides)
-        return counts.pairs(self._encoding, rows, [str(role == "head") for role in roles])
+    def keep_frequent(self, level: Level) -> Steps[int | None]:
+        encoding, k = self._encoding, level.k
+        if k == 2:
+            rows = yield from self.occurrences(narrowed=level.narrowed)
+            roles = (role for role in ("body", "head") if role not in self._single_sides)
+            counted = counts.pairs(encoding, rows, [str(role == "head") for role in roles])
+            counted = level.admitted(counted) if level.admitted else counted
+        else:
+            counted = yield from self.count_itemsets(candidates_of(encoding, level))
+        select = levels.frequent(
+            encoding, k, counted, level.carried, only_generators=level.only_generators
+        )
+        found: int | None = yield Create(
+            "count, and keep the frequent", select, levels.level(encoding, k), level=k
+        )
+        return found
+
+    def combine_levels(self, depth: int, carried: tuple[str, ...]) -> Steps[None]:
+        columns, encoding = listed(levels.COLUMNS, carried), self._encoding
+        selects = (
+            f"SELECT {columns} FROM {levels.level(encoding, k)}" for k in range(1, depth + 1)
+        )
+        yield Create("combine the levels", union(selects), encoding.table("itemsets"))
 
     def count_itemsets(self, itemsets: Itemsets) -> Steps[str]:
         if self._encoding.baskets.relates_sides:

@@ -1,5 +1,7 @@
 """The steps of a whole MINE statement, from its source to its result."""
 
+from typing import TYPE_CHECKING
+
 from minerule_sql.binder.types import survives_arrow
 from minerule_sql.mining import notes
 from minerule_sql.mining.emptiness import explain_emptiness
@@ -11,7 +13,12 @@ from minerule_sql.mining.search import search
 from minerule_sql.mining.top import search_top
 from minerule_sql.planner.plan import Plan
 from minerule_sql.sql import results
+from minerule_sql.sql.lattice import Lattice
+from minerule_sql.sql.text import union
 from minerule_sql.steps import Answer, Compute, Note, Read, Remark, Return, Steps
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def mine(run: Run, plan: Plan) -> Steps[Answer]:
@@ -30,13 +37,14 @@ def mine(run: Run, plan: Plan) -> Steps[Answer]:
         yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
     rules = results.cut(plan, found.select)
     yield from guard_rules(run, found.at_most, rules, "rules" if query.is_rules else "itemsets")
-    answer = yield from _answer(run, plan, rules, found)
+    answer = yield from _answer(run, lattice, rules, found)
     if not run.dry and not answer.rows and query.output.limit != "0":
         yield from explain_emptiness(run, lattice, found)
     return answer
 
 
-def _answer(run: Run, plan: Plan, rules: str, found: Patterns) -> Steps[Answer]:
+def _answer(run: Run, lattice: Lattice, rules: str, found: Patterns) -> Steps[Answer]:
+    plan = lattice.plan
     query, types = plan.query, results.column_types(plan)
     is_short = query.top or query.output.limit  # then few sides need decoding
     if is_short or not run.counter.is_compiled or not all(map(survives_arrow, types.values())):
@@ -44,17 +52,29 @@ def _answer(run: Run, plan: Plan, rules: str, found: Patterns) -> Steps[Answer]:
             "measure, sort and decode", results.final(plan, rules, found.sides)
         )
         return answer
-    from minerule_sql.counting.kernel.lists import decode
-
-    with_ids = yield Read("measure and sort", results.final_with_ids(plan, rules))
-    lookups = yield Read("list the items by rank", results.lookups(plan))
-    sides = {}
-    for role in query.roles:
-        sides[role] = yield Read(f"list each {role}'s items", f"FROM {found.sides[role]}")
-    roles = {title: role for title, (role, _) in results.list_sources(plan).items()}
-    table = yield Compute(
-        "decode",
-        "-- in the compiled kernel: each id becomes its list of items",
-        lambda: decode(with_ids, roles, sides, lookups, run.workers),
-    )
+    table = yield from _compiled_answer(run, lattice, rules, found)
     return Answer(len(table), table=table, types=types)
+
+
+def _compiled_answer(run: Run, lattice: Lattice, rules: str, found: Patterns) -> Steps["pa.Table"]:
+    """With millions of rules, DuckDB's sort and its joins for the lists would be most of the run."""
+    from minerule_sql.counting.kernel.lists import decode
+    from minerule_sql.counting.kernel.ordering import sort_rules
+
+    plan, names = lattice.plan, results.id_columns(lattice.plan)
+    rows = yield Read("measure", results.with_ids(plan, rules))
+    lookups = yield Read("list the items by rank", results.lookups(plan))
+    sides = lattice.held
+    if sides is None or not found.in_lattice:
+        select = union(f"SELECT id, items FROM {side}" for side in found.sides.values())
+        sides = yield Read("list each side's items", select)
+
+    def finish() -> "pa.Table":
+        ordered = rows
+        if not plan.query.output.order_by:
+            kept = list(dict.fromkeys(names.values()))
+            ordered = sort_rules(rows, results.default_order(plan), kept, run.workers)
+        titled = ordered.select(list(names.values())).rename_columns(list(names))
+        return decode(titled, list(results.list_sources(plan)), sides, lookups, run.workers)
+
+    return (yield Compute("sort and decode", "-- in the compiled kernel", finish))

@@ -90,5 +90,5 @@ def _commonest_pairs(run: Run, plan: Plan) -> Steps[str]:
     try:
         lattice = yield from search(run, probe)
     except MineRuleError:  # even those are too many
-        lattice = Lattice(probe, (0,), False)
-    return lattice.each_level(lattice.levels(Sizes(2, 2)), "part, count")
+        return "(SELECT 0 AS part, 0 AS count)"
+    return lattice.sets(Sizes(2, 2))

@@ -19,6 +19,7 @@ class Patterns:
     at_most: int
     sides: dict[Role, str]  # for each side, a relation of (id, items)
     frequent: str = ""  # the same, before the minimums and the rule condition
+    in_lattice: bool = True  # whether the sides' ids are those of the levels
 
 
 def find_patterns(run: Run, lattice: Lattice) -> Steps[Patterns]:
@@ -106,7 +107,7 @@ def _itemsets(run: Run, lattice: Lattice) -> Steps[Patterns]:
     closed = plan.table("closed")
     rows = yield Create("keep the distinct closures", itemsets.closed_sets(plan, closures), closed)
     sides: dict[Role, str] = {"body": f"(SELECT id, items FROM {closed})"}
-    return Patterns(itemsets.chosen_closed_sets(plan), rows or 0, sides)
+    return Patterns(itemsets.chosen_closed_sets(plan), rows or 0, sides, in_lattice=False)
 
 
 def _interesting(run: Run, lattice: Lattice, found: Patterns) -> Steps[Patterns]:

@@ -1,53 +1,49 @@
 """The one level-wise loop: join, prune, count, and keep what is frequent."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 
-from minerule_sql.counting.counter import Itemsets, TooManyPairsError
+from minerule_sql.counting.counter import Level, TooManyPairsError
 from minerule_sql.mining.encode import link_items
 from minerule_sql.mining.guards import refuse
 from minerule_sql.mining.run import Run
 from minerule_sql.planner.plan import Plan
 from minerule_sql.sql import items, levels
 from minerule_sql.sql.lattice import Lattice
-from minerule_sql.steps import Change, Create, Declare, Drop, Fetch, Reached, Steps, Tally
+from minerule_sql.steps import Change, Create, Declare, Fetch, Reached, Steps, Tally
 
 # Narrowing costs a second count of the rules' sides, so it must spare a good share of the groups.
 _WORTH_NARROWING = 0.6
-_WORTH_STORING = 4000
 
-AfterLevel = Callable[[Lattice], Steps[None]]
+AfterLevel = Callable[[list[int]], Steps[None]]  # is given the levels' sizes
 
 
 def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps[Lattice]:
     """Finds the frequent itemsets at each partition's min_count."""
     found = yield from _first_level(run, plan)
     narrowed = yield from _narrow(run, plan)
-    sizes = [found or 0]
+    sizes, carried = [found or 0], tuple(levels.carried(plan))
+    admitted = partial(levels.admitted_pairs, plan) if levels.restricts_pairs(plan) else None
     for k in count(2):
         if k > (plan.longest or k) or found == 0:
             break
-        if k == 2:
-            counted = yield from _counted_pairs(run, plan, narrowed)
-        else:
-            candidates = yield from _candidates(run, plan, k, sizes)
-            yield Reached(k, candidates or 0, sum(sizes))
-            if candidates == 0:
-                run.depths["levels"] = k
-                break
-            table = Itemsets(plan.table(f"C{k}"), k, candidates or 0, k, narrowed)
-            counted = yield from run.counter.count_itemsets(table)
-        frequent = levels.frequent(plan, k, counted)
-        found = yield Create("keep the frequent", frequent, levels.level(plan, k), level=k)
-        yield Drop(plan.table(f"C{k}"))
-        yield from _guard_level(run, k, found)
+        # No pair can be pruned, so the counter counts those that occur instead of candidates.
+        candidates = (yield from _candidates(run, plan, k, sizes)) if k > 2 else None
+        yield Reached(k, candidates or 0, sum(sizes))
+        if candidates == 0:
+            run.depths["levels"] = k
+            break
+        level = Level(k, narrowed, carried, plan.keeps_generators, candidates or 0, admitted)
+        found = yield from _frequent(run, level)
         sizes.append(found or 0)
         if after_level:
-            yield from after_level(Lattice(plan, tuple(sizes), narrowed))
+            yield from after_level(sizes)
         leftovers = f"SELECT id FROM {levels.level(plan, k)}"
         if k == plan.longest or not (yield from run.goes_on("levels", k, found, leftovers)):
             break
-    return Lattice(plan, tuple(sizes), narrowed)
+    held = yield from run.counter.combine_levels(len(sizes), carried)
+    return Lattice(plan, tuple(sizes), narrowed, held)
 
 
 def _first_level(run: Run, plan: Plan) -> Steps[int | None]:
@@ -72,14 +68,13 @@ def _narrow(run: Run, plan: Plan) -> Steps[bool]:
     return all(share <= _WORTH_NARROWING for (share,) in shares)
 
 
-def _counted_pairs(run: Run, plan: Plan, narrowed: bool) -> Steps[str]:
-    """No pair can be pruned, so the counter counts those that occur instead of candidates."""
-    yield Reached(2, 0, 0)
+def _frequent(run: Run, level: Level) -> Steps[int | None]:
     try:
-        pairs = yield from run.counter.count_pairs(narrowed=narrowed)
+        found = yield from run.counter.keep_frequent(level)
     except TooManyPairsError:
         yield from refuse(run, f"Level 2 has over {run.encoding.max_patterns:,} frequent pairs")
-    return levels.pair_candidates(plan, pairs)
+    yield from _guard_level(run, level.k, found)
+    return found
 
 
 def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | None]:
@@ -87,9 +82,8 @@ def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | N
     joined = sizes[-1] * min(sizes[-1], sizes[0]) // 2  # at most
     if run.analyzing or joined > limit:
         [(joined,)] = yield Tally("size the join", levels.join_size(plan, k), level=k)
-    yield Declare("make the candidates' table", levels.candidate_table(plan, k), table, level=k)
-    stored = joined <= limit and sizes[-1] > _WORTH_STORING
-    insert = f"INSERT INTO {table}\n{levels.join_and_prune(plan, k, stored=stored)}"
+    yield Declare("make the candidates' table", levels.candidate_table(plan), table, level=k)
+    insert = f"INSERT INTO {table}\n{levels.join_and_prune(plan, k, streamed=joined > limit)}"
     if joined > limit:  # the prune may yet bring it down, so stop only when that is past hope
         insert += f"\nLIMIT {limit + 1}"
     candidates: int | None = yield Change("join and prune", insert, level=k)

@@ -29,7 +29,7 @@ def search_top(run: Run, plan: Plan) -> Steps[tuple[Lattice, Patterns]]:
     items, rules = min(itemsets, _FIRST_ITEMS), plan.table("top_rules")
     yield Change("start at a high support", top.lower_support(plan, items, "lowest_count"))
     for _ in count():
-        lattice = yield from search(run, plan, partial(_raise_support, itemsets))
+        lattice = yield from search(run, plan, partial(_raise_support, plan, itemsets))
         found = yield from find_patterns(run, lattice)
         rows = yield Create("keep this round's answers", found.select, rules)
         itemsets, items = itemsets * _GROWTH, items * 2
@@ -42,10 +42,8 @@ def search_top(run: Run, plan: Plan) -> Steps[tuple[Lattice, Patterns]]:
     return lattice, replace(found, select=f"SELECT * FROM {rules}", at_most=rows or 0)
 
 
-def _raise_support(itemsets: int, lattice: Lattice) -> Steps[None]:
-    plan, k = lattice.plan, lattice.depth
+def _raise_support(plan: Plan, itemsets: int, sizes: list[int]) -> Steps[None]:
     shortest = 2 if plan.query.is_rules else 1
-    if sum(lattice.sizes[shortest - 1 :]) > itemsets:
-        update = top.raise_support(lattice, itemsets, shortest)
-        if (yield Change("raise the support", update, level=k)):
-            yield Change("drop what no longer meets it", top.drop_infrequent(plan, k), level=k)
+    if sum(sizes[shortest - 1 :]) > itemsets:
+        update = top.raise_support(plan, itemsets, range(shortest, len(sizes) + 1))
+        yield Change("raise the support", update, level=len(sizes))

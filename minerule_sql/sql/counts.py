@@ -54,7 +54,7 @@ def itemset_work(encoding: Encoding, table: str) -> str:
 def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
     """`same_side` lists the values of is_head for which two items may be on one side."""
     baskets = encoding.baskets
-    live = f"SELECT r.*, is_head, thing FROM {rows} r JOIN {encoding.table('L1')} ON id = item"
+    live = f"SELECT r.*, is_head, thing FROM {rows} r JOIN {encoding.table('L1')} ON id = r.item"
     together = ["a.item < b.item", "a.cluster = b.cluster" if baskets.clusters else ""]
     if encoding.tagged:
         alike = f"a.is_head = b.is_head AND a.is_head IN [{listed(same_side)}]"
@@ -86,7 +86,7 @@ def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
     groups = "count(DISTINCT gid)" if baskets.clusters else "count(*)"
     return lines(
         f"(WITH live AS MATERIALIZED ({live})",
-        f"SELECT item1, item2, {groups} AS count FROM ({union(holds)}) GROUP BY item1, item2)",
+        f"SELECT item1 AS prefix, item2 AS item, {groups} AS count FROM ({union(holds)}) GROUP BY item1, item2)",
     )
 
 
@@ -105,9 +105,10 @@ def _deciding_clusters(encoding: Encoding, held: str, keys: str) -> str:
 
 def _shared_words(table: str, width: int, words: str) -> tuple[str, str]:
     """The groups that hold each itemset `c`: the bits, and the FROM clause that they need."""
+    # LEFT, or the optimizer may join the bitmaps with each other, on their word alone.
     first, *later = numbered("b", width)
     joins = [
-        f"JOIN {words} {b} ON {b}.item = c.item{at} AND {b}.word = b1.word"
+        f"LEFT JOIN {words} {b} ON {b}.item = c.item{at} AND {b}.word = b1.word"
         for at, b in enumerate(later, 2)
     ]
     source = lines(f"FROM {table} c", f"JOIN {words} b1 ON b1.item = c.item1", *joins)
@@ -120,7 +121,7 @@ def _with_counts(table: str, counts: str) -> str:
 
 def itemsets(table: str, width: int, words: str) -> str:
     bits, source = _shared_words(table, width, words)
-    total = f"sum(bit_count({bits}))::BIGINT AS count"
+    total = f"coalesce(sum(bit_count({bits})), 0)::BIGINT AS count"
     return _with_counts(table, f"SELECT c.rowid AS candidate, {total}\n{source}\nGROUP BY ALL")
 
 

@@ -1,47 +1,31 @@
 """Frequent, closed and maximal itemsets: (part, body_id, count)."""
 
-from minerule_sql.binder.query import Sizes
 from minerule_sql.planner.plan import Plan
-from minerule_sql.sql.lattice import Lattice
-from minerule_sql.sql.text import lines, listed, numbered, union, where
-
-_ANY_SIZE = Sizes(1, None)
+from minerule_sql.sql.lattice import Lattice, padded_items
+from minerule_sql.sql.text import lines, union, where
 
 
 def listed_sets(lattice: Lattice) -> str:
     """The sets in the levels. Condensed ones are told by their immediate subsets or supersets."""
     plan = lattice.plan
-    sizes = plan.pushed.sizes["body"]
-    sets = lattice.each_level(lattice.levels(sizes), "part, id AS body_id, count")
-    if plan.query.condensed == "generator" and not plan.keeps_generators:
-        subsets = (
-            f"{lattice.edges(_ANY_SIZE)} e JOIN {lattice.counts(_ANY_SIZE)} b ON b.id = e.subset"
-        )
-        return lines(
-            f"SELECT s.* FROM {sets} s JOIN {plan.table('partitions')} USING (part)",
-            "WHERE count < group_count",
-            f"  AND body_id NOT IN (SELECT e.id FROM {subsets} WHERE e.count = b.count)",
-        )
+    select = f"SELECT part, id AS body_id, count FROM {lattice.sides('body')} s"
+    if plan.query.condensed == "generator":
+        return f"{select} WHERE count < list_min(subset_counts)"
     if plan.query.condensed not in ("closed", "maximal"):
-        return f"SELECT * FROM {sets}"
-    as_frequent = " AND e.count = s.count" if plan.query.condensed == "closed" else ""
-    return lines(
-        f"SELECT * FROM {sets} s",
-        f"ANTI JOIN {lattice.edges(_ANY_SIZE)} e ON e.subset = s.body_id{as_frequent}",
-    )
+        return select
+    as_frequent = " AND e.count = e.subset_count" if plan.query.condensed == "closed" else ""
+    edges = lattice.edges()
+    if plan.query.thresholds.level_supports:  # searched at the lowest, so not all are frequent
+        meets = f"JOIN {plan.table('items')} i ON i.id = e.item AND e.count >= i.level_count"
+        edges = f"(FROM {edges} WHERE id IN (SELECT e.id FROM {edges} e {meets}))"
+    return f"{select}\nANTI JOIN {edges} e ON e.subset = s.id{as_frequent}"
 
 
 def generators(lattice: Lattice) -> str:
-    """The generators whose closures are wanted, padded to one width by their last item."""
-    depth = lattice.depth
-    padded = listed(
-        f"items[least({at}, len(items))] AS {name}"
-        for at, name in enumerate(numbered("item", depth), 1)
-    )
-    sets = lattice.each_level(lattice.levels(_ANY_SIZE), "id, part, count, [{items}] AS items")
-    select = f"SELECT part, count, {padded} FROM {sets} s"
+    """The generators whose closures are wanted."""
+    select = f"SELECT part, count, {padded_items(lattice.depth)} FROM {lattice.sets()} s"
     if lattice.plan.query.condensed == "maximal":  # a larger generator has a larger closure
-        select += f"\nANTI JOIN {lattice.edges(_ANY_SIZE)} e ON e.subset = s.id"
+        select += f"\nANTI JOIN {lattice.edges()} e ON e.subset = s.id"
     return select
 
 

@@ -1,11 +1,17 @@
 """Views of all the levels together."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from minerule_sql.binder.query import Role, Sizes
 from minerule_sql.planner.plan import Plan
-from minerule_sql.sql.levels import level
-from minerule_sql.sql.text import listed, numbered, union
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+ANY_SIZE = Sizes(1, None)
 
 
 @dataclass(frozen=True)
@@ -15,38 +21,33 @@ class Lattice:
     plan: Plan
     sizes: tuple[int, ...]  # of each level
     narrowed: bool  # counts are exact only for itemsets that hold an anchor
+    held: pa.Table | None = None  # the itemsets table, where the kernel has it in memory
 
     @property
     def depth(self) -> int:
         return len(self.sizes)
 
-    def levels(self, sizes: Sizes) -> range:
-        return range(sizes.least, min(sizes.most or self.depth, self.depth) + 1)
+    def sets(self, sizes: Sizes = ANY_SIZE, test: str = "") -> str:
+        tests = [f"size >= {sizes.least}"] * (sizes.least > 1) + [test] * bool(test)
+        if sizes.most and sizes.most < self.depth:
+            tests.append(f"size <= {sizes.most}")
+        table = self.plan.table("itemsets")
+        return f"(FROM {table} WHERE {' AND '.join(tests)})" if tests else table
 
-    def each_level(self, levels: range, columns: str, test: str = "") -> str:
-        """A union over the levels. `{k}`, `{items}` and `{subsets}` stand for each one's own."""
+    def sides(self, role: Role) -> str:
+        """The itemsets that can be a body, or a head."""
+        pure = {"body": "heads = 0", "head": "heads = size"}[role]
+        return self.sets(self.plan.pushed.sizes[role], pure * self.plan.encoding.tagged)
 
-        def select(k: int, test: str) -> str:
-            own = {"items": listed(numbered("item", k)), "subsets": listed(numbered("subset", k))}
-            text = f"SELECT {columns} FROM {level(self.plan, k)}" + (test and f" WHERE {test}")
-            return text.format(k=k, **own)
-
-        return f"({union(select(k, test) for k in levels) or select(1, 'false')})"
-
-    def counts(self, sizes: Sizes) -> str:
-        return self.each_level(self.levels(sizes), "id, count")
-
-    def sides(self, role: Role, sizes: Sizes | None = None) -> str:
-        """The itemsets that can be a body, or a head: (id, items)."""
-        pure = (
-            {"body": "heads = 0", "head": "heads = {k}"}[role] if self.plan.encoding.tagged else ""
-        )
-        levels = self.levels(sizes or self.plan.pushed.sizes[role])
-        return self.each_level(levels, "id, [{items}] AS items", pure)
-
-    def edges(self, sizes: Sizes) -> str:
+    def edges(self, sizes: Sizes = ANY_SIZE) -> str:
         """Each itemset with each of its items, and the `subset` that is left without that."""
-        columns = (
-            "id, part, count, {k} AS size, unnest([{items}]) AS item, unnest([{subsets}]) AS subset"
+        return (
+            "(SELECT id, part, count, size, unnest(items) AS item, unnest(subsets) AS subset,\n"
+            "        unnest(subset_counts) AS subset_count\n"
+            f" FROM {self.sets(Sizes(max(2, sizes.least), sizes.most))})"
         )
-        return self.each_level(self.levels(Sizes(max(2, sizes.least), sizes.most)), columns)
+
+
+def padded_items(width: int) -> str:
+    """A list of `items` as the columns that counters take. The last item fills the width."""
+    return ", ".join(f"items[least({j}, len(items))] AS item{j}" for j in range(1, width + 1))

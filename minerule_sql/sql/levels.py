@@ -1,29 +1,29 @@
 """Apriori's levels: the candidates Ck and the frequent itemsets Lk.
 
-An itemset has its items in ascending order as item1..itemk. subsetj is the id of the itemset
-without itemj, so subsetk is its prefix. Ids run on from level to level, in the order of the items.
+An itemset is a `prefix`, the id of an itemset one level down, and a later `item`. In Lk it also
+lists its ascending `items`, and for each of them the id and count of the subset without it. Ids
+run on from level to level, in the order of the items.
 """
 
-from minerule_sql.planner.plan import Plan
-from minerule_sql.sql.text import all_of, lines, listed, numbered, where
+from minerule_sql.planner.plan import Encoding, Plan
+from minerule_sql.sql.text import lines, listed, where
 
+COLUMNS = ("id", "part", "size", "prefix", "item", "count", "items", "subsets", "subset_counts")
 # Sums are added in another order here than in the rule condition, so they may round differently.
 _SLACK = "0.999999"
+_FEW_SUBSETS = 4
 
 
-def level(plan: Plan, k: int) -> str:
+def level(plan: Plan | Encoding, k: int) -> str:
     return plan.table(f"L{k}")
 
 
 def first_level(plan: Plan) -> str:
-    columns = ["*", "id AS item1", "0 AS subset1"]
+    columns = ["*, 1 AS size, 0 AS prefix, id AS item"]
+    columns += ["[id] AS items, [0] AS subsets, [group_count] AS subset_counts"]
     tests = ["count < group_count"] if plan.keeps_generators else []
     if plan.encoding.tagged:
-        columns += [
-            "is_head::INTEGER AS heads",
-            "id * (1 - heads) AS body_id",
-            "id * heads AS head_id",
-        ]
+        columns.append("is_head::INTEGER AS heads")
     for at, budget in enumerate(plan.pushed.budgets, 1):
         columns += [f"({budget.weight})::DOUBLE AS total{at}", f"({budget.limit}) AS limit{at}"]
         columns += [f"({budget.weight})::DOUBLE AS heaviest{at}"]
@@ -37,40 +37,37 @@ def _within(total: str, limit: str, spared: str = "") -> str:
     return f"({limit} = 'Infinity'::DOUBLE OR {total} * {_SLACK}{spared} <= {limit})"
 
 
-def _carried(plan: Plan, subsets: list[str], added: str) -> dict[str, tuple[str, str]]:
-    """What a candidate knows from its subsets and its last item: name -> (type, SQL)."""
-    columns = {}
-    if plan.encoding.tagged:
-        columns["heads"] = "INTEGER", f"p.heads + {added}.heads"
-        for side in ("body_id", "head_id"):  # the longest is the whole side, and has the last id
-            columns[side] = "INTEGER", f"greatest({listed(f'{s}.{side}' for s in subsets)})"
+def carried(plan: Plan, added: str = "added") -> dict[str, str]:
+    """What the constraints need to know of an itemset, from its prefix `p` and its last item."""
+    columns = {"heads": f"(p.heads + {added}.heads)"} if plan.encoding.tagged else {}
     for at in range(1, len(plan.pushed.budgets) + 1):
-        columns[f"total{at}"] = "DOUBLE", f"(p.total{at} + {added}.total{at})"
-        columns[f"heaviest{at}"] = "DOUBLE", f"greatest(p.heaviest{at}, {added}.total{at})"
-    if plan.keeps_generators:
-        columns["subset_count"] = "BIGINT", f"least({listed(f'{s}.count' for s in subsets)})"
+        columns[f"total{at}"] = f"(p.total{at} + {added}.total{at})"
+        columns[f"heaviest{at}"] = f"greatest(p.heaviest{at}, {added}.total{at})"
     return columns
+
+
+def _named(columns: dict[str, str]) -> list[str]:
+    return [f"{sql} AS {name}" for name, sql in columns.items()]
 
 
 def _constraints(plan: Plan, k: int, added: str) -> list[str]:
     """The anti-monotone constraints, as predicates of the join."""
-    carried = {name: sql for name, (_, sql) in _carried(plan, [], added).items()}
-    tests = []
+    known, tests = carried(plan, added), []
     if plan.encoding.tagged:
-        sizes = {"head": carried["heads"], "body": f"{k} - ({carried['heads']})"}
+        sizes = {"head": known["heads"], "body": f"{k} - {known['heads']}"}
         for role, bounds in plan.pushed.sizes.items():
             if bounds.most and bounds.most < k:
                 tests.append(f"{sizes[role]} <= {bounds.most}")
     for at, budget in enumerate(plan.pushed.budgets, 1):
-        spared = f" - {budget.spare} * {carried[f'heaviest{at}']}" if budget.spare else ""
-        tests.append(_within(carried[f"total{at}"], f"{added}.limit{at}", spared))
+        spared = f" - {budget.spare} * {known[f'heaviest{at}']}" if budget.spare else ""
+        tests.append(_within(known[f"total{at}"], f"{added}.limit{at}", spared))
     return tests
 
 
 def _compatible(plan: Plan) -> list[str]:
     """Which two items may share a rule. The prune keeps the others apart at every later level."""
     baskets = plan.query.baskets
-    tests = [plan.query.pair_filter or ""]
+    tests = [plan.query.pair_filter] if plan.query.pair_filter else []
     if plan.encoding.tagged and not baskets.clusters:
         tests.append("p.thing <> q.thing")
     if merging := [a.number for a in baskets.attributes if a.bins and a.bins.merging]:
@@ -87,92 +84,97 @@ def _compatible(plan: Plan) -> list[str]:
     return tests
 
 
-def pair_candidates(plan: Plan, pairs: str) -> str:
-    """The counted pairs, in the shape of counted candidates."""
-    carried = (f"{sql} AS {name}" for name, (_, sql) in _carried(plan, ["p", "q"], "q").items())
-    columns = "p.part, c.item1, c.item2, c.item2 AS subset1, c.item1 AS subset2"
+def restricts_pairs(plan: Plan) -> bool:
+    return bool(_compatible(plan) or carried(plan))
+
+
+def admitted_pairs(plan: Plan, pairs: str) -> str:
+    """The counted pairs that the statement allows, with what they carry."""
     return lines(
-        f"(SELECT {listed(columns, carried, 'c.count')}",
-        f"FROM {pairs} c",
-        f"JOIN {level(plan, 1)} p ON p.id = c.item1",
-        f"JOIN {level(plan, 1)} q ON q.id = c.item2",
+        f"(SELECT {listed('c.*', _named(carried(plan, 'q')))} FROM {pairs} c",
+        f"JOIN {level(plan, 1)} p ON p.id = c.prefix",
+        f"JOIN {level(plan, 1)} q ON q.id = c.item",
         where([*_compatible(plan), *_constraints(plan, 2, "q")]) + ")",
     )
 
 
 def join_size(plan: Plan, k: int) -> str:
-    siblings = f"SELECT count(*) AS n FROM {level(plan, k - 1)} GROUP BY subset{k - 1}"
+    siblings = f"SELECT count(*) AS n FROM {level(plan, k - 1)} GROUP BY prefix"
     return f"SELECT coalesce(sum(n * (n - 1) // 2), 0) FROM ({siblings})"
 
 
-def _candidate_columns(plan: Plan, k: int) -> dict[str, str]:
-    names = ["part", *numbered("item", k), *numbered("subset", k)]
-    carried = {name: kind for name, (kind, _) in _carried(plan, [], "").items()}
-    return dict.fromkeys(names, "INTEGER") | carried
+def candidate_table(plan: Plan) -> str:
+    extra = (f"{name} {'INTEGER' if name == 'heads' else 'DOUBLE'}" for name in carried(plan))
+    return listed("prefix INTEGER, item INTEGER", extra)
 
 
-def candidate_table(plan: Plan, k: int) -> str:
-    return listed(f"{name} {kind}" for name, kind in _candidate_columns(plan, k).items())
-
-
-def join_and_prune(plan: Plan, k: int, *, stored: bool) -> str:
+def join_and_prune(plan: Plan, k: int, *, streamed: bool) -> str:
     """Joins two itemsets with the same prefix, and keeps those whose other subsets are frequent.
 
-    A `stored` join is pruned on all threads, and in full vectors.
+    Those are p's subsets, each with q's item. A join for each of them streams, and is the quickest
+    while they are few. Beyond that, planning the joins costs more than listing the failures.
     """
-    previous, last, others = level(plan, k - 1), k - 1, numbered("s", k - 2)
-    carried = _carried(plan, ["p", "q"], "added")
-    needs_added = plan.encoding.tagged or plan.pushed.budgets
+    previous, extra = level(plan, k - 1), carried(plan)
+    still_frequent = "p.count >= pt.min_count AND q.count >= pt.min_count"
     join = lines(
-        f"  SELECT p.part, {listed(numbered('p.item', last))}, q.item{last} AS item{k},",
-        f"         {listed(numbered('p.subset', k - 2))}, q.id AS q_id, p.id AS p_id",
-        *(f"         , {sql} AS {name}" for name, (_, sql) in carried.items()),
-        f"  FROM {previous} p JOIN {previous} q",
-        f"    ON p.subset{last} = q.subset{last} AND p.item{last} < q.item{last}",
-        f"  JOIN {level(plan, 1)} added ON added.id = q.item{last}" if needs_added else None,
-        where(_constraints(plan, k, "added")),
+        f"FROM {previous} p",
+        f"JOIN {previous} q ON p.prefix = q.prefix AND p.item < q.item  -- join",
+        f"JOIN {level(plan, 1)} added ON added.id = q.item" if extra else None,
+        f"JOIN {plan.table('partitions')} pt ON pt.part = p.part" if plan.lowers_support else None,
     )
-    # One key, or the optimizer may join the subsets with each other, on their last item alone.
-    key = "({0}.subset{1}::BIGINT << 32) + {0}.item{2}".format
-    prune = (
-        f"JOIN {previous} {s} ON {key(s, last, last)} = {key('c', j, k)}"
-        for j, s in enumerate(others, 1)
-    )
-    completed = (_completed(name, others) for name in carried)
+    tests = where([*_constraints(plan, k, "added"), still_frequent * plan.lowers_support])
+    columns = listed("p.id AS prefix, q.item", _named(extra))
+    if streamed or k <= _FEW_SUBSETS:
+        subsets = ["p.item"] if k == 3 else [f"p.subsets[{j}]" for j in range(1, k - 1)]
+        prune = (
+            f"SEMI JOIN {previous} s{j} /* prune */ ON s{j}.prefix = {subset} AND s{j}.item = q.item"
+            for j, subset in enumerate(subsets, 1)
+        )
+        return lines(f"SELECT {columns}", join, *prune, tests)
     return lines(
-        f"WITH joined AS {'' if stored else 'NOT '}MATERIALIZED (",
-        "  -- join: two itemsets with the same prefix",
-        f"{join})",
-        "-- prune: every other subset, a subset of p with the new item, must be frequent too",
-        f"SELECT c.part, {listed(numbered('c.item', k))},",
-        f"       {listed((f'{s}.id' for s in others), 'c.q_id, c.p_id', completed)}",
-        "FROM joined c",
-        *prune,
+        f"WITH joined AS MATERIALIZED (\nSELECT {columns}, p.subsets",
+        join,
+        f"{tests}),",
+        "pruned AS (  -- prune: those with a subset that is not frequent",
+        f"  FROM (SELECT prefix, item, unnest(subsets[:{k - 2}]) AS subset FROM joined) c",
+        f"  ANTI JOIN {previous} s ON s.prefix = c.subset AND s.item = c.item)",
+        f"SELECT {listed('prefix, item', extra)} FROM joined ANTI JOIN pruned USING (prefix, item)",
     )
 
 
-def _completed(name: str, subsets: list[str]) -> str:
-    """A carried column, once the prune has found the remaining subsets."""
-    if name == "subset_count":
-        return f"least(c.{name}, {listed(f'{s}.count' for s in subsets)})"
-    if name in ("body_id", "head_id"):
-        return f"greatest({listed(f'{s}.{name}' for s in ('c', *subsets))})"
-    return f"c.{name}"
-
-
-def frequent(plan: Plan, k: int, counted: str) -> str:
-    """The candidates that reach their partition's support."""
-    columns = [f"c.{name}" for name in _candidate_columns(plan, k) if name != "subset_count"]
-    ids = plan.table("items") if k == 2 else level(plan, k - 1)
-    number = f"row_number() OVER (ORDER BY c.subset{k} ASC, c.item{k} ASC)"
-    tests = ["c.count >= pt.min_count", "c.count < c.subset_count" if plan.keeps_generators else ""]
-    select = lines(
-        f"SELECT ((SELECT max(id) FROM {ids}) + {number})::INTEGER AS id, {listed(columns)}, c.count",
-        f"FROM {counted} c JOIN {plan.table('partitions')} pt ON pt.part = c.part",
-        where(tests),
+def spelled_out(encoding: Encoding, k: int) -> str:
+    """The candidates with their items as columns, which is how itemsets are counted."""
+    items = (f"p.items[{j}] AS item{j}" for j in range(1, k))
+    return lines(
+        f"(SELECT c.rowid AS rowid, c.*, {listed(items)}, c.item AS item{k}",
+        f" FROM {encoding.table(f'C{k}')} c JOIN {level(encoding, k - 1)} p ON p.id = c.prefix)",
     )
-    if not plan.encoding.tagged:
-        return select
-    body = "CASE WHEN heads = 0 THEN id ELSE body_id END AS body_id"
-    head = f"CASE WHEN heads = {k} THEN id ELSE head_id END AS head_id"
-    return f"SELECT * REPLACE ({body}, {head}) FROM ({select})"
+
+
+def frequent(
+    encoding: Encoding, k: int, counted: str, extra: tuple[str, ...], *, only_generators: bool
+) -> str:
+    """The counted candidates that reach their partition's support, as a level."""
+    previous = level(encoding, k - 1)
+    last_id = f"SELECT max(id) FROM {encoding.table('items') if k == 2 else previous}"
+    number = f"({last_id}) + row_number() OVER (ORDER BY prefix ASC, item ASC)"
+    columns = listed(
+        f"({number})::INTEGER AS id, part, {k} AS size, prefix, item, count, items",
+        "list_append(ids, prefix) AS subsets, list_append(counts, prefix_count) AS subset_counts",
+        extra,
+    )
+    return lines(
+        "WITH kept AS MATERIALIZED (",
+        f"  SELECT {listed('p.part, c.prefix, c.item, c.count', (f'c.{name}' for name in extra))},",
+        "         list_append(p.items, c.item) AS items, p.subsets, p.count AS prefix_count",
+        f"  FROM {counted} c JOIN {previous} p ON p.id = c.prefix",
+        f"  JOIN {encoding.table('partitions')} pt ON pt.part = p.part WHERE c.count >= pt.min_count),",
+        "found AS (",
+        "  SELECT c.prefix, c.item, list(s.id ORDER BY s.id DESC) AS ids,",
+        "         list(s.count ORDER BY s.id DESC) AS counts",
+        "  FROM (SELECT prefix, item, unnest(subsets) AS subset FROM kept) c",
+        f"  JOIN {previous} s ON s.prefix = c.subset AND s.item = c.item GROUP BY ALL)",
+        f"SELECT {columns}",
+        "FROM kept JOIN found USING (prefix, item)",
+        "WHERE count < least(list_min(counts), prefix_count)" if only_generators else None,
+    )

@@ -15,7 +15,7 @@ def _edges(lattice: Lattice, size: int) -> str:
 
 def bodies_below(lattice: Lattice, rules: str, size: int, longest: int) -> str:
     """The (body, head) pairs of one body size that are a rule, or lie below one."""
-    of_size = f"body_id IN (SELECT id FROM {lattice.counts(Sizes(size, size))})"
+    of_size = f"body_id IN (SELECT id FROM {lattice.sets(Sizes(size, size))})"
     selects = [f"SELECT body_id, head_id, confidence FROM {rules} WHERE {of_size}"]
     if size < longest:
         selects.append(

@@ -7,9 +7,10 @@ from minerule_sql.binder.query import Role, SideAggregate
 from minerule_sql.measures import MEASURES, type_of
 from minerule_sql.planner.plan import Plan
 from minerule_sql.quoting import identifier
-from minerule_sql.sql.text import ascending, lines, listed, where
+from minerule_sql.sql.text import lines, listed, where
 
 Sides = Mapping[Role, str]  # for each side, a relation of (id, items)
+Key = tuple[str, bool]  # a column, and whether it descends
 _COUNTS = ("count", "body_count", "head_count", "group_count")
 
 
@@ -59,7 +60,7 @@ def _side_columns(
     return lines(
         f"(SELECT id AS {role}_id, {listed(columns)}",
         f" FROM (SELECT *, {ranks}",
-        f"       FROM (FROM {sides} WHERE id IN (SELECT {role}_id FROM {used})),",
+        f"       FROM (SELECT id, items FROM {sides} WHERE id IN (SELECT {role}_id FROM {used})),",
         f"            (SELECT {lookups} FROM {plan.table('items')})))",
     )
 
@@ -103,31 +104,33 @@ def passing(plan: Plan, splits: str, sides: Sides) -> str:
     )
 
 
-def _fixed_order(plan: Plan) -> str:
+def _fixed_order(plan: Plan) -> list[Key]:
     """Ids follow size, then the items' counts and values: nothing that differs between runs."""
-    return ascending(f"result.{role}_id" for role in plan.query.roles)
+    return [(f"{role}_id", False) for role in plan.query.roles]
+
+
+def default_order(plan: Plan) -> list[Key]:
+    by_part = [("part", False)] if plan.query.baskets.partition_keys else []
+    by_confidence = [("confidence", True)] if plan.query.is_rules else []
+    return [*by_part, *by_confidence, ("count", True), *_fixed_order(plan)]
+
+
+def _keys(keys: list[Key]) -> str:
+    """They are qualified, so that a title such as `count` is not taken for one of our columns."""
+    return listed(f"result.{name} {'DESC' if down else 'ASC'} NULLS LAST" for name, down in keys)
 
 
 def _order(plan: Plan) -> str:
-    """Its columns are qualified, so that a title such as `count` is not taken for one of ours."""
-    query = plan.query
-    keys = listed(
-        query.output.order_by,
-        "result.part ASC" if query.baskets.partition_keys else "",
-        "result.confidence DESC" if query.is_rules else "",
-        "result.count DESC",
-        _fixed_order(plan),
-    )
-    return f"ORDER BY {keys}"
+    return f"ORDER BY {listed(plan.query.output.order_by, _keys(default_order(plan)))}"
 
 
 def cut(plan: Plan, rules: str) -> str:
     """Applies TOP k and LIMIT."""
     query = plan.query
     if query.top:
-        best_first = "ASC" if query.top_by == "p_value" else "DESC"
-        by = f"{query.top_by} {best_first} NULLS LAST" if query.top_by else ""
-        ranking = listed(by, "count DESC", "confidence DESC" * query.is_rules, _fixed_order(plan))
+        by = [(query.top_by, query.top_by != "p_value")] if query.top_by else []
+        by += [("count", True), *[("confidence", True)] * query.is_rules]
+        ranking = _keys(by + _fixed_order(plan))
         rank = f"row_number() OVER (PARTITION BY part ORDER BY {ranking})"
         rules = f"SELECT * FROM ({rules}) result\nQUALIFY {rank} <= {query.top}"
     if query.output.limit:
@@ -150,11 +153,19 @@ def final(plan: Plan, rules: str, sides: Sides) -> str:
     return lines(f"WITH chosen AS MATERIALIZED ({rules})", _ordered(plan, columns(plan), decoded))
 
 
-def final_with_ids(plan: Plan, rules: str) -> str:
-    """The result with each side's id in the place of its lists."""
+def id_columns(plan: Plan) -> dict[str, str]:
+    """The result's columns with each side's id in the place of its lists: title -> our name."""
     lists = {one.name: role for role in plan.query.roles for one in _list_columns(plan, role)}
-    named = {t: f"{lists[n]}_id" if n in lists else n for t, n in columns(plan).items()}
-    return _ordered(plan, named, rules)
+    return {t: f"{lists[n]}_id" if n in lists else n for t, n in columns(plan).items()}
+
+
+def with_ids(plan: Plan, rules: str) -> str:
+    """Those columns in the user's order. Without one, unsorted, with the default order's keys."""
+    names = list(id_columns(plan).values())
+    if plan.query.output.order_by:
+        return _ordered(plan, {name: name for name in names}, rules)
+    names += [name for name, _ in default_order(plan)] + ["body_count"] * plan.query.is_rules
+    return f"SELECT {listed(dict.fromkeys(names))}\nFROM ({rules})"
 
 
 def list_sources(plan: Plan) -> dict[str, tuple[Role, str]]:

@@ -2,9 +2,9 @@
 
 from minerule_sql.binder.query import Role, Sizes
 from minerule_sql.measures import MEASURES
-from minerule_sql.sql.lattice import Lattice
+from minerule_sql.sql.lattice import Lattice, padded_items
 from minerule_sql.sql.levels import level
-from minerule_sql.sql.text import lines, listed, numbered, where
+from minerule_sql.sql.text import lines, where
 
 _OTHER: dict[Role, Role] = {"body": "head", "head": "body"}
 _COLUMNS = "part, body_id, head_id, count, body_count, head_count"
@@ -16,16 +16,17 @@ def rule_sizes(lattice: Lattice) -> Sizes:
 
 def tagged_splits(lattice: Lattice) -> str:
     """A tagged itemset with items of both sides is a rule as it stands."""
-    sizes = lattice.plan.pushed.sizes
-    test = f"heads >= {sizes['head'].least} AND {{k}} - heads >= {sizes['body'].least}"
-    rules = lattice.each_level(
-        lattice.levels(rule_sizes(lattice)), "part, body_id, head_id, count", test
-    )
+    plan, sizes = lattice.plan, lattice.plan.pushed.sizes
+    is_rule = f"heads >= {sizes['head'].least} AND size - heads >= {sizes['body'].least}"
     return lines(
-        "SELECT r.*, b.count AS body_count, h.count AS head_count",
-        f"FROM {rules} r",
-        f"JOIN {lattice.counts(sizes['body'])} b ON b.id = r.body_id",
-        f"JOIN {lattice.counts(sizes['head'])} h ON h.id = r.head_id",
+        "SELECT r.part, b.id AS body_id, h.id AS head_id,",
+        "       r.count, b.count AS body_count, h.count AS head_count",
+        "FROM (SELECT part, count, list_filter(items, lambda i: NOT is_head[i]) AS body_items,",
+        "             list_filter(items, lambda i: is_head[i]) AS head_items",
+        f"      FROM {lattice.sets(test=is_rule)},",
+        f"           (SELECT list(is_head ORDER BY id ASC) AS is_head FROM {plan.table('items')})) r",
+        f"JOIN {lattice.sides('body')} b ON b.items = r.body_items",
+        f"JOIN {lattice.sides('head')} h ON h.items = r.head_items",
     )
 
 
@@ -40,29 +41,31 @@ def first_splits(lattice: Lattice) -> str:
     grown = grown_side(lattice)
     edges = lattice.edges(rule_sizes(lattice))
     source = f"FROM {edges} e\nJOIN {level(lattice.plan, 1)} g ON g.id = e.item"
-    return _splits(lattice, grown, "e", source)
+    return _splits(grown, "e", source)
 
 
 def next_splits(lattice: Lattice, previous: str, size: int) -> str:
     """Moves one more item across, a later one than the last, so that no rule is made twice."""
     grown = grown_side(lattice)
     edges = lattice.edges(Sizes(lattice.plan.pushed.sizes[_OTHER[grown]].least + 1, None))
+    # One key, so that the optimizer cannot join this level before the edges.
+    key = "({}::BIGINT << 32) + {}".format
     source = lines(
         f"FROM {previous} r",
         f"JOIN {edges} e ON e.id = r.{_OTHER[grown]}_id AND e.item > r.last_item",
-        f"JOIN {level(lattice.plan, size)} g ON g.subset{size} = r.{grown}_id AND g.item{size} = e.item",
+        f"JOIN {level(lattice.plan, size)} g",
+        f"  ON {key('g.prefix', 'g.item')} = {key(f'r.{grown}_id', 'e.item')}",
     )
-    return _splits(lattice, grown, "r", source)
+    return _splits(grown, "r", source)
 
 
-def _splits(lattice: Lattice, grown: Role, whole: str, source: str) -> str:
-    plan, rest = lattice.plan, _OTHER[grown]
+def _splits(grown: Role, whole: str, source: str) -> str:
+    rest = _OTHER[grown]
     return lines(
-        f"SELECT e.part, s.id AS {rest}_id, g.id AS {grown}_id, {whole}.count,",
-        f"       s.count AS {rest}_count, g.count AS {grown}_count,",
+        f"SELECT e.part, e.subset AS {rest}_id, g.id AS {grown}_id, {whole}.count,",
+        f"       e.subset_count AS {rest}_count, g.count AS {grown}_count,",
         "       e.size - 1 AS rest_size, e.item AS last_item",
         source,
-        f"JOIN {lattice.counts(Sizes(plan.pushed.sizes[rest].least, None))} s ON s.id = e.subset",
     )
 
 
@@ -89,16 +92,12 @@ def sized(lattice: Lattice, splits: str) -> str:
 
 def sides_to_recount(lattice: Lattice, splits: str, width: int) -> str:
     """The bodies and heads of the rules, each padded to one width by repeating its last item."""
-    padded = listed(
-        f"items[least({at}, len(items))] AS {name}"
-        for at, name in enumerate(numbered("item", width), 1)
-    )
     used = (
-        f"SELECT * FROM {lattice.sides(role)} WHERE len(items) > 1 "
+        f"SELECT id, items FROM {lattice.sides(role)} WHERE size > 1 "
         f"AND id IN (SELECT {role}_id FROM {splits})"
         for role in ("body", "head")
     )
-    return f"SELECT id, {padded} FROM ({' UNION '.join(used)})"
+    return f"SELECT id, {padded_items(width)} FROM ({' UNION '.join(used)})"
 
 
 def recounted(splits: str, counts: str) -> str:

@@ -1,11 +1,9 @@
 """Moves each partition's `min_count` while TOP k looks for the right support."""
 
-from minerule_sql.binder.query import Sizes
 from minerule_sql.planner.plan import Plan
 from minerule_sql.sql.items import counted_entries
-from minerule_sql.sql.lattice import Lattice
 from minerule_sql.sql.levels import level
-from minerule_sql.sql.text import lines
+from minerule_sql.sql.text import lines, union
 
 
 def _count_at(rank: int, counts: str) -> str:
@@ -27,20 +25,13 @@ def lower_support(plan: Plan, items: int, floor: str, which: str = "true") -> st
     )
 
 
-def raise_support(lattice: Lattice, itemsets: int, least_size: int) -> str:
+def raise_support(plan: Plan, itemsets: int, sizes: range) -> str:
     """Raises the support until only so many of the itemsets found so far, and their ties, pass."""
-    counts = lattice.each_level(lattice.levels(Sizes(least_size, None)), "part, count")
+    counts = f"({union(f'SELECT part, count FROM {level(plan, k)}' for k in sizes)})"
     return lines(
-        f"UPDATE {lattice.plan.table('partitions')} own SET min_count = at_rank.count",
+        f"UPDATE {plan.table('partitions')} own SET min_count = at_rank.count",
         f"FROM ({_count_at(itemsets, counts)}) at_rank",
         "WHERE at_rank.part = own.part AND at_rank.count > own.min_count",
-    )
-
-
-def drop_infrequent(plan: Plan, k: int) -> str:
-    return lines(
-        f"DELETE FROM {level(plan, k)} own USING {plan.table('partitions')} pt",
-        "WHERE pt.part = own.part AND own.count < pt.min_count",
     )
 
 

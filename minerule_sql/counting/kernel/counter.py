@@ -7,15 +7,19 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Role
-from minerule_sql.counting.counter import Itemsets
+from minerule_sql.counting.counter import Itemsets, Level
 from minerule_sql.counting.kernel.compiling import Array
 from minerule_sql.counting.kernel.groups import Groups, Items
+from minerule_sql.counting.kernel.levels import Levels
 from minerule_sql.counting.kernel.relations import Sides
 from minerule_sql.counting.workers import Workers
 from minerule_sql.planner.plan import Encoding
+from minerule_sql.sql import levels
 from minerule_sql.sql.dictionary import coded_rows
-from minerule_sql.sql.text import numbered
-from minerule_sql.steps import Compute, Drain, Read, Steps
+from minerule_sql.sql.text import listed, numbered
+from minerule_sql.steps import Compute, Drain, Drop, Read, Steps
+
+_IN_KERNEL = "-- in the compiled kernel"
 
 
 class KernelCounter:
@@ -28,6 +32,7 @@ class KernelCounter:
         self._workers = workers
         self._items: Items | None = None
         self._anchors: Array | None = None
+        self._levels: Levels | None = None
 
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         yield from self._workers.read_settings()
@@ -41,21 +46,68 @@ class KernelCounter:
         return (yield from self._compute("count items", count, 1))
 
     def restart(self) -> None:
-        self._items = self._anchors = None
+        self._items = self._anchors = self._levels = None
 
-    def count_pairs(self, *, narrowed: bool) -> Steps[str]:
+    def keep_frequent(self, level: Level) -> Steps[int | None]:
+        k, name = level.k, levels.level(self._encoding, level.k)
         items = yield from self._read_items()
-        is_live = yield from self._read_ids("L1", items)
-        anchors = yield from self._read_anchors(items, narrowed=narrowed)
+        known = yield from self._read_levels(k - 1, level.carried)
+        anchors = yield from self._read_anchors(items, narrowed=level.narrowed)
+        if k == 2:
+            candidates = yield from self._count_pairs(items, known.last_ids(), anchors, level)
+        else:
+            select = f"FROM {self._encoding.table(f'C{k}')}"
+            candidates = yield Read("hand the candidates to the kernel", select)
 
+        def keep() -> pa.Table:
+            ordered, matrix = known.in_order(candidates)
+            if k == 2:
+                counts = ordered["count"].to_numpy()
+            else:
+                counts = self._groups.count_itemsets(items, matrix, k, anchors)
+            least = items.min_counts
+            return known.keep(ordered, matrix, counts, least, generators=level.only_generators)
+
+        yield Drop(name)  # an earlier search may have counted in SQL
+        return len((yield Compute("count, and keep the frequent", _IN_KERNEL, keep, name, level=k)))
+
+    def combine_levels(self, depth: int, carried: tuple[str, ...]) -> Steps[pa.Table]:
+        known, name = (
+            (yield from self._read_levels(depth, carried)),
+            self._encoding.table("itemsets"),
+        )
+        yield Drop(name)
+        return (yield Compute("combine the levels", _IN_KERNEL, known.table, name))
+
+    def _count_pairs(
+        self, items: Items, live: Array, anchors: Array | None, level: Level
+    ) -> Steps[pa.Table]:
         def count() -> pa.Table:
             # Pairs that may not share a rule are only dropped later, so leave room for them.
             most = 2 * self._encoding.max_patterns + len(items)
-            first, second, counts = self._groups.count_pairs(items, is_live, anchors, most).T
-            ids = {"item1": first.astype(np.int32), "item2": second.astype(np.int32)}
+            first, second, counts = self._groups.count_pairs(
+                items, _mask(live, items), anchors, most
+            ).T
+            ids = {"prefix": first.astype(np.int32), "item": second.astype(np.int32)}
             return pa.table({**ids, "count": counts})
 
-        return (yield from self._compute("count pairs", count, 2))
+        if not level.admitted:
+            return (yield Compute("count pairs", _IN_KERNEL, count))
+        counted = yield from self._compute("count pairs", count, None)
+        return (
+            yield Read("keep the pairs that may share a rule", f"FROM {level.admitted(counted)}")
+        )
+
+    def _read_levels(self, depth: int, carried: tuple[str, ...]) -> Steps[Levels]:
+        """Level 1 is always SQL's, and so are those from before the kernel took over."""
+        items = yield from self._read_items()
+        if self._levels is None:
+            self._levels = Levels(items.parts, carried)
+        for k in range(len(self._levels) + 1, depth + 1):
+            table = levels.level(self._encoding, k)
+            select = f"SELECT {listed(levels.COLUMNS, carried)} FROM {table} ORDER BY id ASC"
+            self._levels.adopt((yield Read(f"hand L{k} to the kernel", select)))
+        return self._levels
 
     def count_itemsets(self, itemsets: Itemsets) -> Steps[str]:
         items = yield from self._read_items()
@@ -80,9 +132,13 @@ class KernelCounter:
 
         return (yield from self._compute("find closures", close, None))
 
+    def _new_groups(self, rows: int, last_code: int) -> Groups:
+        """SparkCounter overrides this, and answers each public method of Groups from shards."""
+        return Groups(self._workers, rows, last_code, related=self._encoding.baskets.relates_sides)
+
     def _load_groups(self, rows: int, last_code: int) -> Steps[None]:
         encoding, baskets = self._encoding, self._encoding.baskets
-        self._groups = Groups(self._workers, rows, last_code, related=baskets.relates_sides)
+        self._groups = self._new_groups(rows, last_code)
         load = partial(self._groups.load_rows, clustered=bool(baskets.clusters))
         yield Drain("stream the coded rows to the kernel", coded_rows(encoding), load)
         if baskets.clusters and encoding.tagged and not baskets.link:
@@ -98,7 +154,7 @@ class KernelCounter:
 
     def _compute(self, label: str, work: Callable[[], pa.Table], level: int | None) -> Steps[str]:
         name = self._encoding.table("counted")
-        yield Compute(label, "-- in the compiled kernel, block by block", work, name, level=level)
+        yield Compute(label, _IN_KERNEL, work, name, level=level)
         return name
 
     def _read_items(self) -> Steps[Items]:
@@ -125,24 +181,25 @@ class KernelCounter:
         )
         return Items(
             column("code", np.int32),
+            parts,
             np.searchsorted(parts, parts, side="right"),
             column("min_count", np.int64),
             np.where(is_head, head_side, body_side).astype(np.int8),
             Sides(is_head, column("thing", np.int32), bool(self._encoding.baskets.link)),
         )
 
-    def _read_ids(self, name: str, items: Items) -> Steps[Array]:
-        table = yield Read(
-            f"hand {name} to the kernel", f"SELECT id FROM {self._encoding.table(name)}"
-        )
-        is_member = np.zeros(len(items), np.bool_)
-        is_member[table["id"].to_numpy()] = True
-        return is_member
-
     def _read_anchors(self, items: Items, *, narrowed: bool) -> Steps[Array | None]:
         if narrowed and self._anchors is None:
-            self._anchors = yield from self._read_ids("anchors", items)
+            select = f"SELECT id FROM {self._encoding.table('anchors')}"
+            table = yield Read("hand the anchors to the kernel", select)
+            self._anchors = _mask(table["id"].to_numpy(), items)
         return self._anchors if narrowed else None
+
+
+def _mask(ids: Array, items: Items) -> Array:
+    is_member = np.zeros(len(items), np.bool_)
+    is_member[ids] = True
+    return is_member
 
 
 def _matrix(table: pa.Table, width: int) -> Array:

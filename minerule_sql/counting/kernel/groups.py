@@ -33,6 +33,7 @@ class Items:
     """Arrays indexed by item id, which starts at 1."""
 
     codes: Array
+    parts: Array
     partition_ends: Array  # the first item of the next partition
     min_counts: Array
     lone_side: Array

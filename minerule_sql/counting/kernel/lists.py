@@ -1,10 +1,9 @@
-"""Builds the result's lists. With millions of rules, a join would spend most of the run on them."""
+"""Builds the result's lists. Each itemset is decoded once, however many rules share it."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from minerule_sql.binder.query import Role
 from minerule_sql.counting.kernel.compiling import Array, compiled
 from minerule_sql.counting.workers import Workers
 
@@ -12,18 +11,14 @@ _CHUNK_ROWS = 2**16
 
 
 def decode(
-    rules: pa.Table,
-    roles: dict[str, Role],
-    sides: dict[Role, pa.Table],
-    lookups: pa.Table,
-    workers: Workers,
+    rules: pa.Table, titles: list[str], sides: pa.Table, lookups: pa.Table, workers: Workers
 ) -> pa.Table:
-    """Replaces the ids in the columns that `roles` names. `lookups` is as its SQL describes it."""
+    """Replaces the ids in those columns. `lookups` is as the SQL that makes it describes."""
     ranks, *shown = (column.chunk(0) for column in lookups.columns)
     rank_of = np.concatenate(([0], ranks.values.to_numpy())).astype(np.int32)
-    lists = {role: _SideLists(table, rank_of, workers) for role, table in sides.items()}
-    for (title, role), values in zip(roles.items(), shown, strict=True):
-        column = lists[role].column(rules[title], values, workers)
+    lists = _SideLists(sides.select(["id", "items"]), rank_of, workers)
+    for title, values in zip(titles, shown, strict=True):
+        column = lists.column(rules[title], values, workers)
         rules = rules.set_column(rules.column_names.index(title), title, column)
     return rules
 
