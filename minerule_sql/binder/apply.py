@@ -208,7 +208,7 @@ def _comparable(
 
 def _fields(column: Column, span: Span, catalog: Catalog) -> dict[str, Column]:
     """A struct's fields by lower-case name. Any other type has none."""
-    if not column.type.startswith("STRUCT(") or member_type(column.type):
+    if not column.type.startswith(("STRUCT(", "TUPLE(")) or member_type(column.type):
         return {}
     schema = catalog.describe(f"SELECT unnest(CAST(NULL AS {column.type}))", span, "the rules")
     return {

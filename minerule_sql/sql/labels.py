@@ -149,9 +149,9 @@ def merged_rows(encoding: Encoding, attribute: Attribute) -> str:
 
 
 def _given_range_meanings(encoding: Encoding, attribute: Attribute) -> str:
-    value, low, high = (
-        f"TRY_CAST({name} AS {bound_type(attribute.type)})" for name in ("c.cell", "low", "high")
-    )
+    # A bound may have a time of day, which a DATE would lose.
+    kind = "TIMESTAMP" if attribute.type == "DATE" else bound_type(attribute.type)
+    value, low, high = (f"TRY_CAST({name} AS {kind})" for name in ("c.cell", "low", "high"))
     source = lines(
         f"{cells(encoding, attribute)} c",
         f"JOIN ({attribute.given_ranges}) given(low, high, closed, shown)",
