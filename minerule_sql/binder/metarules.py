@@ -41,7 +41,8 @@ class Metarule:
                 binder.attributes.offer_ranges(field, f"VALUES {', '.join(rows)}")
 
     def applied_to(self, query: Query) -> Query:
-        terms, aggregates, filters = [], [], {}
+        aggregates: list[SideAggregate] = []
+        terms, filters = [], {}
         for role, predicates in self._predicates.items():
             for test, operator, needed in self._quotas(predicates):
                 name = f"{role}_matches{len(aggregates) + 1}"

@@ -204,11 +204,13 @@ def _mine_partition(statement, key, rows):
     rows_of = [_rows_by_item(side, kept_rows) for side in statement.sides]
     counted, item_counts = _count(statement, vocabulary, groups)
     patterns = [Pattern(key, *found) for found in counted.items()]
-    patterns = [p for p in patterns if _is_offered(vocabulary, item_counts, p)]
-    patterns = [p for p in patterns if _meets_thresholds(statement, p)]
+    offered = [p for p in patterns if _is_offered(vocabulary, item_counts, p)]
+    patterns = [p for p in offered if _meets_thresholds(statement, p)]
     # Itemsets are condensed before the filters, and rules after them.
     if statement.condensed in ITEMSET_KINDS:
-        patterns = [p for p in patterns if ITEMSET_KINDS[statement.condensed](p, patterns)]
+        # With a support for each level, a frequent set can have a subset that is not.
+        rivals = offered if statement.condensed == "GENERATOR" else patterns
+        patterns = [p for p in patterns if ITEMSET_KINDS[statement.condensed](p, rivals)]
     patterns = [p for p in patterns if _passes_filters(statement, p, rows_of)]
     for factor in (Fraction(t.figure) for t in statement.thresholds if t.measure == "interest"):
         patterns = interesting(patterns, factor, vocabulary.ancestry, item_counts)

@@ -177,8 +177,13 @@ def interest(rng, statement):
     statement.thresholds.append(Threshold("interest", rng.choice(("1", "1.1", "1.2", "1.5", "2"))))
 
 
+def condensed_itemsets(rng, statement):
+    rng.choice((merged_bins, chosen_levels, level_supports, level_supports))(rng, statement)
+    strategies.condensed(rng, statement)
+
+
 def _statement(rng, feature):
-    is_itemsets = feature is not interest and rng.random() < 0.3
+    is_itemsets = rng.random() < {interest: 0, condensed_itemsets: 1}.get(feature, 0.3)
     sizes = ((1, 1), (1, 2), (1, 2), (2, 2), (1, 3), None)
     variables = ("ITEMSET",) if is_itemsets else ("BODY", "HEAD")
     statement = Statement([Side(variable, None, rng.choice(sizes)) for variable in variables])
@@ -197,7 +202,7 @@ def _statement(rng, feature):
         replace(side, element=element)
         for side, element in zip(statement.sides, elements, strict=True)
     ]
-    if any(threshold.level for threshold in supports):
+    if statement.condensed == "MAXIMAL" or any(threshold.level for threshold in supports):
         statement.thresholds = supports
     return statement
 
