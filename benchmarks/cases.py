@@ -117,7 +117,7 @@ def pushed(name: str, condition: str, afterwards: str) -> Case:
     return Case(name, inputs.PRICED_RETAIL, 0.0001, ours, [everything], [faster(3)])
 
 
-ITEM = 10515  # in 1% of retail's baskets
+ITEM = 956  # in 1% of retail's baskets, and the head of 947 of its rules
 LATER = "BODY.day < HEAD.day"
 CONDITIONS = [
     over_days("head on a later day", LATER, queries.FIRST_AND_LAST_DAY),
@@ -134,11 +134,11 @@ CONDITIONS = [
         inputs.STORES,
         0,
         Ours(
-            rules(source="sales PARTITION BY store GROUP BY basket", support="4 GROUPS"),
+            rules(source="sales PARTITION BY store GROUP BY basket", support="3 GROUPS"),
             compared="""SELECT [x * 1000 + store FOR x IN body] AS body,
                 [head[1] * 1000 + store] AS head, count FROM answer""",
         ),
-        [Ours(rules("stocked", support="4 GROUPS"), "one partition")],
+        [Ours(rules("stocked", support="3 GROUPS"), "one partition")],
         [costs(3)],
     ),
     Case(  # ten times the clusters cost at most 10x if linear, and up to 100x if quadratic
@@ -224,7 +224,7 @@ TABLES = [
     Case(
         "one-hot, 100,000 by 2,000",
         inputs.ONE_HOT,
-        0.003,
+        0.001,
         Ours(statement(ANY_HEAD, "PRESENT COLUMNS(*)", "sales")),
         [Mlxtend(ANY_HEAD)],
         [faster(5), memory_share(1)],

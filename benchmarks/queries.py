@@ -74,7 +74,7 @@ TOP_100 = f"""MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFI
     FROM {BASKETS} EXTRACTING TOP 100 RULES WITH CONFIDENCE: 0.5"""
 FIRST_100 = f"{rules(support='$least GROUPS')} ORDER BY support DESC, confidence DESC LIMIT 100"
 
-SAMPLE = 1000  # the join is timed on one basket in so many
+SAMPLE = 2000  # the join is timed on one basket in so many
 RECOMMEND = f"APPLY RULES rules TO item FROM {BASKETS} RETURNING TOP 5 RECOMMENDATIONS"
 RECOMMEND_BY_JOIN = f"""
     WITH sample AS (

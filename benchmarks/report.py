@@ -58,12 +58,7 @@ def _machine() -> str:
 
 def markdown(verdicts: Verdicts, outcomes: Sequence[Outcome]) -> str:
     parts = [f"### {group}\n\n{_table(rows)}" for group, rows in verdicts.items()]
-    notes = [
-        f"- {outcome.case.name}: {note}"
-        for outcome in outcomes
-        for note in outcome.faults()
-        + [f"{rival.name} {note}" for rival in outcome.rivals for note in rival.notes]
-    ]
+    notes = [f"- {each.case.name}: {note}" for each in outcomes for note in each.notes()]
     statuses = [verdict.status for rows in verdicts.values() for verdict in rows]
     tally = ", ".join(f"{statuses.count(each)} {each}" for each in sorted(set(statuses) - {""}))
     return "\n\n".join(filter(None, [*parts, "\n".join(notes), tally, _machine()])) + "\n"
@@ -122,5 +117,5 @@ def _chart(path: Path, verdicts: Verdicts) -> None:
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
+    figure.legend(loc="outside upper right")
     figure.savefig(path, dpi=110)

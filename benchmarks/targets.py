@@ -111,6 +111,10 @@ class Outcome:
             ]
         return faults
 
+    def notes(self) -> list[str]:
+        quirks = [f"{rival.name} {note}" for rival in self.rivals for note in rival.notes]
+        return self.faults() + quirks + ["the answer is empty"] * (self.ours.rows == 0)
+
     def verdicts(self) -> list[Verdict]:
         return [self.judge(target) for target in self.case.targets]
 
@@ -144,7 +148,7 @@ class Outcome:
             return peak and rival.peak_bytes and peak / rival.peak_bytes
         if quantity is Quantity.COST_BEYOND:
             mining = self.rivals[1].seconds
-            return mining and (seconds - mining) / rival.seconds
+            return mining and max(0, seconds - mining) / rival.seconds
         return {
             Quantity.SPEED: rival.seconds / seconds,
             Quantity.COST: seconds / rival.seconds,
