@@ -29,7 +29,8 @@ def _generalisations(plan: Plan, sides: str, role: Role) -> str:
     )
     return lines(
         "(WITH RECURSIVE",
-        f"used AS (SELECT id, items FROM {sides} WHERE id IN (SELECT {role}_id FROM {plan.table('rules')})),",
+        f"used AS (SELECT id, items FROM {sides}",
+        f"         WHERE id IN (SELECT {role}_id FROM {plan.table('rules')})),",
         f"stands_for AS ({stands_for}),",
         "replaced AS (",
         "  SELECT id, items, []::INTEGER[] AS done FROM used",
