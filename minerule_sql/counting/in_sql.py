@@ -32,7 +32,7 @@ class SqlCounter:
     def keep_frequent(self, level: Level) -> Steps[int | None]:
         encoding, k = self._encoding, level.k
         if k == 2:
-            rows = yield from self.occurrences(narrowed=level.narrowed)
+            rows = yield from self._rows(narrowed=level.narrowed)
             roles = (role for role in ("body", "head") if role not in self._single_sides)
             counted = counts.pairs(encoding, rows, [str(role == "head") for role in roles])
             counted = level.admitted(counted) if level.admitted else counted
@@ -55,7 +55,7 @@ class SqlCounter:
 
     def count_itemsets(self, itemsets: Itemsets) -> Steps[str]:
         if self._encoding.baskets.relates_sides:
-            rows = yield from self.occurrences(narrowed=itemsets.narrowed)
+            rows = yield from self._rows(narrowed=itemsets.narrowed)
             return counts.related_itemsets(self._encoding, itemsets.table, itemsets.width, rows)
         words = yield from self._bitmaps(narrowed=itemsets.narrowed)
         return counts.itemsets(itemsets.table, itemsets.width, words)
@@ -68,6 +68,11 @@ class SqlCounter:
         label = "list each group's frequent items"
         yield from self._once(label, counts.occurrences(self._encoding), "occurrences")
         return counts.searched(self._encoding, narrowed=narrowed)
+
+    def _rows(self, *, narrowed: bool) -> Steps[str]:
+        if self._encoding.baskets.link:
+            yield from self._once("link each group's items", counts.links(self._encoding), "links")
+        return (yield from self.occurrences(narrowed=narrowed))
 
     def _bitmaps(self, *, narrowed: bool) -> Steps[str]:
         rows = yield from self.occurrences(narrowed=narrowed)

@@ -9,7 +9,7 @@ from minerule_sql.binder.query import Role
 from minerule_sql.counting.counter import Itemsets
 from minerule_sql.counting.in_sql import SqlCounter
 from minerule_sql.errors import MineRuleError
-from minerule_sql.mining.encode import encode, link_items
+from minerule_sql.mining.encode import encode
 from minerule_sql.mining.guards import guard_product
 from minerule_sql.mining.notes import counted
 from minerule_sql.mining.run import Run
@@ -148,7 +148,6 @@ def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
 def _measure(run: Run, application: Application) -> Steps[tuple[str, str]]:
     encoding = run.encoding
     run.counter.restart()
-    yield from link_items(run)
     sets = apply_counts.rule_sets(encoding)
     yield Create("list each rule's itemsets", sets, encoding.table("sets"))
     found = yield from _by_size(run, ROLES, partial(_count_level, run))

@@ -1,6 +1,6 @@
 """From the source to counted codes: SQL on each row, statistics that merge, SQL on each group."""
 
-from minerule_sql.binder.query import Clusters, Thresholds
+from minerule_sql.binder.query import Clusters, Link, Thresholds
 from minerule_sql.errors import MineRuleError
 from minerule_sql.mining import notes
 from minerule_sql.mining.gathering import gathered
@@ -25,6 +25,8 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     yield from _dictionary(run)
     if baskets.clusters:
         yield from _clusters(run, baskets.clusters)
+    if baskets.link:
+        yield from _spots(run, baskets.link)
     [(run.rows, last_code)] = (yield Fetch("size the input", dictionary.size(encoding))) or [(0, 0)]
     counts = yield from run.counter.count_codes(run.rows, last_code)
     yield Create("count the items", f"SELECT * FROM {counts}", table("C1"), level=1)
@@ -100,27 +102,25 @@ def _clusters(run: Run, bound: Clusters) -> Steps[None]:
     )
     if not encoding.tagged:
         return
-    if not bound.order:
-        yield from guard_product(
-            run,
-            "pairs of clusters",
-            "Cluster more coarsely, leave out the largest groups, or compare the keys with < or =.",
-            clusters.most_cluster_pairs(encoding),
-            clusters.cluster_pairs(encoding, bound),
+    if bound.order:
+        runs = clusters.ordered_runs(encoding, bound.order)
+    else:
+        pairs = clusters.cluster_pairs(encoding, bound)
+        way_out = (
+            "Cluster more coarsely, leave out the largest groups, or compare keys with < or =."
         )
+        at_most = clusters.most_pairs(encoding.table("clusters"))
+        yield from guard_product(run, "pairs of clusters", way_out, at_most, pairs)
+        runs = clusters.runs(pairs)
+    yield PerGroup("pair the clusters", runs, encoding.table("cluster_runs"))
+
+
+def _spots(run: Run, link: Link) -> Steps[None]:
+    encoding, table = run.encoding, run.encoding.table("spots")
     yield PerGroup(
-        "pair the clusters", clusters.partners(encoding, bound), encoding.table("partners")
+        "number the values that the link compares", clusters.spots(encoding, link), table
     )
-
-
-def link_items(run: Run) -> Steps[None]:
-    """After the items table: which of its items the linking condition joins, in each group."""
-    encoding, link = run.encoding, run.encoding.baskets.link
-    if not link:
-        return
-    rows = clusters.linkable_rows(encoding, link)
-    yield PerGroup("keep the rows that can be linked", rows, encoding.table("linkable"))
-    pairs = clusters.row_pairs(encoding, link)
-    way_out = "Raise the support, leave out the largest groups, or compare keys under CLUSTER BY."
-    yield from guard_product(run, "linked rows", way_out, clusters.most_row_pairs(encoding), pairs)
-    yield PerGroup("link the rows", f"SELECT DISTINCT * FROM ({pairs})", encoding.table("links"))
+    pairs = clusters.spot_pairs(encoding, link)
+    way_out = "Compare coarser values, leave out the largest groups, or use CLUSTER BY."
+    yield from guard_product(run, "linked rows", way_out, clusters.most_pairs(table), pairs)
+    yield PerGroup("link those values", clusters.runs(pairs), encoding.table("spot_runs"))

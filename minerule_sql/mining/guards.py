@@ -10,7 +10,8 @@ from minerule_sql.sql import diagnosis
 from minerule_sql.steps import PIECES, Fetch, Steps, Tally
 
 # Pairs of clusters or rows are narrow and may spill, so they get more room than patterns do.
-_PAIRS_PER_PATTERN = 10
+_ROWS_PER_PATTERN = 10
+_PAIRS_PER_PATTERN = 60  # they are stored as bits
 _PAIRS_PER_ROW = 50
 _LARGE_GROUP = 20
 
@@ -62,7 +63,7 @@ def guard_product(
     """
     if rows:
         at_most = yield from gathered(run.encoding, f"bound the {what}", at_most)
-    limit = _PAIRS_PER_PATTERN * run.encoding.max_patterns
+    limit = (_PAIRS_PER_PATTERN if rows else _ROWS_PER_PATTERN) * run.encoding.max_patterns
     for (size,) in (yield Fetch(f"bound the {what}", at_most)):
         if size <= limit:
             return

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import count
 
 from minerule_sql.counting.counter import Level, TooManyPairsError
-from minerule_sql.mining.encode import link_items
 from minerule_sql.mining.guards import refuse
 from minerule_sql.mining.run import Run
 from minerule_sql.planner.plan import Plan
@@ -53,7 +52,6 @@ def _first_level(run: Run, plan: Plan) -> Steps[int | None]:
     )
     yield from _guard_level(run, 1, found)
     run.counter.restart()
-    yield from link_items(run)
     first = levels.first_level(plan)
     found = yield Create("keep the frequent", first, levels.level(plan, 1), level=1)
     return found

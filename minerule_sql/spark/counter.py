@@ -23,7 +23,7 @@ from minerule_sql.spark.frames import Pieces
 from minerule_sql.spark.parcels import Parcel
 from minerule_sql.spark.shard import Script, ShardError
 
-Block = dict[str, Parcel]  # a shard's coded `rows`, and any `runs` and `links`
+Block = dict[str, Parcel]  # a shard's coded `rows`, and any `runs`
 Closures = tuple[Array, Array, Array]
 _SHARD_PAIRS = 50_000_000  # at least so many may occur on a shard, frequent or not
 
@@ -54,7 +54,7 @@ class Kernel:
 
     last_code: int
     related: bool
-    clustered: bool = False
+    places: int = 0
 
     def call(self, method: Callable[..., Any], arguments: Any, blocks: Iterable[Block]) -> Any:
         for block in blocks:
@@ -91,11 +91,9 @@ class Kernel:
         workers, rows = Workers(bytearray(1), memory=2**62), block["rows"].table
         with workers.resources:
             groups = Groups(workers, len(rows), self.last_code, related=self.related)
-            groups.load_rows(rows.to_batches(), clustered=self.clustered)
+            groups.load_rows(rows.to_batches(), places=self.places)
             if "runs" in block:
                 groups.load_runs(block["runs"].table.to_batches())
-            if "links" in block:
-                groups.load_links(block["links"].table.to_batches())
             yield groups
 
 
@@ -109,15 +107,12 @@ class ShardedGroups:
         self._blocks: Pieces | None = None
         self._blocks_scope = scope.enter_context(ExitStack())
 
-    def load_rows(self, script: Script, *, clustered: bool) -> None:
-        self._kernel = replace(self._kernel, clustered=clustered)
+    def load_rows(self, script: Script, *, places: int) -> None:
+        self._kernel = replace(self._kernel, places=places)
         self._load("rows", script)
 
     def load_runs(self, script: Script) -> None:
         self._load("runs", script)
-
-    def load_links(self, script: Script) -> None:
-        self._load("links", script)
 
     def restart(self) -> None:
         """No pass leaves anything behind."""

@@ -1,8 +1,12 @@
-"""Clusters, which of them may pair, and which items a linking condition joins."""
+"""Which parts of a group may hold a body and its head.
 
-from minerule_sql.binder.query import Clusters, Link
+A spot is the rows of a cluster that a linking condition cannot tell apart. The partners of a place,
+a cluster or a spot, are stored as runs: those from `first` to `last` whose bit (modulo 64) is set.
+"""
+
+from minerule_sql.binder.query import Clusters, KeyOrder, Link
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.sql.dictionary import coded_rows
+from minerule_sql.sql.dictionary import join_clusters
 from minerule_sql.sql.groups import members
 from minerule_sql.sql.text import ascending, lines, listed, where
 
@@ -30,71 +34,68 @@ def clusters(encoding: Encoding, bound: Clusters) -> str:
 def cluster_pairs(encoding: Encoding, bound: Clusters) -> str:
     table = encoding.table("clusters")
     return lines(
-        "SELECT body.gid, body.cluster, head.cluster AS partner",
+        "SELECT body.gid, body.cluster AS place, head.cluster AS partner",
         f"FROM {table} body JOIN {table} head ON body.gid = head.gid",
         where([bound.pairing, *(f"{role}.can_be_{role}" for role in bound.filters)]),
     )
 
 
-def most_cluster_pairs(encoding: Encoding) -> str:
-    sizes = f"SELECT count(*) AS n FROM {encoding.table('clusters')} GROUP BY gid"
+def most_pairs(table: str) -> str:
+    sizes = f"SELECT count(*) AS n FROM {table} GROUP BY gid"
     return f"SELECT coalesce(sum(n::HUGEINT * n), 0) AS n FROM ({sizes})"
 
 
-def partners(encoding: Encoding, bound: Clusters) -> str:
-    """For each body cluster, the runs `first` to `last` of head clusters that it may pair with."""
-    if order := bound.order:
-        run = f"(PARTITION BY {listed('gid', order.equal)})"
-        first = f"min(cluster) OVER {run}"
-        if order.key:
-            first = "cluster" if order.operator.endswith("=") else "cluster + 1"
-        return lines(
-            f"SELECT gid, cluster, {first} AS first, max(cluster) OVER {run} AS last",
-            f"FROM {encoding.table('clusters')}",
-        )
-    run = "partner - row_number() OVER (PARTITION BY gid, cluster ORDER BY partner ASC) AS run"
+def runs(pairs: str) -> str:
+    """Packs each place's partners 64 to a row."""
     return lines(
-        "SELECT gid, cluster, min(partner) AS first, max(partner) AS last",
-        f"FROM (SELECT *, {run} FROM ({cluster_pairs(encoding, bound)}))",
-        "GROUP BY gid, cluster, run",
+        "SELECT gid, place, partner >> 6 << 6 AS first, first + 63 AS last,",
+        "       bit_or(1::UBIGINT << (partner & 63)::UBIGINT) AS bits",
+        f"FROM ({pairs}) GROUP BY gid, place, first",
     )
 
 
-def pair_sides(encoding: Encoding, body: str, head: str) -> str:
-    """The FROM clause that pairs rows of a group, named body and head, in permitted clusters."""
-    if not encoding.baskets.clusters:
+def ordered_runs(encoding: Encoding, order: KeyOrder) -> str:
+    """Under an order each cluster has one run, found without comparing any two."""
+    run = f"(PARTITION BY {listed('gid', order.equal)})"
+    first = f"min(cluster) OVER {run}"
+    if order.key:
+        first = "cluster" if order.operator.endswith("=") else "cluster + 1"
+    return lines(
+        f"SELECT gid, cluster AS place, {first} AS first, max(cluster) OVER {run} AS last,",
+        "       ~0::UBIGINT AS bits",
+        f"FROM {encoding.table('clusters')}",
+    )
+
+
+def pair_sides(encoding: Encoding, body: str, head: str, place: str = "cluster") -> str:
+    """The FROM clause that pairs a group's rows, named body and head, by `cluster` or `spot`."""
+    if place == "cluster" and not encoding.baskets.clusters:
         return f"FROM {body} body JOIN {head} head ON body.gid = head.gid"
     return lines(
         f"FROM {body} body",
-        f"JOIN {encoding.table('partners')} run",
-        "  ON run.gid = body.gid AND run.cluster = body.cluster",
-        f"JOIN {head} head ON head.gid = body.gid AND head.cluster BETWEEN run.first AND run.last",
+        f"JOIN {encoding.table(f'{place}_runs')} run",
+        f"  ON run.gid = body.gid AND run.place = body.{place}",
+        f"JOIN {head} head ON head.gid = body.gid AND head.{place} BETWEEN run.first AND run.last",
+        f"  AND (run.bits >> (head.{place} & 63)::UBIGINT) & 1 = 1",
     )
 
 
-def linkable_rows(encoding: Encoding, link: Link) -> str:
-    cluster = "r.cluster" if encoding.baskets.clusters else "0 AS cluster"
+def spots(encoding: Encoding, link: Link) -> str:
+    """Numbers each group's spots from 0, cluster by cluster."""
+    cluster = "c.cluster" if encoding.baskets.clusters else "0 AS cluster"
     values = (f"r.{column}" for column in link.columns)
+    number = f"row_number() OVER (PARTITION BY gid ORDER BY {ascending('cluster', link.columns)})"
     return lines(
-        f"SELECT DISTINCT {listed('r.gid', cluster, 'i.id AS item, i.is_head, i.thing', values)}",
-        f"FROM ({coded_rows(encoding, link.columns)}) r",
-        f"JOIN {encoding.table('items')} i USING (code)",
+        f"SELECT *, ({number} - 1)::INTEGER AS spot",
+        f"FROM (SELECT DISTINCT {listed('r.gid', cluster, values)} FROM {members(encoding)} r",
+        f"{join_clusters(encoding)})",
     )
 
 
-def most_row_pairs(encoding: Encoding) -> str:
-    pairs = "count(*) FILTER (is_head)::HUGEINT * count(*) FILTER (NOT is_head) AS n"
-    sizes = f"SELECT {pairs} FROM {encoding.table('linkable')} GROUP BY gid"
-    return f"SELECT coalesce(sum(n), 0) AS n FROM ({sizes})"
-
-
-def row_pairs(encoding: Encoding, link: Link) -> str:
-    """Each body and head item that the condition links, with the pair of clusters as `unit`."""
-    table = encoding.table("linkable")
-    sides = (f"(FROM {table} WHERE NOT is_head)", f"(FROM {table} WHERE is_head)")
+def spot_pairs(encoding: Encoding, link: Link) -> str:
+    table = encoding.table("spots")
     return lines(
-        "SELECT body.gid, body.item AS body_item, head.item AS head_item,",
-        "       (body.cluster::BIGINT << 32) + head.cluster AS unit",
-        pair_sides(encoding, *sides),
-        where(["(body.thing <> head.thing OR body.cluster <> head.cluster)", link.condition]),
+        "SELECT body.gid, body.spot AS place, head.spot AS partner",
+        pair_sides(encoding, table, table),
+        where([link.condition]),
     )

@@ -24,6 +24,20 @@ def occurrences(encoding: Encoding) -> str:
     )
 
 
+def links(encoding: Encoding) -> str:
+    """Each body and head item that the condition links, with the pair of clusters as `unit`."""
+    return lines(
+        "WITH placed AS (SELECT DISTINCT gid, cluster, spot, id, is_head, thing",
+        f"  FROM ({coded_rows(encoding)}) JOIN {encoding.table('items')} USING (code))",
+        "SELECT DISTINCT body.gid, body.id AS body_item, head.id AS head_item,",
+        "       (body.cluster::BIGINT << 32) + head.cluster AS unit",
+        pair_sides(
+            encoding, "(FROM placed WHERE NOT is_head)", "(FROM placed WHERE is_head)", "spot"
+        ),
+        "WHERE body.thing <> head.thing OR body.cluster <> head.cluster",
+    )
+
+
 def searched(encoding: Encoding, *, narrowed: bool) -> str:
     """The occurrences in the groups that are searched."""
     table = encoding.table("occurrences")

@@ -4,11 +4,9 @@ An entry is a partition's value of an element. Its code is its number or, where 
 tagged, twice that for a body and one more for a head. No entry has code 0.
 """
 
-from collections.abc import Iterable
-
 from minerule_sql.binder.query import Element, Role
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.sql.groups import counted_rows, members, partition_keys, partition_of
+from minerule_sql.sql.groups import NULL_SAFE, counted_rows, members, partition_keys, partition_of
 from minerule_sql.sql.labels import meanings
 from minerule_sql.sql.text import all_of, ascending, lines, listed, same, union, where
 
@@ -117,26 +115,36 @@ def _join_dictionary(encoding: Encoding, element: Element) -> str:
     )
 
 
-def coded_rows(encoding: Encoding, extra: Iterable[str] = ()) -> str:
-    """What the counters read: (gid, code), with `cluster` under CLUSTER BY. Rows may repeat."""
+def join_clusters(encoding: Encoding) -> str:
+    """Gives rows `r` their cluster `c`, if there are clusters."""
+    if not (clusters := encoding.baskets.clusters):
+        return ""
+    matches = same("r", "c", ["gid", *(key.name for key in clusters.keys)])
+    return f"JOIN {encoding.table('clusters')} c ON {all_of(matches)}"
+
+
+def coded_rows(encoding: Encoding) -> str:
+    """What the counters read: gid and code, then any cluster, and any spot. Rows may repeat."""
     baskets, selects = encoding.baskets, []
+    places, joins = "c.cluster" if baskets.clusters else "", [join_clusters(encoding)]
+    if baskets.link:
+        matches = ["s.gid = r.gid", *same("r", "s", baskets.link.columns, NULL_SAFE)]
+        matches += ["s.cluster = c.cluster"] if baskets.clusters else []
+        places = "s.cluster, s.spot"
+        joins.append(f"JOIN {encoding.table('spots')} s ON {all_of(matches)}")
     for element in baskets.distinct_elements:
         roles = _roles(encoding, element) if encoding.tagged else ["body"]
         tests = [_may_be(encoding, role) for role in roles]
-        code, joins, test = "d.entry", [], tests[0]
-        if clusters := baskets.clusters:
-            matches = same("r", "c", ["gid", *(key.name for key in clusters.keys)])
-            joins.append(f"JOIN {encoding.table('clusters')} c ON {all_of(matches)}")
+        code, sides, test = "d.entry", "", tests[0]
         if len(roles) == 2:
-            joins.append("CROSS JOIN (VALUES (0), (1)) side(is_head)")
-            code = "2 * d.entry + side.is_head"
+            code, sides = "2 * d.entry + side.is_head", "CROSS JOIN (VALUES (0), (1)) side(is_head)"
             if tests != ["true", "true"]:
                 test = f"CASE side.is_head WHEN 0 THEN {tests[0]} ELSE {tests[1]} END"
         elif encoding.tagged:
             code = f"2 * d.entry + {int(roles == ['head'])}"
-        columns = listed("r.gid", f"{code} AS code", "c.cluster" if clusters else "")
-        select = f"SELECT {listed(columns, (f'r.{column}' for column in extra))}"
-        selects.append(lines(select, _join_dictionary(encoding, element), *joins, where([test])))
+        select = f"SELECT {listed('r.gid', f'{code} AS code', places)}"
+        source = _join_dictionary(encoding, element)
+        selects.append(lines(select, source, *joins, sides, where([test])))
     if encoding.counter_counts_groups:
         selects.append(f"SELECT gid, 0 FROM {members(encoding)} WHERE value1 IS NULL")
     return union(selects)

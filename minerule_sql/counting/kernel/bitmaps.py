@@ -82,9 +82,9 @@ def holders_of(starts: Array, items: Array, wanted: Array) -> tuple[Array, Array
     groups, rows = np.empty(spare + 1, np.int32), np.empty(spare + 1, np.int32)
     for group in range(len(starts) - 1):
         for row in range(starts[group], starts[group + 1]):
-            item = np.uint64(items[np.uint64(row)])
-            after = item + ONE
-            is_wanted = wanted[item] < wanted[after]
+            own = np.uint64(items[np.uint64(row)])
+            after = own + ONE
+            is_wanted = wanted[own] < wanted[after]
             at = np.uint64(bounds[after] if is_wanted else spare)
             groups[at], rows[at] = group, row
             bounds[after] += is_wanted

@@ -139,18 +139,13 @@ class KernelCounter:
     def _load_groups(self, rows: int, last_code: int) -> Steps[None]:
         encoding, baskets = self._encoding, self._encoding.baskets
         self._groups = self._new_groups(rows, last_code)
-        load = partial(self._groups.load_rows, clustered=bool(baskets.clusters))
+        places = 2 if baskets.link else 1 if baskets.clusters else 0
+        load = partial(self._groups.load_rows, places=places)
         yield Drain("stream the coded rows to the kernel", coded_rows(encoding), load)
-        if baskets.clusters and encoding.tagged and not baskets.link:
-            select = f"SELECT gid, cluster, first, last FROM {encoding.table('partners')}"
-            yield Drain(
-                "stream the clusters' partners to the kernel", select, self._groups.load_runs
-            )
-
-    def _load_links(self) -> Steps[None]:
-        key = "(body_item::BIGINT << 32) + head_item"
-        select = f"SELECT gid, {key} AS key, unit FROM {self._encoding.table('links')}"
-        yield Drain("stream the links to the kernel", select, self._groups.load_links)
+        if places and encoding.tagged:
+            table = encoding.table("spot_runs" if baskets.link else "cluster_runs")
+            select = f"SELECT gid, place, first, last, bits FROM {table}"
+            yield Drain("stream the partners to the kernel", select, self._groups.load_runs)
 
     def _compute(self, label: str, work: Callable[[], pa.Table], level: int | None) -> Steps[str]:
         name = self._encoding.table("counted")
@@ -163,8 +158,6 @@ class KernelCounter:
             select = f"SELECT {columns} FROM {self._encoding.table('items')}"
             self._items = self._by_id((yield Read("hand the items to the kernel", select)))
             self._groups.restart()
-            if self._encoding.baskets.link:
-                yield from self._load_links()
         return self._items
 
     def _by_id(self, table: pa.Table) -> Items:
@@ -179,13 +172,17 @@ class KernelCounter:
         body_side, head_side = (
             number * (role in self._single_sides) for number, role in ((1, "body"), (2, "head"))
         )
+        things, twins = column("thing", np.int32), np.zeros(len(parts), np.int32)
+        if self._encoding.baskets.relates_sides:
+            sums = np.bincount(things, np.arange(len(things)))  # a thing is at most two items
+            twins = (sums[things] - np.arange(len(things))).astype(np.int32)
+        lone_side = np.where(is_head, head_side, body_side).astype(np.int8)
         return Items(
             column("code", np.int32),
             parts,
             np.searchsorted(parts, parts, side="right"),
             column("min_count", np.int64),
-            np.where(is_head, head_side, body_side).astype(np.int8),
-            Sides(is_head, column("thing", np.int32), bool(self._encoding.baskets.link)),
+            Sides(is_head, twins, lone_side, bool(self._encoding.baskets.link)),
         )
 
     def _read_anchors(self, items: Items, *, narrowed: bool) -> Steps[Array | None]:

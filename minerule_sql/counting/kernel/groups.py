@@ -15,8 +15,7 @@ from minerule_sql.counting.kernel.relations import (
     Related,
     Relations,
     Sides,
-    by_group,
-    cluster_masks,
+    relate,
 )
 from minerule_sql.counting.kernel.shelf import Blocks, Shelf
 from minerule_sql.counting.workers import Workers
@@ -26,6 +25,7 @@ _THREAD_ROWS = 10_000  # fewer are not worth a thread of their own
 _SHELF_BYTES = 2**27  # past this, the system's file cache serves nearly as well
 _PAIR_CELLS = 2**23
 _BITMAP_BYTES_PER_ROW = 32
+_RUN_TYPES: list[type] = [np.int64, np.int32, np.int32, np.int32, np.uint64]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Items:
     parts: Array
     partition_ends: Array  # the first item of the next partition
     min_counts: Array
-    lone_side: Array
     sides: Sides
 
     def __len__(self) -> int:
@@ -69,13 +68,12 @@ class Groups:
         self._working = Blocks(0, self._shelf())
         self._focus: _Focus | None = None
         self._projection: _Projection | None = None
-        self._runs = self._buckets([np.int64, np.int32, np.int32, np.int32], ())
-        self._links = self._buckets([np.int64, np.int64, np.int64], ())
+        self._runs = self._buckets(_RUN_TYPES, ())
         self._stop = np.frombuffer(workers.stop, np.uint8)
 
-    def load_rows(self, batches: Iterable[pa.RecordBatch], *, clustered: bool) -> None:
-        """Takes (gid, code) or (gid, code, cluster)."""
-        rows = self._buckets([np.int64, *[np.int32] * (1 + clustered)], batches)
+    def load_rows(self, batches: Iterable[pa.RecordBatch], *, places: int) -> None:
+        """Takes (gid, code) with so many of (cluster, spot)."""
+        rows = self._buckets([np.int64, *[np.int32] * (1 + places)], batches)
 
         def group(block: int) -> None:
             self._coded[block] = grouping.group_rows(*rows.take(block))
@@ -84,12 +82,8 @@ class Groups:
         rows.shelf.close()
 
     def load_runs(self, batches: Iterable[pa.RecordBatch]) -> None:
-        """Takes (gid, cluster, first, last)."""
-        self._runs = self._buckets([np.int64, np.int32, np.int32, np.int32], batches)
-
-    def load_links(self, batches: Iterable[pa.RecordBatch]) -> None:
-        """Takes (gid, key, unit)."""
-        self._links = self._buckets([np.int64, np.int64, np.int64], batches)
+        """Takes (gid, place, first, last, bits)."""
+        self._runs = self._buckets(_RUN_TYPES, batches)
 
     def restart(self) -> None:
         self._focus = self._projection = None
@@ -127,7 +121,7 @@ class Groups:
                 else:
                     pairs.add_pairs(starts, members, rows, self._stop)
             found = np.empty((min(most, len(rows.cells)), 3), np.int64)
-            size = pairs.frequent_pairs(rows, row_starts, items.min_counts, items.lone_side, found)
+            size = pairs.frequent_pairs(rows, row_starts, items.min_counts, items.sides.lone, found)
             totals.append(size)
             return found[:size].copy()
 
@@ -243,21 +237,19 @@ class Groups:
         self._focus = _Focus(is_live, narrowed)
 
     def _recoded(self, block: int, item_of: Array, is_anchor: Array) -> tuple[Array, ...]:
-        gids, row_starts, codes, *clusters = self._coded[block]
+        gids, row_starts, codes, *places = self._coded[block]
         starts, members = grouping.to_items(row_starts, codes, item_of, is_anchor)
-        if not self._related:
+        if not places:
             return starts, members
-        cluster = clusters[0] if clusters else np.zeros_like(codes)
-        masks = cluster_masks(row_starts, item_of[codes], cluster, starts, members, len(is_anchor))
-        run_starts, *runs = by_group(gids, *self._runs.take(block))
-        links = by_group(gids, *self._links.take(block))
-        return starts, members, *masks, run_starts, np.column_stack(runs).ravel(), *links
+        rows = row_starts, item_of[codes], starts, members, len(is_anchor)
+        return starts, members, *relate(gids, rows, places, self._runs.take(block))
 
     def _pair_work(self, blocks: range) -> Array:
         assert self._focus
         work = np.zeros(len(self._focus.is_live), np.int64)
         for block in blocks:
-            pairs.add_pair_work(*self._working[block][:2], work)
+            starts, members, *_ = self._working[block]
+            pairs.add_pair_work(starts, members, work)
         return work
 
     def _tiles(self, work: Array, sizes: Array) -> list[tuple[int, int]]:

@@ -151,8 +151,8 @@ def _subsets(
     size, lowest = last_items.shape[1], last_prefixes[0]
     children = np.empty(len(last_prefixes), np.int32)
     first_child = np.zeros(last_prefixes[-1] - lowest + 1, np.int32)
-    for row in range(len(last_prefixes) - 1, -1, -1):
-        children[row], first_child[last_prefixes[row] - lowest] = last_items[row, size - 1], row
+    for at in range(len(last_prefixes) - 1, -1, -1):
+        children[at], first_child[last_prefixes[at] - lowest] = last_items[at, size - 1], at
     subsets = np.empty((len(prefixes), size + 1), np.int32)
     for at in range(len(prefixes)):
         item, is_sibling = items[at, size], at > 0 and prefixes[at] == prefixes[at - 1]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minerule_sql.counting.kernel.compiling import Array, compiled
-from minerule_sql.counting.kernel.relations import Relations, Sides, reach
+from minerule_sql.counting.kernel.relations import Relations, Sides, group_masks, holds_rule, reach
 
 
 class Rows(NamedTuple):
@@ -64,84 +64,71 @@ def add_pairs(starts: Array, items: Array, rows: Rows, stop_flag: Array) -> None
 
 @compiled
 def add_related_pairs(
-    starts: Array,
-    items: Array,
-    relations: Relations,
-    sides: Sides,
-    rows: Rows,
-    stop_flag: Array,
+    starts: Array, items: Array, relations: Relations, sides: Sides, rows: Rows, stop_flag: Array
 ) -> None:
-    """Two items of a side need one cluster, and a body and head a link or a permitted pair."""
+    """Two items of a side need one cluster, and a body and a head a permitted pair of spots."""
     low, high, is_dense, cursors, cells = rows
-    is_head, thing, linked = sides
-    mask_starts, masks, run_starts, runs, link_starts, link_keys, _ = relations
-    is_live = np.zeros(len(is_head), np.bool_)
+    is_head, twins, lone, _ = sides
+    pair = np.empty(2, np.int32)
     for group in range(len(starts) - 1):
-        first, size = starts[group], starts[group + 1] - starts[group]
-        if size < 2:
+        own = items[starts[group] : starts[group + 1]]
+        if len(own) < 2 or own[0] >= high:
             continue
-        own, width = (
-            items[first : first + size],
-            (mask_starts[group + 1] - mask_starts[group]) // size,
-        )
-        held = masks[mask_starts[group] : mask_starts[group + 1]].reshape(size, width)
-        # What each entry shows to a body item and to a head item.
-        shown, apart = np.zeros((2, size, width), np.uint64), np.empty(width, np.uint64)
-        for entry in range(size):
+        held = group_masks(relations.cluster_starts, relations.clusters, group, len(own))
+        spots = group_masks(relations.spot_starts, relations.spots, group, len(own))
+        first_run, stop_run = relations.run_starts[group], relations.run_starts[group + 1]
+        # The entries, the body's first. Across, a body shows its partners and a head its spots.
+        bodies = 0
+        for item in own:
+            bodies += not is_head[item]
+        listed, ends = np.empty(len(own), np.int32), np.array([0, bodies])
+        within, across = np.empty_like(held), np.empty_like(spots)
+        for entry in range(len(own)):
             side = np.int64(is_head[own[entry]])
-            for word in range(width):
-                shown[side, entry, word] = held[entry, word]
-                if side and not linked:
-                    shown[0, entry, word] = held[entry, word]
-            if not side and not linked:
+            at = ends[side]
+            ends[side] += 1
+            listed[at] = own[entry]
+            for word in range(held.shape[1]):
+                within[at, word] = held[entry, word]
+            for word in range(spots.shape[1]):
+                across[at, word] = spots[entry, word]
+            if not side:
                 reach(
-                    held[entry],
-                    runs,
-                    run_starts[group],
-                    run_starts[group + 1],
+                    spots[entry],
+                    relations.runs,
+                    relations.bits,
+                    first_run,
+                    stop_run,
                     False,
-                    shown[1, entry],
+                    across[at],
                 )
-        for entry in range(size - 1):
-            item = own[entry]
+        nexts = np.array([0, bodies])
+        for item in own:
+            side = np.int64(is_head[item])
+            mine = nexts[side]
+            nexts[side] += 1
             if item < low:
                 continue
             if item >= high or stop_flag[0]:
                 break
-            side, cursor, dense = np.int64(is_head[item]), cursors[item - low], is_dense[item - low]
-            for later in range(entry + 1, size):
-                other = own[later]
-                # A body item meets heads with its partners, and all else with its own clusters.
-                mine = np.int64(side == 0 and is_head[other])
-                common = np.uint64(0)
-                if thing[item] != thing[other]:
-                    for word in range(width):
-                        common |= shown[side | mine, entry, word] & shown[side, later, word]
-                elif not linked:
-                    body, head = (later, entry) if side else (entry, later)
-                    reach(held[body], runs, run_starts[group], run_starts[group + 1], True, apart)
-                    for word in range(width):
-                        common |= apart[word] & held[head, word]
-                if dense:
-                    cells[cursor + other] += np.uint32(common != 0)
-                else:
-                    cells[cursor] = other
-                    cursor += common != 0
+            cursor, dense, twin = cursors[item - low], is_dense[item - low], twins[item]
+            for other_side in range(2):
+                if other_side == side and lone[item]:
+                    continue
+                masks = within if other_side == side else across
+                for later in range(np.uint64(nexts[other_side]), np.uint64(ends[other_side])):
+                    other, common = listed[later], masks[mine, 0] & masks[later, 0]
+                    for word in range(1, masks.shape[1]):
+                        common |= masks[mine, word] & masks[later, word]
+                    if other == twin and common:  # the same item, which needs two clusters
+                        pair[0], pair[1] = item, other
+                        common = np.uint64(holds_rule(pair, own, group, relations, sides))
+                    if dense:
+                        cells[np.uint64(cursor + other)] += np.uint32(common != 0)
+                    else:
+                        cells[np.uint64(cursor)] = other
+                        cursor += common != 0
             cursors[item - low] = cursor
-        for item in own:
-            is_live[item] = True
-        for link in range(link_starts[group], link_starts[group + 1]):
-            key = link_keys[link]
-            item, other = min(key >> 32, key & 0xFFFFFFFF), max(key >> 32, key & 0xFFFFFFFF)
-            is_new = link == link_starts[group] or key != link_keys[link - 1]
-            if is_new and low <= item < high and is_live[item] and is_live[other]:
-                if is_dense[item - low]:
-                    cells[cursors[item - low] + other] += np.uint32(1)
-                else:
-                    cells[cursors[item - low]] = other
-                    cursors[item - low] += 1
-        for item in own:
-            is_live[item] = False
 
 
 @compiled

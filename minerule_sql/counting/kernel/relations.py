@@ -1,6 +1,7 @@
 """Decides whether a group holds a rule, where clusters or a linking condition have a say.
 
-An entry is a group's item. Its mask has a bit for each of the group's clusters that holds it.
+An entry is a group's item. It has a mask of the group's clusters that hold it, and one of the
+spots. Without a linking condition, the spots are the clusters.
 """
 
 from typing import NamedTuple
@@ -13,19 +14,26 @@ _ALL = np.uint64(2**64 - 1)
 
 
 class Relations(NamedTuple):
-    mask_starts: Array  # for each group; its entries' masks follow each other and are one width
-    masks: Array
-    run_starts: Array  # for each group
-    runs: Array  # flat rows of (body cluster, first partner, last partner), by cluster
-    link_starts: Array  # for each group
-    link_keys: Array  # body item << 32 | head item, ascending within a group
-    link_units: Array  # the pair of clusters, ascending within a key
+    """Each `starts` is by group. A group's masks follow each other, and have one width."""
+
+    cluster_starts: Array
+    clusters: Array
+    spot_starts: Array
+    spots: Array
+    home_starts: Array
+    homes: Array  # each spot's cluster
+    run_starts: Array
+    runs: Array  # flat rows of (body spot, first partner, last partner), by spot
+    bits: Array  # of each run
 
 
 class Sides(NamedTuple):
-    is_head: Array  # for each item
-    thing: Array
-    linked: bool  # the links decide, and already respect the runs
+    """By item."""
+
+    is_head: Array
+    twins: Array  # the same thing on the other side, or 0
+    lone: Array  # the same positive number for the items of a side that never has two
+    linked: bool
 
 
 class Related(NamedTuple):
@@ -37,28 +45,46 @@ class Related(NamedTuple):
     sides: Sides
 
 
-def by_group(known: Array, gids: Array, *columns: Array) -> tuple[Array, ...]:
-    """Sorts the rows of the known groups: the groups' starts, and the columns."""
-    order = np.argsort(known)
-    found = np.searchsorted(known, gids, sorter=order)
-    is_known = found < len(known)
-    is_known[is_known] = known[order[found[is_known]]] == gids[is_known]
-    groups, kept = order[found[is_known]], [column[is_known] for column in columns]
-    rows = np.lexsort((*kept[::-1], groups))
-    starts = np.searchsorted(groups[rows], np.arange(len(known) + 1))
-    return starts, *(column[rows] for column in kept)
+def relate(
+    gids: Array,
+    rows: tuple[Array, Array, Array, Array, int],
+    places: list[Array],
+    runs: list[Array],
+) -> Relations:
+    """`places` is each row's cluster and any spot. `rows` is what `_masks` needs besides."""
+    clusters = _masks(places[0], *rows)
+    spots, homes = clusters, (clusters[0], places[0][:0])
+    if len(places) > 1:
+        spots, homes = _masks(places[1], *rows), _homes(rows[0], *places)
+    order = np.argsort(gids)
+    found = np.searchsorted(gids, runs[0], sorter=order)
+    kept = np.flatnonzero(found < len(gids))  # a group without items is not in the block
+    kept = kept[gids[order[found[kept]]] == runs[0][kept]]
+    groups = order[found[kept]]
+    by_spot = np.argsort(groups << 32 | runs[1][kept])
+    run_starts, kept = np.searchsorted(groups[by_spot], np.arange(len(gids) + 1)), kept[by_spot]
+    bounds = np.column_stack([column[kept] for column in runs[1:4]]).ravel()
+    return Relations(*clusters, *spots, *homes, run_starts, bounds, runs[4][kept])
+
+
+def _homes(row_starts: Array, clusters: Array, spots: Array) -> tuple[Array, Array]:
+    sizes = np.maximum.reduceat(spots, row_starts[:-1]) + 1 if len(spots) else spots
+    starts = np.concatenate(([0], np.cumsum(sizes)))
+    homes = np.zeros(starts[-1], np.int32)
+    homes[np.repeat(starts[:-1], np.diff(row_starts)) + spots] = clusters
+    return starts, homes
 
 
 @compiled
-def cluster_masks(
-    row_starts: Array, row_items: Array, clusters: Array, starts: Array, items: Array, count: int
+def _masks(
+    places: Array, row_starts: Array, row_items: Array, starts: Array, items: Array, count: int
 ) -> tuple[Array, Array]:
     groups = len(starts) - 1
     mask_starts = np.zeros(groups + 1, np.int64)
     for group in range(groups):
         last = 0
         for row in range(row_starts[group], row_starts[group + 1]):
-            last = max(last, clusters[row])
+            last = max(last, places[row])
         entries = starts[group + 1] - starts[group]
         mask_starts[group + 1] = mask_starts[group] + entries * (last // 64 + 1)
     masks, mask_of = np.zeros(mask_starts[groups], np.uint64), np.zeros(count, np.int64)
@@ -71,13 +97,18 @@ def cluster_masks(
             mask_of[items[starts[group] + entry]] = mask_starts[group] + entry * width
         for row in range(row_starts[group], row_starts[group + 1]):
             if row_items[row]:
-                word = mask_of[row_items[row]] + (clusters[row] >> 6)
-                masks[word] |= ONE << np.uint64(clusters[row] & 63)
+                word = mask_of[row_items[row]] + (places[row] >> 6)
+                masks[word] |= ONE << np.uint64(places[row] & 63)
     return mask_starts, masks
 
 
 @compiled
-def position(values: Array, low: int, high: int, wanted: int, stride: int = 1) -> int:
+def group_masks(starts: Array, masks: Array, group: int, entries: int) -> Array:
+    return masks[starts[group] : starts[group + 1]].reshape(entries, -1)
+
+
+@compiled
+def _position(values: Array, low: int, high: int, wanted: int, stride: int) -> int:
     """The first place from `low` whose value is at least the wanted one, or `high`."""
     while low < high:
         middle = (low + high) >> 1
@@ -89,97 +120,140 @@ def position(values: Array, low: int, high: int, wanted: int, stride: int = 1) -
 
 
 @compiled
-def reach(mask: Array, runs: Array, low: int, high: int, apart: bool, partners: Array) -> None:
-    """Sets the clusters that pair with any in the mask; if `apart`, none pairs with itself."""
+def reach(
+    mask: Array, runs: Array, run_bits: Array, low: int, high: int, apart: bool, partners: Array
+) -> None:
+    """Sets the spots that pair with any in the mask; if `apart`, none pairs with itself."""
     width = len(mask)
-    partners[:width] = 0
-    done_first, done_last = (
-        0,
-        -1,
-    )  # under an order the first run covers the rest, so they cost nothing
+    for word in range(width):
+        partners[word] = 0
+    done_first, done_last = 0, -1  # under an order the first run covers the rest, which are skipped
     for word in range(width):
         bits = mask[word]
         while bits:
-            cluster = word * 64 + lowest_bit(bits)
+            spot = word * 64 + lowest_bit(bits)
             bits &= bits - ONE
-            low = position(runs, low, high, cluster, 3)
-            while low < high and runs[3 * low] == cluster:
+            low = _position(runs, low, high, spot, 3)
+            while low < high and runs[3 * low] == spot:
                 first, last = runs[3 * low + 1], min(runs[3 * low + 2], width * 64 - 1)
+                pattern = run_bits[low]
                 low += 1
                 if first > last or (done_first <= first and last <= done_last):
                     continue
-                own = ONE << np.uint64(cluster & 63)
+                own = ONE << np.uint64(spot & 63)
                 had_own = partners[word] & own
                 for at in range(first >> 6, (last >> 6) + 1):
                     after = _ALL << np.uint64(max(first - at * 64, 0))
-                    partners[at] |= after & (_ALL >> np.uint64(max(at * 64 + 63 - last, 0)))
-                if apart and not had_own and first <= cluster <= last:
+                    before = _ALL >> np.uint64(max(at * 64 + 63 - last, 0))
+                    partners[at] |= after & before & pattern
+                if apart and not had_own and first <= spot <= last:
                     partners[word] &= ~own
-                    first = cluster + 1
-                done_first, done_last = first, last
+                    first = spot + 1
+                if pattern == _ALL:
+                    done_first, done_last = first, last
 
 
 @compiled
-def _all_linked(
-    itemset: Array, is_head: Array, keys: Array, units: Array, low: int, high: int
+def holds_rule(itemset: Array, own: Array, group: int, relations: Relations, sides: Sides) -> bool:
+    """Whether a group, which has all the items among its `own`, holds them as a side or a rule."""
+    is_head, size = sides.is_head, len(own)
+    base = relations.cluster_starts[group]
+    width = (relations.cluster_starts[group + 1] - base) // size
+    found = np.full((3, width), _ALL)  # the clusters with the body, with the head, and partners
+    heads, shares = 0, False
+    for item in itemset:
+        heads += is_head[item]
+        for other in itemset:
+            shares |= other == sides.twins[item]
+        mask = base + _position(own, 0, size, item, 1) * width
+        for word in range(width):
+            found[np.int64(is_head[item]), word] &= relations.clusters[mask + word]
+    is_rule = 0 < heads < len(itemset)
+    if is_rule and sides.linked:
+        return _holds_links(itemset, own, group, relations, is_head, shares, found)
+    if is_rule:
+        low, high = relations.run_starts[group], relations.run_starts[group + 1]
+        reach(found[0], relations.runs, relations.bits, low, high, shares, found[2])
+    common = np.uint64(0)
+    for word in range(width):
+        common |= found[1, word] & found[2 if is_rule else 0, word]
+    return bool(common)
+
+
+@compiled
+def _holds_links(
+    itemset: Array,
+    own: Array,
+    group: int,
+    relations: Relations,
+    is_head: Array,
+    shares: bool,
+    found: Array,
 ) -> bool:
     """Whether one pair of clusters links every body item with every head item."""
-    unit, settled = 0, False
-    while not settled:  # leaps to the least unit that all the links so far share
-        settled = True
-        for body in itemset:
-            for head in itemset:
-                if is_head[body] or not is_head[head]:
+    spots = group_masks(relations.spot_starts, relations.spots, group, len(own))
+    homes = relations.homes[relations.home_starts[group] :]
+    low, high = relations.run_starts[group], relations.run_starts[group + 1]
+    mine, partners = np.empty(spots.shape[1], np.uint64), np.empty(spots.shape[1], np.uint64)
+    allowed, met = found[2], np.empty(found.shape[1], np.uint64)
+    for cluster_word in range(found.shape[1]):
+        left = found[0, cluster_word]
+        while left:
+            cluster = cluster_word * 64 + lowest_bit(left)
+            left &= left - ONE
+            for word in range(len(allowed)):
+                allowed[word] = found[1, word]
+            allowed[cluster_word] &= ~(np.uint64(shares) << np.uint64(cluster & 63))
+            for body in itemset:
+                if is_head[body]:
                     continue
-                key = (np.int64(body) << 32) | head
-                first = position(keys, low, high, key)
-                stop = position(keys, first, high, key + 1)
-                found = position(units, first, stop, unit)
-                if found == stop:
-                    return False
-                if units[found] > unit:
-                    unit, settled = units[found], False
-    return True
+                _in_cluster(spots[_position(own, 0, len(own), body, 1)], homes, cluster, mine)
+                reach(mine, relations.runs, relations.bits, low, high, False, partners)
+                for head in itemset:
+                    if is_head[head]:
+                        theirs = spots[_position(own, 0, len(own), head, 1)]
+                        _keep_homes(partners, theirs, homes, met, allowed)
+            for word in range(len(allowed)):
+                if allowed[word]:
+                    return True
+    return False
+
+
+@compiled
+def _in_cluster(mask: Array, homes: Array, cluster: int, kept: Array) -> None:
+    for word in range(len(mask)):
+        bits, kept[word] = mask[word], 0
+        while bits:
+            at = lowest_bit(bits)
+            bits &= bits - ONE
+            kept[word] |= np.uint64(homes[word * 64 + at] == cluster) << np.uint64(at)
+
+
+@compiled
+def _keep_homes(mask: Array, other: Array, homes: Array, met: Array, allowed: Array) -> None:
+    """Keeps, of the allowed clusters, those with a spot in both masks."""
+    for word in range(len(met)):
+        met[word] = 0
+    for word in range(len(mask)):
+        bits = mask[word] & other[word]
+        while bits:
+            home = homes[word * 64 + lowest_bit(bits)]
+            bits &= bits - ONE
+            met[home >> 6] |= ONE << np.uint64(home & 63)
+    for word in range(len(met)):
+        allowed[word] &= met[word]
 
 
 @compiled
 def count_holding(place: int, bits: Array, first_holder: int, related: Related) -> int:
     """Of the groups whose bits are set, which have all the items, how many hold the rule."""
     itemsets, holders, starts, items, relations, sides = related
-    itemset, groups = itemsets[place], holders[first_holder:]
-    is_head, masks, mask_starts = sides.is_head, relations.masks, relations.mask_starts
-    heads, shares = 0, False
-    for item in itemset:
-        heads += is_head[item]
-        for other in itemset:
-            shares |= item != other and sides.thing[item] == sides.thing[other]
-    is_rule = 0 < heads < len(itemset)
-    scratch, count = np.empty((3, 1), np.uint64), 0
+    itemset, count = itemsets[place], 0
     for word in range(len(bits)):
         left = bits[word]
         while left:
-            group = groups[word * 64 + lowest_bit(left)]
+            group = np.int64(holders[first_holder + word * 64 + lowest_bit(left)])
             left &= left - ONE
-            if is_rule and sides.linked:
-                low, high = relations.link_starts[group], relations.link_starts[group + 1]
-                keys, units = relations.link_keys, relations.link_units
-                count += _all_linked(itemset, is_head, keys, units, low, high)
-                continue
-            first, stop = starts[group], starts[group + 1]
-            width = (mask_starts[group + 1] - mask_starts[group]) // (stop - first)
-            if width > scratch.shape[1]:
-                scratch = np.empty((3, width), np.uint64)
-            scratch[:, :width] = _ALL  # the clusters with the body, with the head, and partners
-            for item in itemset:
-                mask = mask_starts[group] + (position(items, first, stop, item) - first) * width
-                for at in range(width):
-                    scratch[np.int64(is_head[item]), at] &= masks[mask + at]
-            if is_rule:
-                low, high = relations.run_starts[group], relations.run_starts[group + 1]
-                reach(scratch[0, :width], relations.runs, low, high, shares, scratch[2])
-            other = 2 if is_rule else 0
-            for at in range(width):
-                if scratch[1, at] & scratch[other, at]:
-                    count += 1
-                    break
+            own = items[starts[group] : starts[group + 1]]
+            count += holds_rule(itemset, own, group, relations, sides)
     return count

@@ -1,0 +1,179 @@
+"""What small random tables do not reach: many blocks, spilled blocks, and long groups."""
+
+import itertools
+import random
+from collections import Counter
+
+import pyarrow as pa
+import pytest
+
+import minerule_sql
+from minerule_sql.counting import choice
+from minerule_sql.counting.kernel import groups, ordering
+
+COUNTERS = ["sql", "kernel"]
+
+
+def counts(table):
+    return {(tuple(r["body"]), tuple(r["head"])): r["count"] for r in table.to_pylist()}
+
+
+def skewed_baskets(seed, count):
+    chance = random.Random(seed)
+    return [{int(chance.paretovariate(0.7)) % 40 for _ in range(7)} for _ in range(count)]
+
+
+def rows_of(baskets):
+    rows = [{"basket": at * 7 - 99, "item": i} for at, items in enumerate(baskets) for i in items]
+    random.Random(1).shuffle(rows)
+    return pa.Table.from_pylist(rows)
+
+
+def frequent_sets(baskets, least):
+    sizes = itertools.product(baskets, range(1, 8))
+    found = Counter(s for items, k in sizes for s in itertools.combinations(sorted(items), k))
+    return {items: count for items, count in found.items() if count >= least}
+
+
+def rules_of(baskets, least):
+    return {
+        (tuple(other for other in items if other != head), (head,)): count
+        for items, count in frequent_sets(baskets, least).items()
+        for head in items
+        if len(items) > 1
+    }
+
+
+RULES = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFIDENCE
+    FROM sales GROUP BY basket EXTRACTING RULES WITH SUPPORT: 4 GROUPS"""
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch, con, tmp_path):
+    monkeypatch.setattr(groups, "BLOCK_ROWS", 500)
+    monkeypatch.setattr(groups, "_SHELF_BYTES", 2000)
+    monkeypatch.setattr(ordering, "_PIECE_ROWS", 100)
+    con.execute(f"SET threads = 3; SET temp_directory = '{tmp_path}/spill'")
+    yield
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("bitmap_room", [0, 32])
+def test_spilled_blocks_give_the_same_rules(con, tiny_blocks, monkeypatch, bitmap_room):
+    monkeypatch.setattr(groups, "_BITMAP_BYTES_PER_ROW", bitmap_room)
+    baskets = skewed_baskets(2, 1500)
+    tables = {"sales": rows_of(baskets)}
+    found = minerule_sql.mine(RULES, con, tables=tables, counting="kernel")
+    assert counts(found) == rules_of(baskets, 4)
+    assert found.equals(minerule_sql.mine(RULES, con, tables=tables, counting="sql"))
+
+
+def test_closures_merge_over_blocks(con, tiny_blocks):
+    baskets = skewed_baskets(3, 900)
+    frequent = frequent_sets(baskets, 3)
+    absorbed = {
+        (subset, count)
+        for items, count in frequent.items()
+        for subset in itertools.combinations(items, len(items) - 1)
+    }
+    text = """MINE ITEMSETS SELECT DISTINCT item AS ITEMSET, COUNT FROM sales GROUP BY basket
+        EXTRACTING CLOSED ITEMSETS WITH SUPPORT: 3 GROUPS"""
+    found = minerule_sql.mine(text, con, tables={"sales": rows_of(baskets)}, counting="kernel")
+    closed = {(tuple(row["itemset"]), row["count"]) for row in found.to_pylist()}
+    assert closed == set(frequent.items()) - absorbed
+
+
+@pytest.mark.parametrize("passes_in_sql", [1, 2, 3, 4])
+def test_auto_may_change_counter_at_any_level(con, monkeypatch, passes_in_sql):
+    monkeypatch.setattr(choice, "_KERNEL_MODULE", "not loaded")
+    monkeypatch.setattr(choice, "_PER_PASS", 100)
+    monkeypatch.setattr(choice, "_LOADING_THE_KERNEL", 100 * passes_in_sql + 50)
+    monkeypatch.setattr(choice.CheaperCounter, "_spent_in_sql", 0)
+    baskets = skewed_baskets(4, 400)
+    tables = {"sales": rows_of(baskets)}
+    steps = minerule_sql.mine(f"EXPLAIN ANALYZE {RULES}", con, tables=tables).to_pylist()
+    compiled = [s["level"] for s in steps if "compiled kernel" in s["sql"] and s["level"]]
+    assert min(level for level in compiled if level > 1) == passes_in_sql + 1
+    choice.CheaperCounter._spent_in_sql = 0
+    assert counts(minerule_sql.mine(RULES, con, tables=tables)) == rules_of(baskets, 4)
+
+
+# Each has the mining condition, the CLUSTER BY clause, and both as Python over (day, price).
+LONG_GROUPS = {
+    "later": ("", "day HAVING BODY.day < HEAD.day", lambda b, h: b[0] < h[0]),
+    "not later": ("", "day HAVING BODY.day >= HEAD.day", lambda b, h: b[0] >= h[0]),
+    "window": (
+        "",
+        "day HAVING HEAD.day - BODY.day BETWEEN 0 AND 3",
+        lambda b, h: 0 <= h[0] - b[0] <= 3,
+    ),
+    "link": ("WHERE BODY.price + 9 = HEAD.price", "", lambda b, h: b[1] + 9 == h[1]),
+    "both": (
+        "WHERE BODY.price > HEAD.price + 50",
+        "day HAVING abs(BODY.day - HEAD.day) < 3",
+        lambda b, h: b[1] > h[1] + 50 and abs(b[0] - h[0]) < 3,
+    ),
+}
+
+
+@pytest.mark.parametrize("counting", COUNTERS)
+@pytest.mark.parametrize("name", LONG_GROUPS)
+def test_groups_with_more_clusters_than_a_word_has_bits(con, tiny_blocks, name, counting):
+    condition, cluster_by, pairs = LONG_GROUPS[name]
+    chance = random.Random(5)
+    rows = [
+        {
+            "who": who,
+            "item": chance.randrange(14),
+            "day": chance.randrange(150),
+            "price": chance.randrange(200),
+        }
+        for who in range(4)
+        for _ in range(170)
+    ]
+    holders = set()
+    for who in range(4):
+        clusters = {}
+        for row in (row for row in rows if row["who"] == who):
+            items = clusters.setdefault(row["day"] if cluster_by else 0, {})
+            items.setdefault(row["item"], []).append((row["day"], row["price"]))
+        for (one, bodies), (other, heads) in itertools.product(clusters.items(), repeat=2):
+            for head, theirs in heads.items():
+                linked = sorted(
+                    item
+                    for item, mine in bodies.items()
+                    if (item != head or one != other)
+                    and any(itertools.starmap(pairs, itertools.product(mine, theirs)))
+                )
+                for size in (1, 2):
+                    holders |= {(who, b, (head,)) for b in itertools.combinations(linked, size)}
+    text = f"""MINE RULE SELECT DISTINCT 1..2 item AS BODY, item AS HEAD, COUNT {condition}
+        FROM sales GROUP BY who {cluster_by and f"CLUSTER BY {cluster_by}"}
+        EXTRACTING RULES WITH SUPPORT: 1 GROUPS"""
+    tables = {"sales": pa.Table.from_pylist(rows)}
+    found = minerule_sql.mine(text, con, tables=tables, counting=counting)
+    assert counts(found) == Counter((body, head) for _, body, head in holders)
+
+
+@pytest.mark.parametrize("largest", [10, 10**6, 10**9])
+def test_the_compiled_sort_orders_any_counts(largest):
+    from minerule_sql.counting.workers import Workers
+
+    chance = random.Random(6)
+    rows = []
+    for at in range(3000):
+        body_count = chance.randint(largest - 9, largest)
+        count = chance.choice([body_count, max(1, body_count - 1), chance.randint(1, body_count)])
+        rows.append(
+            {
+                "count": count,
+                "body_count": body_count,
+                "confidence": count / body_count,
+                "id": at * 700_001,
+            }
+        )
+    chance.shuffle(rows)
+    keys = [("confidence", True), ("count", True), ("id", False)]
+    found = ordering.sort_rules(pa.Table.from_pylist(rows), keys, ["id"], Workers(bytearray(1)))
+    rows.sort(key=lambda row: (-row["confidence"], -row["count"], row["id"]))
+    assert found["id"].to_pylist() == [row["id"] for row in rows]
