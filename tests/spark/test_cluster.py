@@ -13,8 +13,10 @@ from minerule_sql import MineRuleError
 from minerule_sql.spark.cluster import SparkPieces
 from tests.sharding import AT, HIERARCHY, PLAIN, RULE, STATEMENTS, outcome
 
-# PySpark leaves the sockets of its results to the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
+# PySpark leaves its sockets to the garbage collector, and warns of a pandas that we never call.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:unclosed:ResourceWarning", "ignore:PySpark does not yet fully support pandas"
+)
 
 
 @pytest.mark.parametrize("name", STATEMENTS)
@@ -83,7 +85,8 @@ def test_interrupt_cancels_the_jobs(con, spark):
 def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
     """It dies during the count of pairs, with shuffle files and both persisted forms."""
     tracker, reduce, jobs = spark.sparkContext.statusTracker(), SparkPieces.reduce, []
-    victim, *_ = (p for p in own_processes() if "ExecutorBackend" in " ".join(p.cmdline()))
+    children = own_processes()[0].children()
+    victim = next(child for child in children if "ExecutorBackend" in " ".join(child.cmdline()))
     failed_tasks = []
 
     def kill():
@@ -104,8 +107,8 @@ def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
             return reduce(pieces, merge)
         finally:
             killer.join()
-            job = tracker.getJobInfo(max(tracker.getJobIdsForGroup()))
-            failed_tasks.append(spark._jsc.sc().statusStore().job(job.jobId).numFailedTasks())
+            job = max(tracker.getJobIdsForGroup())
+            failed_tasks.append(spark._jsc.sc().statusStore().job(job).numFailedTasks())
 
     monkeypatch.setattr(SparkPieces, "reduce", reduce_and_kill)
     assert outcome(PLAIN, con, sales) == outcome(PLAIN, con, table)
