@@ -12,10 +12,10 @@ A file is a series of blocks with a blank line between them, each under a `# tit
 import re
 from pathlib import Path
 
-import duckdb
 import pytest
 
 import minerule_sql
+from tests.text_tables import as_lines
 
 
 def read_cases():
@@ -27,18 +27,6 @@ def read_cases():
                 title, _, statement = text.partition("\n")
                 name = f"{path.stem}: {title.removeprefix('# ')}"
                 yield pytest.param(setup, statement, expected.splitlines(), id=name)
-
-
-def as_lines(table):
-    cells = [
-        f"round(#{position}, 3)::VARCHAR" if field.type == "double" else f"#{position}::VARCHAR"
-        for position, field in enumerate(table.schema, 1)
-    ]
-    with duckdb.connect() as con:
-        con.register("result", table)
-        rows = con.sql(f"SELECT {', '.join(cells)} FROM result").fetchall()
-    lines = [table.column_names, *rows]
-    return [" | ".join("NULL" if cell is None else cell for cell in line) for line in lines]
 
 
 def assert_mentions(text, expected, prefix):
