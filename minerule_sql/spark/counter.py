@@ -105,7 +105,7 @@ class ShardedGroups:
         self._kernel = kernel
         self._scripts: dict[str, Script] = {}
         self._blocks: Pieces | None = None
-        self._blocks_scope = scope.enter_context(ExitStack())
+        self._scope = scope
 
     def load_rows(self, script: Script, *, places: int) -> None:
         self._kernel = replace(self._kernel, places=places)
@@ -140,12 +140,11 @@ class ShardedGroups:
     def _load(self, name: str, script: Script) -> None:
         [select] = script.queries.values()
         self._scripts[name] = replace(script, queries={name: select})
-        self._blocks = None
-        self._blocks_scope.close()
 
     def _encoded(self) -> Pieces:
+        """Made for the first pass, by which time everything has been loaded."""
         if self._blocks is None:
-            script, scope = reduce(Script.beside, self._scripts.values()), self._blocks_scope
+            script, scope = reduce(Script.beside, self._scripts.values()), self._scope
             self._blocks = self._source.map(script, scope).persist(scope)
         return self._blocks
 

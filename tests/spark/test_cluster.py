@@ -85,7 +85,7 @@ def test_interrupt_cancels_the_jobs(con, spark):
 def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
     """It dies during the count of pairs, with shuffle files and both persisted forms."""
     tracker, reduce, jobs = spark.sparkContext.statusTracker(), SparkPieces.reduce, []
-    children = own_processes()[0].children()
+    children = (child for child in own_processes()[0].children() if child.status() != "zombie")
     victim = next(child for child in children if "ExecutorBackend" in " ".join(child.cmdline()))
     failed_tasks = []
 
