@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 import duckdb
@@ -19,6 +20,7 @@ from minerule_sql.options import MAX_PATTERNS, Options
 from minerule_sql.session.export import Exporter
 from minerule_sql.session.result import Result
 from minerule_sql.session.statements import StatementRunner
+from minerule_sql.session.streams import rereadable
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.script import parse_script
 
@@ -32,6 +34,16 @@ def _callers_variables() -> dict[str, object]:
     """Those of whoever called our caller, where DuckDB itself would look for data frames."""
     frame = sys._getframe(2)
     return {**frame.f_globals, **frame.f_locals}
+
+
+def _is_by_name(given: object) -> bool:
+    return given is None or (isinstance(given, Mapping) and all(isinstance(n, str) for n in given))
+
+
+def _lendable(tables: Named | None, script: str) -> Named:
+    if not _is_by_name(tables):
+        raise MineRuleError("Tables go by name.", hint='Pass tables={"sales": frame}.')
+    return rereadable(tables or {}, script)
 
 
 class Session:
@@ -62,7 +74,8 @@ class Session:
         """Stops the running statement, from another thread."""
         self._cancellation.interrupt()
         if not self._is_running:  # but a lazy relation may be being read
-            self.connection.interrupt()
+            with suppress(duckdb.ConnectionException):  # a late timer finds it closed
+                self.connection.interrupt()
 
     def sql(
         self, text: str, params: Named | None = None, tables: Named | None = None
@@ -81,6 +94,7 @@ class Session:
     ) -> Iterator[Result]:
         """Runs a script statement by statement. Data frames are looked up in `scope`."""
         statements, database = self._start(text, params, scope or {})
+        tables = _lendable(tables, text)
         for statement in statements:
             yield self._run(statement, database, params, tables)
 
@@ -99,7 +113,7 @@ class Session:
     ) -> tuple[list[tree.Statement], Database]:
         if not isinstance(text, str):
             raise MineRuleError(f"A script is a str, not {type(text).__name__}.")
-        if params is not None and not isinstance(params, Mapping):
+        if not _is_by_name(params):
             raise MineRuleError(
                 "Parameters go by name.", hint='Write $s, and pass params={"s": 0.01}.'
             )
@@ -110,6 +124,7 @@ class Session:
         self, text: str, params: Named | None, tables: Named | None, scope: Named
     ) -> Result | None:
         statements, database = self._start(text, params, scope)
+        tables = _lendable(tables, text)
         for statement in statements[:-1]:
             relation = self._run(statement, database, params, tables).answer.relation
             if relation is not None and isinstance(statement, tree.Ordinary):
@@ -175,7 +190,7 @@ def mine(
         result = session._last(text, params, tables, _callers_variables())
         if result is None:
             raise MineRuleError("The script has no statement.")
-        with explained(result.span):
+        with explained(result.span), session._cancellation.interruptible():
             return result.to_arrow()
 
 
