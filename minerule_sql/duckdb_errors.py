@@ -15,7 +15,12 @@ _OUT_OF_MEMORY = (
 
 
 def from_duckdb(
-    error: duckdb.Error, span: Span, clause: str | None = None, hint: str | None = None
+    error: duckdb.Error,
+    span: Span,
+    clause: str | None = None,
+    hint: str | None = None,
+    *,
+    suggest_columns: bool = True,
 ) -> MineRuleError:
     message = str(error)
     position = _POSITION.search(message)
@@ -23,9 +28,16 @@ def from_duckdb(
         message = message[: position.start()]
     if suggestion := _SUGGESTION.search(message):
         message = message[: suggestion.start()]
-        hint = " ".join(filter(None, (suggestion[1].strip().rstrip(".") + ".", hint)))
+        advice = suggestion[1].strip()
+        if advice.startswith("Candidate") and not suggest_columns:
+            advice = ""
+        elif not advice.endswith((".", "?")):
+            advice += "."
+        hint = " ".join(filter(None, (advice, hint))) or None
     if isinstance(error, duckdb.OutOfMemoryException):
         message, hint = message.split("\n")[0], _OUT_OF_MEMORY
+    if "connection has an open result" in message:
+        hint = "Read that result or Arrow reader to its end, close it, or make it on a cursor."
     reason = f"In {clause}: {message}" if clause else message
     return MineRuleError(reason, _pointed_at(position, span) or _named(message, span) or span, hint)
 

@@ -26,7 +26,7 @@ class ClusterBinder:
             cluster = stand_in((c.name, c.type) for c in (*keys, *self._aggregates.values()))
             select = f"SELECT 1 FROM {cluster} AS body, {cluster} AS head WHERE {sql}"
             hint = "Say which cluster is meant, as in BODY.day < HEAD.day or COUNT(BODY.item) > 1."
-            self._catalog.describe(select, term.span, _CLAUSE, hint)
+            self._catalog.check(select, term.span, _CLAUSE, hint)
             sql = self._catalog.scalar(sql)
             if len(roles) == 1 or not self._sides.is_rules:
                 one_sided.setdefault(roles.pop() if roles else "body", []).append(sql)

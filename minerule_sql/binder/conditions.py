@@ -2,7 +2,7 @@
 
 from minerule_sql.binder.query import Column, Element, GroupCondition, Link, Role
 from minerule_sql.binder.references import RULE_SIDES, Sides
-from minerule_sql.binder.scope import Scope, stand_in
+from minerule_sql.binder.scope import NAME_THE_SIDE, Scope, stand_in
 from minerule_sql.errors import MineRuleError
 from minerule_sql.measures import MEASURES
 from minerule_sql.quoting import identifier
@@ -24,8 +24,9 @@ def bind_mining_condition(
     linking: list[Expression] = []
     notes = []
     for term in sides.terms(condition, _MINING):
+        _refuse_whole_rule(term, sides)
         roles = sides.roles(term)
-        if len(roles) == 1 or not sides.is_rules:
+        if len(roles) < 2:  # a term such as 1 = 1 links nothing
             role = roles.pop() if roles else "body"
             one_sided.setdefault(role, []).append(sides.over_rows(term, _MINING, "source_row"))
             notes += _filters_whole_rows(term, sides, role, elements[role])
@@ -42,13 +43,33 @@ def bind_mining_condition(
     return filters, _bind_link(linking, sides) if linking else None, list(dict.fromkeys(notes))
 
 
+def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
+    """A side by itself, or a measure, belongs in the rule condition."""
+    if any(map(term.starts_subquery, term.closers)) or "lambda" in term.spelling:
+        return  # these bring names of their own
+    for position in range(len(term.tokens)):
+        word = term.name(position).lower()
+        is_measure = word in MEASURES and word not in sides.scope.column_names
+        stands_alone = term.keyword(position - 1) != "." and term.keyword(position + 1) not in (
+            ".",
+            "(",
+        )
+        if stands_alone and (is_measure or sides.role_at(term, position)):
+            side = "BODY" if sides.is_rules else "ITEMSET"
+            raise MineRuleError(
+                f"In {_MINING}: this WHERE is about rows, and a row has no {word.upper()}.",
+                term.part(position, position + 1).span,
+                f"Name a column, as in {side}.item = 'tea'. For whole sides and measures use "
+                f"HAVING before FROM, as in HAVING 'tea' IN {side} AND SUPPORT < 0.5.",
+            )
+
+
 def _bind_link(terms: list[Expression], sides: Sides) -> Link:
     written = [sides.over_rows(term, _MINING) for term in terms]
     row = sides.scope.row_stand_in()
-    hint = "Say which side a column belongs to, as in BODY.price or HEAD.price."
     for term, sql in zip(terms, written, strict=True):
         select = f"SELECT 1 FROM {row} AS body, {row} AS head WHERE {sql}"
-        sides.scope.catalog.describe(select, term.span, _MINING, hint)
+        sides.scope.catalog.check(select, term.span, _MINING, NAME_THE_SIDE)
     references = (found for term in terms for found in sides.references(term))
     columns = dict.fromkeys(sides.column(found, _MINING).name for found in references)
     return Link(conjunction([sides.scope.catalog.scalar(sql) for sql in written]), tuple(columns))
@@ -66,7 +87,7 @@ def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Eleme
         raise MineRuleError(
             "This can never hold: without CLUSTER BY, a body and its head share no item.",
             term.span,
-            "For the same item on another occasion, add CLUSTER BY date HAVING BODY.date < HEAD.date",
+            "For the same item on another day, add CLUSTER BY date HAVING BODY.date < HEAD.date",
         )
 
 

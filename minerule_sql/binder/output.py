@@ -12,6 +12,7 @@ from minerule_sql.binder.query import (
     Term,
 )
 from minerule_sql.binder.references import Sides
+from minerule_sql.binder.rule_slips import needs_aggregate, refuse_slips
 from minerule_sql.binder.scope import stand_in
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.measures import MEASURES, type_of
@@ -101,6 +102,7 @@ class OutputBinder:
             limit = self._catalog.scalar(statement.limit.text)
             hint = "Write a number of rows, as in LIMIT 20."
             self._catalog.describe(f"SELECT 1 LIMIT {limit}", statement.limit.span, "LIMIT", hint)
+            self._catalog.check_cast(limit, "BIGINT", statement.limit.span, "LIMIT", hint)
         return Output(
             self._columns,
             tuple(terms),
@@ -125,6 +127,7 @@ class OutputBinder:
             )
 
     def _term(self, term: Expression) -> Term:
+        refuse_slips(term, self._sides)
         sql = self._rewrite(term, _CONDITION)
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
         self._catalog.describe(select, term.span, _CONDITION, _ALLOWED)
@@ -174,7 +177,7 @@ class OutputBinder:
         word = expression.name(position).lower()
         role = self._sides.role_at(expression, position)
         if role and expression.keyword(position + 1) == ".":
-            raise _needs_aggregate(expression.part(position, position + 3), clause)
+            raise needs_aggregate(expression.part(position, position + 3), clause)
         titles = {title.lower(): name for title, name in self._titles.items()}
         name = role or (word if in_subquery else titles.get(word, word))
         self._note_lists([name])
@@ -279,12 +282,3 @@ class OutputBinder:
         is_pure = all(name.lower() in ("cast", "decimal") for name in calls)
         is_query = any(map(expression.starts_subquery, expression.closers))
         return is_pure and not is_query and bool(self._catalog.attempt(f"SELECT {expression.text}"))
-
-
-def _needs_aggregate(reference: Expression, clause: str) -> MineRuleError:
-    return MineRuleError(
-        f"In {clause}: a side has several items, so {reference.text} is not one value.",
-        reference.span,
-        f"Write MIN({reference.text}), MAX, SUM or AVG. A condition on each row goes in the "
-        "WHERE before FROM.",
-    )

@@ -12,7 +12,6 @@ from minerule_sql.syntax import tree
 _LARGEST = 2**62
 
 
-
 def nearest(name: str, known: Iterable[str], what: str) -> str:
     """A hint for a name that is not one of those known."""
     names = list(known)

@@ -16,6 +16,7 @@ from minerule_sql.syntax.expressions import Edit, Expression
 Schema = list[tuple[str, str]]  # (name, type)
 Describe = Callable[[str], Schema]  # binds a SELECT, or raises duckdb.Error
 
+NAME_THE_SIDE = "Say which side a column belongs to, as in BODY.price or HEAD.price."
 _TEXT_FILE = re.compile(r"\.(csv|tsv|dat|txt)\b|read_csv", re.IGNORECASE)
 _READ_BASKETS = (
     "For a file with one basket on each line, write "
@@ -50,6 +51,19 @@ class Catalog:
             return self._describe(self.complete(select))
         except duckdb.Error as error:
             raise from_duckdb(error, span, clause, hint) from None
+
+    def check(self, select: str, span: Span, clause: str, hint: str) -> Schema:
+        """`describe` over stand-ins, whose column names would mean nothing to the user."""
+        try:
+            return self._describe(self.complete(select))
+        except duckdb.Error as error:
+            raise from_duckdb(error, span, clause, hint, suggest_columns=False) from None
+
+    def check_cast(self, sql: str, type_name: str, span: Span, clause: str, hint: str) -> None:
+        """A table function's argument is computed while binding, which aborts no transaction."""
+        if self.attempt(f"SELECT ({sql})"):
+            select = f"FROM range((CAST(({sql}) AS {type_name}) IS NULL)::INTEGER)"
+            self.describe(select, span, clause, hint)
 
     def attempt(self, select: str) -> Schema | None:
         try:
@@ -110,12 +124,14 @@ class Scope:
 
     def describe(self, expression: Expression, clause: str) -> tuple[str, str]:
         """The name that DuckDB gives the expression, and its type."""
+        _refuse_alias(expression, clause)
         if expression.text not in self._described:
             schema = self.expand(expression.text, expression.span, clause)
             if len(schema) > 1:
                 reason = f"In {clause}: this stands for {len(schema)} columns, not one value."
                 hint = "List the columns, or write COLUMNS(*) for one item from each column."
                 raise MineRuleError(reason, expression.span, hint)
+            self._refuse_aggregate(expression.text, self.clause, expression, clause)
             self._described[expression.text] = schema[0]
         name, type_name = self._described[expression.text]
         return (expression.column_path() or (name,))[-1], type_name
@@ -125,10 +141,22 @@ class Scope:
         return self._add(self.taken, prefix, sql, type_name, title)
 
     def derive(self, prefix: str, sql: str, expression: Expression, clause: str) -> Column:
-        select = f"SELECT {sql} FROM {self.row_stand_in()} AS source_row"
-        hint = "Say which side a column belongs to, as in BODY.price or HEAD.price."
-        [(_, type_name), *_] = self.catalog.describe(select, expression.span, clause, hint)
+        rows = f"FROM {self.row_stand_in()} AS source_row"
+        select = f"SELECT {sql} {rows}"
+        [(_, type_name), *_] = self.catalog.check(select, expression.span, clause, NAME_THE_SIDE)
+        self._refuse_aggregate(sql, rows, expression, clause)
         return self._add(self.derived, prefix, sql, type_name, expression.text)
+
+    def _refuse_aggregate(self, sql: str, rows: str, expression: Expression, clause: str) -> None:
+        """An aggregate binds by itself, but not beside the columns of a row."""
+        has_call = any(map(expression.call_end, range(len(expression.tokens))))
+        if has_call and not self.catalog.attempt(f"SELECT *, {sql} {rows}"):
+            raise MineRuleError(
+                f"In {clause}: this is computed for each row, so it cannot hold an aggregate.",
+                expression.span,
+                "Aggregates go in a HAVING: before FROM for a rule, as in SUM(BODY.price) < 100, "
+                "or after GROUP BY for a group.",
+            )
 
     def row_stand_in(self) -> str:
         return stand_in((column.name, column.type) for column in self.taken)
@@ -165,3 +193,13 @@ class Scope:
                 return column
         columns.append(Column(f"{prefix}{len(siblings) + 1}", sql, type_name, title))
         return columns[-1]
+
+
+def _refuse_alias(expression: Expression, clause: str) -> None:
+    """In a SELECT, DuckDB reads `2 item` as the number 2 under the name item."""
+    if len(expression.tokens) == 2 and expression.tokens[0].kind == "number" and expression.name(1):
+        number, name = (token.text for token in expression.tokens)
+        hint = f"A cardinality has two ends, as in {number}..{number} {name} AS BODY."
+        raise MineRuleError(
+            f"In {clause}: {expression.text} is no expression.", expression.span, hint
+        )

@@ -65,8 +65,9 @@ def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
     if needed > (2 if query.is_rules else 1) and 1 < longest < needed:
         return f"the longest frequent itemset has {counted(longest, 'item')}"
     patterns, what = diagnosis.all_items(encoding), "an item"
-    if query.is_rules:
-        patterns, what = (yield from _commonest_pairs(run, plan)), "a rule of two items"
+    if needed > 1:
+        patterns = yield from _commonest_pairs(run, plan)
+        what = "a rule of two items" if query.is_rules else "a pair of items"
     for count, groups in (
         yield Fetch("find the best support", diagnosis.best_support(encoding, patterns))
     ):
@@ -80,12 +81,15 @@ def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
     baskets = query.baskets
     if not baskets.group_keys and not any(e.is_list for e in baskets.distinct_elements):
         return "without GROUP BY each row is a group, and holds just one item unless it is a LIST"
+    if baskets.row_filters or baskets.relates_sides:
+        return "no group holds one that passes the conditions, among the commonest items"
     return "no group holds one, among the commonest items"
 
 
 def _commonest_pairs(run: Run, plan: Plan) -> Steps[str]:
     sizes = dict.fromkeys(plan.query.roles, Sizes(1, 1))
     probe = replace(plan, pushed=Pushed(sizes), longest=2, most_items=_PROBED_ITEMS)
+    probe = replace(probe, keeps_generators=False)
     yield Change("drop the support", f"UPDATE {plan.table('partitions')} SET min_count = 1")
     try:
         lattice = yield from search(run, probe)

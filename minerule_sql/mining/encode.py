@@ -2,7 +2,7 @@
 
 from minerule_sql.binder.query import Clusters, Link, Thresholds
 from minerule_sql.errors import MineRuleError
-from minerule_sql.mining import notes
+from minerule_sql.mining import notes, spelling
 from minerule_sql.mining.gathering import gathered
 from minerule_sql.mining.guards import guard_product
 from minerule_sql.mining.run import Run
@@ -50,6 +50,7 @@ def _dictionary(run: Run) -> Steps[None]:
     statistics = yield from gathered(encoding, "count the values", select, merge)
     values = dictionary.values(encoding, statistics)
     yield Create("list the values", values, table("values" if baskets.attributes else "dictionary"))
+    yield from spelling.settle_items(run, "values" if baskets.attributes else "dictionary")
     if baskets.attributes:
         yield from _ranges_and_levels(run)
         yield Create("label the values", dictionary.text_dictionary(encoding), table("dictionary"))
@@ -57,6 +58,7 @@ def _dictionary(run: Run) -> Steps[None]:
         counts = yield from gathered(encoding, "count labels", dictionary.label_counts(encoding))
         commonest = dictionary.commonest_labels(counts)
         yield Create("find each item's commonest label", commonest, table("labels"))
+        yield from spelling.settle_labels(run)
     yield from _check_properties(run)
     yield from notes.about_values(encoding)
 
@@ -86,7 +88,8 @@ def _check_properties(run: Run) -> Steps[None]:
         failure = f"In the rule condition: an item does not determine {title}"
         select = dictionary.ambiguous_property(run.encoding, known.column.name, known.role)
         for item, one, other in (yield Check(f"check {title}", select, f"{failure}.")):
-            column = title.partition(".")[2]
+            named = title.partition(".")[2]
+            column = named if named.isidentifier() else "price"  # else an expression
             raise MineRuleError(
                 f"{failure}: {item} has both {one} and {other}.",
                 known.span,

@@ -78,6 +78,12 @@ _SLIPS = (
     _Slip("CLOSED", "(NONREDUNDANT|RULES) ", "That needs MINE RULE."),
     _Slip(">=", "(<|<=) ", "WITH sets minimums. For a maximum, put HAVING LIFT <= 2 before FROM."),
     _Slip(">=", "", "A threshold is an inclusive minimum: SUPPORT: 0.1 or SUPPORT >= 0.1."),
+    _Slip(
+        "HAVING",
+        r"\( ",
+        "After the sides come only names of measures. Compute anything else around the "
+        "statement: SELECT round(lift, 2) FROM (MINE RULE ...).",
+    ),
     _Slip("BINS", "", "Write DISCRETIZE age INTO 5 BINS, or INTO 5 EQUAL WIDTH BINS."),
     _Slip("EXTRACTING", ", ", "This clause takes one expression. Join conditions with AND."),
     _Slip(
