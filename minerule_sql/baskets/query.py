@@ -3,8 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
 import duckdb
@@ -27,8 +27,10 @@ def baskets_query(
     skip: int = 0,
     quote: str = '"',
     encoding: str = "utf-8",
+    *,
+    watched: Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]] = nullcontext,
 ) -> str:
-    """Plain SQL for the columns `basket` and `item` of the files at `path`."""
+    """Plain SQL for the columns `basket` and `item`. `watched` may interrupt our look at the files."""
     paths = path if isinstance(path, list) else [path]
     _check_options(paths, sep, skip, quote, encoding, span)
     lines = Lines(tuple(paths), encoding, skip)
@@ -41,7 +43,7 @@ def baskets_query(
                 "Name it, as in sep := ','.",
             )
     else:
-        with _aside(con, span) as cursor:
+        with _aside(con, span) as cursor, watched(cursor):
             lines, sep = _inspect(cursor, lines, sep, bool(quote), span)
     return f"""SELECT basket, item
 FROM (

@@ -148,9 +148,9 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
         if cut.text.strip("()").upper() == "NULL":
             raise MineRuleError("A cut cannot be NULL.", cut.span, "The outer bins are unbounded.")
         select = f"SELECT CAST(NULL AS {bounds}) < ({cut.text})"
-        catalog.describe(
-            select, cut.span, "DISCRETIZE", "A cut is a constant of the column's type."
-        )
+        hint = "A cut is a constant of the column's type."
+        catalog.describe(select, cut.span, "DISCRETIZE", hint)
+        catalog.check_cast(cut.text, bounds, cut.span, "DISCRETIZE", hint)
     merging = None
     if clause.merging:
         support = bind_support(clause.merging)

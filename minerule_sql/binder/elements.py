@@ -188,9 +188,15 @@ def text_element(fields: list[tuple[Field, Attribute]], scope: Scope) -> Element
 
 def _cells(fields: list[tuple[Field, Attribute]]) -> tuple[str, bool]:
     """A row's cells, and whether they are a list."""
-    single = [_cell(field.sql, a) for field, a in fields if field.type == field.item_type]
+
+    def cell(sql: str, attribute: Attribute) -> str:
+        # In one list, a column's collation would spread to the others, so it is taken off.
+        is_text = len(fields) > 1 and attribute.type == "VARCHAR"
+        return _cell(f"decode(encode({sql}))" if is_text else sql, attribute)
+
+    single = [cell(field.sql, a) for field, a in fields if field.type == field.item_type]
     lists = [
-        f"list_transform({field.sql}, lambda member: {_cell('member', attribute)})"
+        f"list_transform({field.sql}, lambda member: {cell('member', attribute)})"
         for field, attribute in fields
         if field.type != field.item_type
     ]

@@ -9,7 +9,7 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from minerule_sql.errors import MineRuleError
 
@@ -18,41 +18,59 @@ _RETRY_SECONDS = 0.05
 
 @contextmanager
 def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
-    """Raises KeyboardInterrupt once the statement has stopped and cleaned up after itself."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or not callable(signal.getsignal(signal.SIGINT)):
+    """Calls the program's own handler once the statement has stopped and cleaned up after itself.
+
+    Python's default handler raises KeyboardInterrupt, and that of `asyncio.run` cancels its task.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
     pressed, finished = threading.Event(), threading.Event()
     listener, announcer = socket.socketpair()
+    heard = bytearray()
 
     def listen() -> None:
         while numbers := listener.recv(64):
-            if signal.SIGINT in numbers:
-                pressed.set()
-                while not finished.is_set():  # DuckDB forgets an interrupt between two queries
-                    interrupt()
-                    finished.wait(_RETRY_SECONDS)
+            heard.extend(numbers)
+            while signal.SIGINT in numbers and not finished.is_set():
+                interrupt()  # again and again: DuckDB forgets an interrupt between two queries
+                finished.wait(_RETRY_SECONDS)
 
     def first_press(*_: object) -> None:
+        pressed.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a second one does not wait
 
+    listener.setblocking(True)  # whatever socket.setdefaulttimeout says
     announcer.setblocking(False)
     thread = threading.Thread(target=listen, daemon=True)
     thread.start()
+    signal.signal(signal.SIGINT, first_press)
     earlier_socket = signal.set_wakeup_fd(announcer.fileno())
-    earlier_handler = signal.signal(signal.SIGINT, first_press)
+    failure = None
     try:
         yield
-    except (MineRuleError, RuntimeError):  # DuckDB reports a second press as a RuntimeError
+    except (MineRuleError, RuntimeError) as error:  # DuckDB makes a second press a RuntimeError
         if not pressed.is_set():
             raise
+        failure = error
     finally:
-        signal.signal(signal.SIGINT, earlier_handler)
-        signal.set_wakeup_fd(earlier_socket)
         finished.set()
-        announcer.close()
-        thread.join()
-        listener.close()
+        signal.set_wakeup_fd(earlier_socket)
+        signal.signal(signal.SIGINT, handler)
+        with listener, announcer:
+            announcer.shutdown(socket.SHUT_WR)  # a forked child may hold it open
+            thread.join()
+        if heard and earlier_socket >= 0:
+            _pass_on(heard, earlier_socket)
     if pressed.is_set():
-        raise KeyboardInterrupt
+        handler(signal.SIGINT, None)
+    if failure:
+        raise failure
+
+
+def _pass_on(signals: bytearray, descriptor: int) -> None:
+    """An event loop learns of its signals, such as SIGTERM, only from its own socket."""
+    with suppress(OSError), socket.socket(fileno=socket.dup(descriptor)) as theirs:
+        theirs.setblocking(False)
+        theirs.send(signals)

@@ -36,9 +36,11 @@ class Database:
         return list(zip(relation.columns, map(str, relation.types), strict=True))
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        rows: list[tuple[Any, ...]] = self._call(self.connection.execute, sql).fetchall()
+        with self.cancellation.interruptible():
+            rows: list[tuple[Any, ...]] = self._call(self.connection.execute, sql).fetchall()
         return rows
 
     def _call(self, method: Any, sql: str, **options: object) -> Any:
         call = {"__method": method, "__sql": sql, "__options": options}
-        return eval(_CALL, call, self._variables)
+        with self.cancellation.interruptible():
+            return eval(_CALL, call, self._variables)

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from minerule_sql import steps
 from minerule_sql.executor.database import Database
+from minerule_sql.executor.failures import named_if_out_of_memory
+from minerule_sql.executor.plain_arrow import plain
 from minerule_sql.executor.workspace import Workspace
 from minerule_sql.progress import Progress
 from minerule_sql.steps import Answer, Step, Steps
@@ -57,7 +59,7 @@ class Executor:
                 self._progress.update(step.level, step.candidates, step.frequent)
             case _:
                 start = time.perf_counter()
-                with self._database.cancellation.interruptible():
+                with named_if_out_of_memory(step), self._database.cancellation.interruptible():
                     result, rows = self._run(step)
                 # Without its functions, which would keep each level's arrays alive.
                 shown = Step(step.label, statement_of(step), level=step.level)
@@ -79,7 +81,7 @@ class Executor:
                 return rows, rows[0][0] if isinstance(step, steps.Tally) else None
             case steps.Read():
                 table = database.connection.sql(step.sql).to_arrow_table(_BATCH_ROWS)
-                return table, len(table)
+                return plain(table), len(table)
             case steps.Return():
                 relation = database.relation(step.sql).materialize()
                 return Answer(count := len(relation), relation), count

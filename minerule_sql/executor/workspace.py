@@ -1,13 +1,14 @@
 """Owns a statement's work tables, and removes them however the statement ends."""
 
 import os
-from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
 
 import duckdb
 
 from minerule_sql.quoting import identifier
+
+_ATTEMPTS = 5  # a user who is tired of waiting interrupts the cleanup too
 
 
 def new_suffix() -> str:
@@ -25,13 +26,17 @@ class Workspace:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
-        # In an aborted transaction nothing can be dropped, but the user's ROLLBACK removes it all.
-        with suppress(*([duckdb.Error] if error else [])):
+        failures: list[BaseException] = []
+        for _attempt in range(_ATTEMPTS):
             try:
                 self._clear()
-            except KeyboardInterrupt:
-                self._clear()
-                raise
+                break
+            except (Exception, KeyboardInterrupt) as failure:
+                failures.append(failure)
+        # In an aborted transaction nothing can be dropped, but the user's ROLLBACK removes it all.
+        for earlier in failures:
+            if not error or isinstance(earlier, KeyboardInterrupt):
+                raise earlier
 
     def claim(self, table: str) -> None:
         """Comes before the CREATE, which may succeed although it is interrupted."""

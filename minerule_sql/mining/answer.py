@@ -6,7 +6,7 @@ from minerule_sql.binder.types import survives_arrow
 from minerule_sql.mining import notes
 from minerule_sql.mining.emptiness import explain_emptiness
 from minerule_sql.mining.encode import encode
-from minerule_sql.mining.guards import guard_rules
+from minerule_sql.mining.memory import guard_result
 from minerule_sql.mining.patterns import Patterns, find_patterns
 from minerule_sql.mining.run import Run
 from minerule_sql.mining.search import search
@@ -36,7 +36,7 @@ def mine(run: Run, plan: Plan) -> Steps[Answer]:
     if query.thresholds.support and query.thresholds.support.ratio:
         yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
     rules = results.cut(plan, found.select)
-    yield from guard_rules(run, found.at_most, rules, "rules" if query.is_rules else "itemsets")
+    yield from guard_result(run, lattice, found.at_most, rules)
     answer = yield from _answer(run, lattice, rules, found)
     if not run.dry and not answer.rows and query.output.limit != "0":
         yield from explain_emptiness(run, lattice, found)

@@ -13,6 +13,7 @@ from minerule_sql.mining.encode import encode
 from minerule_sql.mining.guards import guard_product
 from minerule_sql.mining.notes import counted
 from minerule_sql.mining.run import Run
+from minerule_sql.mining.spelling import settle_keys
 from minerule_sql.sql import apply_counts, apply_rules, apply_walk
 from minerule_sql.sql.text import union
 from minerule_sql.steps import Answer, Check, Create, Drop, Fetch, Note, Return, Steps
@@ -94,6 +95,7 @@ def _by_size(run: Run, roles: Iterable[Role], level: Callable[[int], Steps[None]
 def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
     encoding, table = run.encoding, run.encoding.table
     yield Create("list the groups", apply_walk.keys(encoding), table("keys"))
+    yield from settle_keys(run)
     yield Create("list the groups' items", apply_walk.holdings(encoding), table("holdings"))
     yield Create("gather each group's items", apply_walk.baskets(encoding), table("baskets"))
 

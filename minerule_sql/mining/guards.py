@@ -3,10 +3,14 @@
 from typing import NoReturn
 
 from minerule_sql.errors import MineRuleError
+from minerule_sql.measures import MEASURES
 from minerule_sql.mining.gathering import fetch_gathered, gathered
 from minerule_sql.mining.notes import thin_partitions
 from minerule_sql.mining.run import Run
-from minerule_sql.sql import diagnosis
+from minerule_sql.planner.plan import Plan
+from minerule_sql.quoting import literal
+from minerule_sql.sql import diagnosis, levels
+from minerule_sql.sql.text import union
 from minerule_sql.steps import PIECES, Fetch, Steps, Tally
 
 # Pairs of clusters or rows are narrow and may spill, so they get more room than patterns do.
@@ -17,17 +21,19 @@ _LARGE_GROUP = 20
 
 
 def refuse(run: Run, problem: str, ways_out: str | None = None) -> Steps[NoReturn]:
-    limit = run.encoding.max_patterns
+    problem = f"{problem}, past the limit of max_patterns = {run.encoding.max_patterns:,}."
+    raise (yield from refusal(run, problem, "If memory allows, raise max_patterns.", ways_out))
+
+
+def refusal(
+    run: Run, problem: str, last_resort: str, ways_out: str | None = None
+) -> Steps[MineRuleError]:
     ways_out = ways_out or (
         "Raise the support, cap a cardinality (1..3 item AS BODY), ask for TOP k, or mine CLOSED "
         "ITEMSETS."
     )
     causes = yield from _causes(run)
-    raise MineRuleError(
-        " ".join([f"{problem}, past the limit of max_patterns = {limit:,}.", *causes]),
-        run.span,
-        f"{ways_out} If memory allows, raise max_patterns.",
-    )
+    return MineRuleError(" ".join([problem, *causes]), run.span, f"{ways_out} {last_resort}")
 
 
 def _causes(run: Run) -> Steps[list[str]]:
@@ -44,14 +50,48 @@ def _causes(run: Run) -> Steps[list[str]]:
     return causes + (yield from thin_partitions(encoding))
 
 
-def guard_rules(run: Run, at_most: int | None, rules: str, what: str) -> Steps[None]:
-    """Counts the rules only if their upper bound is past the limit."""
+def guard_rules(run: Run, at_most: int | None, rules: str, what: str) -> Steps[int | None]:
+    """Counts the rules only if their upper bound is past the limit, and then gives that count."""
     if run.dry or (at_most is not None and at_most <= run.encoding.max_patterns):
-        return
+        return None
     [(count,)] = yield Tally(f"count the {what}", f"SELECT count(*) FROM ({rules})")
     if count > run.encoding.max_patterns:
         ways_out = "Raise the support or another threshold, cap a cardinality, or ask for TOP k."
         yield from refuse(run, f"There are {count:,} {what}", ways_out)
+    return int(count)
+
+
+def guard_rules_so_far(run: Run, plan: Plan, sizes: list[int]) -> Steps[None]:
+    """Ends a search whose levels already give too many rules, where nothing later drops any."""
+    query, limit = plan.query, run.encoding.max_patterns
+    if sum(k * size for k, size in enumerate(sizes[1:], 2)) <= limit or not _keeps_all(plan):
+        return
+    last = min(len(sizes), (query.sizes["body"].most or len(sizes)) + 1)
+    bodies = union(
+        f"SELECT count, unnest(subset_counts) AS body_count FROM {levels.level(plan, k)}"
+        for k in range(2, last + 1)
+    )
+    least = literal(query.thresholds.minimums.get("confidence", 0.0))
+    select = f"SELECT count(*) FROM ({bodies}) WHERE {MEASURES['confidence'].sql} >= {least}"
+    [(count,)] = yield Tally("count the rules so far", select, level=len(sizes))
+    if count > limit:
+        problem = (
+            f"Level {len(sizes)} has {sizes[-1]:,} itemsets, and brings the rules to {count:,}"
+        )
+        yield from refuse(run, problem)
+
+
+def _keeps_all(plan: Plan) -> bool:
+    """Whether each confident rule with one item in its head is in the result."""
+    query, thresholds = plan.query, plan.query.thresholds
+    drops = (
+        plan.encoding.tagged or plan.most_items or query.top or query.condensed,
+        query.output.terms or query.output.limit or query.item_filters or query.pair_filter,
+        thresholds.level_supports or thresholds.interest is not None,
+        thresholds.minimums.keys() - {"confidence"},
+        any(sizes.least > 1 for sizes in query.sizes.values()),
+    )
+    return query.is_rules and not any(drops)
 
 
 def guard_product(

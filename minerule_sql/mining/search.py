@@ -5,7 +5,8 @@ from functools import partial
 from itertools import count
 
 from minerule_sql.counting.counter import Level, TooManyPairsError
-from minerule_sql.mining.guards import refuse
+from minerule_sql.mining.guards import guard_rules_so_far, refuse
+from minerule_sql.mining.memory import guard_levels
 from minerule_sql.mining.run import Run
 from minerule_sql.planner.plan import Plan
 from minerule_sql.sql import items, levels
@@ -36,6 +37,7 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
         level = Level(k, narrowed, carried, plan.keeps_generators, candidates or 0, admitted)
         found = yield from _frequent(run, level)
         sizes.append(found or 0)
+        yield from guard_rules_so_far(run, plan, sizes)
         if after_level:
             yield from after_level(sizes)
         leftovers = f"SELECT id FROM {levels.level(plan, k)}"
@@ -76,6 +78,7 @@ def _frequent(run: Run, level: Level) -> Steps[int | None]:
 
 
 def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | None]:
+    yield from guard_levels(run, sizes)
     limit, table = run.encoding.max_patterns, plan.table(f"C{k}")
     joined = sizes[-1] * min(sizes[-1], sizes[0]) // 2  # at most
     if run.analyzing or joined > limit:
@@ -88,6 +91,7 @@ def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | N
     if candidates and candidates > limit:
         problem = f"Level {k} joins {joined:,} candidates, and the prune leaves over {limit:,}"
         yield from refuse(run, problem)
+    yield from guard_levels(run, sizes, candidates or 0)
     return candidates
 
 

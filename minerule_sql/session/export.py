@@ -16,6 +16,7 @@ from minerule_sql.options import Options
 from minerule_sql.session.holes import Filler
 from minerule_sql.session.jobs import prepare
 from minerule_sql.session.result import Result
+from minerule_sql.session.settings import settings_restored
 from minerule_sql.session.statements import execute
 from minerule_sql.session.targets import create_clause, written_name
 from minerule_sql.syntax import tree
@@ -72,11 +73,13 @@ class Exporter:
                 changes[0].span,
                 "COMMIT first, or export the mining statement alone.",
             )
-        self._database.connection.begin()
-        try:
-            yield
-        finally:
-            self._database.connection.rollback()
+        connection = self._database.connection
+        with explained(changes[0].span), settings_restored(connection):
+            connection.begin()
+            try:
+                yield
+            finally:
+                connection.rollback()
 
     def _add(self, statement: tree.Statement, workspace: Workspace, *, rehearse: bool) -> None:
         if isinstance(statement, tree.Explain):

@@ -73,10 +73,15 @@ class Filler:
         return self._params[parameter.name.lower()]
 
     def _literal(self, parameter: tree.Parameter) -> str:
+        value = self._value(parameter)
         try:
-            return literal(self._value(parameter))
+            return literal(value)
         except duckdb.Error as error:
             raise from_duckdb(error, parameter.span, f"${parameter.name}") from None
+        except TypeError:
+            reason = f"${parameter.name} is a {type(value).__name__}, which SQL has no value for."
+            hint = "Pass a number, text, a date, None, or a list or dict of those."
+            raise MineRuleError(reason, parameter.span, hint) from None
 
     def _number(self, parameter: tree.Parameter) -> Decimal:
         value = self._value(parameter)
@@ -100,15 +105,16 @@ class Filler:
     def _baskets(self, call: tree.BasketCall) -> str:
         from minerule_sql.baskets import baskets_query
 
-        known = list(inspect.signature(baskets_query).parameters)[3:]
+        known = inspect.getfullargspec(baskets_query).args[3:]
         options = {}
         for name, sql in call.options:
             if name.text.lower() not in known:
                 hint = nearest(name.text, known, "options")
                 raise MineRuleError(f"read_baskets has no option {name.text}.", name.span, hint)
             options[name.text.lower()] = self._constant(sql)
-        connection = self._database.connection
-        return baskets_query(connection, self._constant(call.path), call.span, **options)
+        database, path = self._database, self._constant(call.path)
+        watched = database.cancellation.interruptible
+        return baskets_query(database.connection, path, call.span, **options, watched=watched)
 
     def _constant(self, sql: tree.Sql) -> Any:
         try:

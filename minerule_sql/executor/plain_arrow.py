@@ -1,0 +1,40 @@
+"""Gives the kernel the same Arrow, whatever the connection's settings make DuckDB export."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def plain(table: pa.Table) -> pa.Table:
+    """With names in lower case (preserve_identifier_case), and without views (arrow_output_*)."""
+    import pyarrow as pa
+
+    for at, field in enumerate(table.schema):
+        if "_view" in str(field.type):
+            chunks = table.column(at).chunks or [pa.nulls(0, field.type)]
+            column = pa.chunked_array([_without_views(chunk) for chunk in chunks])
+            table = table.set_column(at, field.name, column)
+    return table.rename_columns([name.lower() for name in table.column_names])
+
+
+def _without_views(array: pa.Array) -> pa.Array:
+    """Arrow can neither take from views nor cast the nested ones."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    kind = array.type
+    if pa.types.is_string_view(kind):
+        return array.cast(pa.string())
+    if pa.types.is_binary_view(kind):
+        return array.cast(pa.binary())
+    if pa.types.is_struct(kind):
+        members = [_without_views(array.field(at)) for at in range(kind.num_fields)]
+        return pa.StructArray.from_arrays(members, kind.names, mask=array.is_null())
+    if not hasattr(kind, "value_field"):
+        return array
+    ends = pc.cumulative_sum(pc.list_value_length(array).fill_null(0).cast(pa.int32()))
+    offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
+    return pa.ListArray.from_arrays(offsets, _without_views(array.flatten()), mask=array.is_null())

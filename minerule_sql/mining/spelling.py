@@ -1,0 +1,67 @@
+"""Chooses among values that are equal but read differently, so that row order has no say.
+
+Such are 'Tea' and 'tea' under a collation, 0.0 and -0.0, and the intervals 1 month and 30 days.
+GROUP BY shows whichever it met first. We show the shortest, and of those the least by its bytes.
+"""
+
+import re
+
+from minerule_sql.mining.run import Run
+from minerule_sql.sql.text import lines, listed
+from minerule_sql.steps import Change, Fetch, Steps
+
+_HAS_SPELLINGS = re.compile(r"FLOAT|DOUBLE|INTERVAL|VARIANT")
+_COLLATED = "collated"
+
+
+def settle_items(run: Run, table: str) -> Steps[None]:
+    """Settles the partitions, and the table of values. It comes before the other two."""
+    baskets = run.encoding.baskets
+    yield from _look_for_collation(run)
+    for key in baskets.partition_keys:
+        yield from _settle(run, "partitions", key.name, key.name, key.type)
+    for element in baskets.distinct_elements:
+        value = f"unnest({element.column})" if element.is_list else element.column
+        yield from _settle(run, table, element.column, value, element.type)
+
+
+def settle_labels(run: Run) -> Steps[None]:
+    if label := run.encoding.baskets.label:
+        yield from _settle(run, "labels", "name", label.name, label.type)
+
+
+def settle_keys(run: Run) -> Steps[None]:
+    baskets = run.encoding.baskets
+    for key in (*baskets.partition_keys, *baskets.group_keys):
+        yield from _settle(run, "keys", key.name, key.name, key.type)
+
+
+def _look_for_collation(run: Run) -> Steps[None]:
+    """A type's name hides its collation, but a constant that takes the column's type obeys it."""
+    baskets = run.encoding.baskets
+    columns = (*baskets.partition_keys, *baskets.group_keys, *filter(None, [baskets.label]))
+    typed = [(c.name, c.type) for c in columns]
+    typed += [(element.column, element.type) for element in baskets.distinct_elements]
+    leaves = [f"unnest([{name}], recursive := true)" for name, kind in typed if "VARCHAR" in kind]
+    if not leaves or run.dry or run.encoding.sharded:
+        return
+    other_case_accent_or_form = "('a\u00e9', 'Ae', 'Ae\u0301')"
+    select = lines(
+        f"SELECT coalesce(any_value(COLUMNS(*)::VARCHAR), 'A\u00e9') IN {other_case_accent_or_form}",
+        f"FROM (SELECT {listed(leaves)} FROM {run.encoding.table('source')} WHERE false)",
+    )
+    [found] = yield Fetch("look for a collation", select)
+    run.depths[_COLLATED] = any(found)  # where the dry run of an export finds it too
+
+
+def _settle(run: Run, table: str, column: str, value: str, kind: str) -> Steps[None]:
+    is_collated = "VARCHAR" in kind and run.depths.get(_COLLATED)
+    if run.encoding.sharded or not (is_collated or _HAS_SPELLINGS.search(kind)):
+        return
+    update = lines(
+        f"UPDATE {run.encoding.table(table)} SET {column} = spelling",
+        "FROM (SELECT arg_min(seen, (strlen(seen::VARCHAR), encode(seen::VARCHAR))) AS spelling",
+        f"      FROM (SELECT {value} AS seen FROM {run.encoding.table('source')}) GROUP BY seen)",
+        f"WHERE {column} = spelling",
+    )
+    yield Change("choose one spelling of equal values", update)
