@@ -80,6 +80,8 @@ def _frequent(run: Run, level: Level) -> Steps[int | None]:
 def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | None]:
     yield from guard_levels(run, sizes)
     limit, table = run.encoding.max_patterns, plan.table(f"C{k}")
+    if sizes[-1] < k and not run.dry and not run.analyzing:  # too few to be a candidate's subsets
+        return 0
     joined = sizes[-1] * min(sizes[-1], sizes[0]) // 2  # at most
     if run.analyzing or joined > limit:
         [(joined,)] = yield Tally("size the join", levels.join_size(plan, k), level=k)

@@ -126,8 +126,10 @@ def join_and_prune(plan: Plan, k: int, *, streamed: bool) -> str:
     columns = listed("p.id AS prefix, q.item", _named(extra))
     if streamed or k <= _FEW_SUBSETS:
         subsets = ["p.item"] if k == 3 else [f"p.subsets[{j}]" for j in range(1, k - 1)]
+        # One key, so that the optimizer can only join a subset after both p and q.
+        key = "({}::BIGINT << 32) + {}.item".format
         prune = (
-            f"SEMI JOIN {previous} s{j} /* prune */ ON s{j}.prefix = {subset} AND s{j}.item = q.item"
+            f"JOIN {previous} s{j} ON {key(f's{j}.prefix', f's{j}')} = {key(subset, 'q')}  /* prune */"
             for j, subset in enumerate(subsets, 1)
         )
         return lines(f"SELECT {columns}", join, *prune, tests)
