@@ -32,7 +32,10 @@ class Database:
         return self._call(self.connection.sql, sql, **({"params": params} if params else {}))
 
     def describe(self, select: str) -> Schema:
-        relation = self.relation(select)
+        try:  # DuckDB at once runs a SELECT that has an effect, such as nextval
+            relation = self.relation(f"{select}\nLIMIT 0")
+        except duckdb.ParserException:  # it has its own LIMIT, or an error to report as written
+            relation = self.relation(select)
         return list(zip(relation.columns, map(str, relation.types), strict=True))
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:

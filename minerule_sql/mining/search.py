@@ -15,6 +15,7 @@ from minerule_sql.steps import Change, Create, Declare, Fetch, Reached, Steps, T
 
 # Narrowing costs a second count of the rules' sides, so it must spare a good share of the groups.
 _WORTH_NARROWING = 0.6
+_MOST_UNROLLED = 16
 
 AfterLevel = Callable[[list[int]], Steps[None]]  # is given the levels' sizes
 
@@ -43,6 +44,8 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
         leftovers = f"SELECT id FROM {levels.level(plan, k)}"
         if k == plan.longest or not (yield from run.goes_on("levels", k, found, leftovers)):
             break
+    if plan.longest and plan.longest <= _MOST_UNROLLED and not run.dry and not plan.most_items:
+        run.depths["levels"] = plan.longest  # an exported script then suits any data
     held = yield from run.counter.combine_levels(len(sizes), carried)
     return Lattice(plan, tuple(sizes), narrowed, held)
 
