@@ -1,0 +1,84 @@
+"""A statement without a name stands wherever SQL takes a subquery."""
+
+import pytest
+
+import minerule_sql
+from tests.small_shop import CREATE_SALES, GIN_TONIC, strong_rules
+
+RULES = strong_rules()
+
+
+@pytest.fixture
+def run(con, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    con.execute(CREATE_SALES)
+    return lambda script: minerule_sql.mine(script, con).to_pylist()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"SELECT * FROM ({RULES})",
+        f"SELECT DISTINCT r.* FROM sales JOIN ({RULES}) r ON item IN r.body",
+        f"WITH r AS ({RULES}) FROM r",
+        f"WITH a AS (FROM sales), b AS (FROM a), r AS ({strong_rules('b')}) FROM r",
+        f"WITH a AS (FROM sales) FROM (WITH b AS (FROM a) FROM ({strong_rules('b')}))",
+        f"WITH r AS ({RULES}) FROM ({strong_rules(condition='HAVING BODY IN (SELECT #1 FROM r)')})",
+        f"({RULES}) INTERSECT ({RULES})",
+        f"COPY ({RULES}) TO 'r.parquet'; FROM 'r.parquet'",
+        f"CREATE TABLE r AS ({RULES}); FROM r",
+        f"CREATE TABLE r (body TEXT[], head TEXT[], count INT); INSERT INTO r ({RULES}); FROM r",
+    ],
+    ids=lambda script: script.replace(RULES, "...")[:40],
+)
+def test_places(run, script):
+    assert run(script) == GIN_TONIC
+
+
+def test_a_cte_hides_the_table_of_its_name(run):
+    script = f"WITH sales AS (FROM main.sales WHERE basket <= 2) SELECT body FROM ({RULES})"
+    assert run(f"{script} ORDER BY body") == [{"body": ["gin"]}, {"body": ["tonic"]}]
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        (f"CREATE VIEW v AS FROM ({RULES})", "A view cannot hold"),
+        (f"CREATE MACRO m() AS TABLE FROM ({RULES})", "A macro cannot hold"),
+        (f"PREPARE p AS FROM ({RULES})", "A prepared statement cannot hold"),
+        (f"FROM ({strong_rules(name='r')})", "cannot be part of a query"),
+        (f"FROM range(2) o(x), ({strong_rules('sales WHERE basket > o.x')})", '"o" not found'),
+    ],
+    ids=["view", "macro", "prepared", "named", "correlated"],
+)
+def test_refusals(run, script, reason):
+    with pytest.raises(minerule_sql.MineRuleError, match=reason):
+        run(script)
+    assert run("SHOW TABLES") == [{"name": "sales"}]
+
+
+COUNTED = "(FROM sales WHERE nextval('reads') + basket > 0)"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        strong_rules(COUNTED),
+        strong_rules(COUNTED, name="r"),
+        strong_rules(COUNTED, condition="WHERE BODY.basket = HEAD.basket"),
+        strong_rules(COUNTED).replace("BY basket", "BY basket HAVING count(*) > 0"),
+        strong_rules(COUNTED).replace("RULES WITH SUPPORT: 50%,", "TOP 5 RULES WITH"),
+        f"WITH r AS ({strong_rules(COUNTED)}) FROM r UNION FROM r",
+    ],
+    ids=["plain", "named", "linked", "group condition", "top", "used twice"],
+)
+def test_the_source_is_read_once(run, script):
+    run("CREATE SEQUENCE reads")
+    assert run(script) == GIN_TONIC
+    assert run("SELECT currval('reads') AS rows_read") == [{"rows_read": 6}]
+
+
+def test_explain_reads_and_stores_nothing(run):
+    run(f"CREATE SEQUENCE reads; EXPLAIN {strong_rules(COUNTED, name='r')}")
+    assert run("SELECT nextval('reads') AS first") == [{"first": 1}]
+    assert run("SHOW TABLES") == [{"name": "sales"}]
