@@ -57,7 +57,7 @@ class ClusterBinder:
     def _key_at(self, term: Expression, position: int) -> tuple[Role, Column, int] | None:
         """Matches `BODY.day`, or a key spelled out, as in `year(BODY.ts)` or `BODY.ts::DATE`."""
         for key, column in self._keys:
-            spellings = [(column.title.lower(),)]
+            spellings: list[tuple[str, ...]] = [(column.title.lower(),)]
             if key.column_path() or key.call_end(0) == len(key.tokens) or key.keyword(1) == "::":
                 spellings.insert(0, key.spelling)
             for spelling in spellings:

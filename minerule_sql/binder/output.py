@@ -263,7 +263,8 @@ class OutputBinder:
         negated = bound.keyword(1) == "NOT"
         if len(bound.tokens) == 3 + negated and bound.keyword(1 + negated) == "IN":
             shape = bound.name(2 + negated), bound.tokens[0].text, negated
-            return [m for m in self._members if (m.role, m.constant, m.negated) == shape][:1]
+            members = [m for m in self._members if (m.role, m.constant, m.negated) == shape]
+            return [*members[:1]]
         aggregates = {aggregate.name: aggregate for aggregate, _ in self._aggregates.values()}
         shapes: list[Comparison | Membership] = []
         for left, operator, right in bound.comparisons():
