@@ -15,6 +15,6 @@ def literal(value: object) -> str:
         return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else quoted
     if isinstance(value, float):
         return f"('{float(value)!r}'::DOUBLE)"
-    constant = str(duckdb.ConstantExpression(value))  # type: ignore[arg-type]
+    constant = str(duckdb.ConstantExpression(value))
     # `item IN ([1, 2])` would compare the item with the whole list.
     return constant if constant.startswith("[") else f"({constant})"

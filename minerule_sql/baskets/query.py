@@ -30,7 +30,7 @@ def baskets_query(
     *,
     watched: Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]] = nullcontext,
 ) -> str:
-    """Plain SQL for the columns `basket` and `item`. `watched` may interrupt our look at the files."""
+    """Plain SQL for the columns `basket` and `item`. `watched` can stop the look at the files."""
     paths = path if isinstance(path, list) else [path]
     _check_options(paths, sep, skip, quote, encoding, span)
     lines = Lines(tuple(paths), encoding, skip)

@@ -5,6 +5,7 @@ Python runs a signal's handler only when DuckDB hands control back, and calls su
 so a thread listens there and interrupts the statement.
 """
 
+import _thread
 import signal
 import socket
 import threading
@@ -26,16 +27,20 @@ def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
-    pressed, finished = threading.Event(), threading.Event()
+    pressed, finished, drained = threading.Event(), threading.Event(), threading.Event()
     listener, announcer = socket.socketpair()
     heard = bytearray()
 
     def listen() -> None:
-        while numbers := listener.recv(64):
-            heard.extend(numbers)
-            while signal.SIGINT in numbers and not finished.is_set():
-                interrupt()  # again and again: DuckDB forgets an interrupt between two queries
-                finished.wait(_RETRY_SECONDS)
+        try:
+            while numbers := listener.recv(64):
+                heard.extend(numbers)
+                while signal.SIGINT in numbers and not finished.is_set():
+                    interrupt()  # again and again: DuckDB forgets an interrupt between two queries
+                    finished.wait(_RETRY_SECONDS)
+        finally:
+            listener.close()
+            drained.set()
 
     def first_press(*_: object) -> None:
         pressed.set()
@@ -43,8 +48,7 @@ def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
 
     listener.setblocking(True)  # whatever socket.setdefaulttimeout says
     announcer.setblocking(False)
-    thread = threading.Thread(target=listen, daemon=True)
-    thread.start()
+    _thread.start_new_thread(listen, ())  # Thread.start would wait, longer than a small query takes
     signal.signal(signal.SIGINT, first_press)
     earlier_socket = signal.set_wakeup_fd(announcer.fileno())
     failure = None
@@ -58,9 +62,10 @@ def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
         finished.set()
         signal.set_wakeup_fd(earlier_socket)
         signal.signal(signal.SIGINT, handler)
-        with listener, announcer:
+        with announcer:
             announcer.shutdown(socket.SHUT_WR)  # a forked child may hold it open
-            thread.join()
+        if pressed.is_set() or earlier_socket >= 0:
+            drained.wait()
         if heard and earlier_socket >= 0:
             _pass_on(heard, earlier_socket)
     if pressed.is_set():

@@ -65,7 +65,8 @@ def script(listed: list[Step], result: str) -> list[str]:
             )
             statements += [
                 f"DROP TABLE IF EXISTS temp.main.checks_{result}",
-                f"-- check that the result is complete\nCREATE TEMP TABLE checks_{result} AS {passed}",
+                "-- check that the result is complete\n"
+                f"CREATE TEMP TABLE checks_{result} AS {passed}",
                 f"{comment}CREATE TEMP TABLE {result} AS\n{step.sql}\n"
                 f"LIMIT (SELECT NULL::BIGINT FROM checks_{result})",
             ]

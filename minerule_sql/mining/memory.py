@@ -17,10 +17,10 @@ _NEGLIGIBLE = 64 * 2**20  # below this, not even the limits are looked up
 _FEW_RULES = 10_000
 # The rest is DuckDB's. Threads and allocators reserve over half of a small address space unused.
 _SHARE_OF_MEMORY_LIMIT = 2
-_SHARE_OF_PROCESS_LIMIT = 4
+_SHARE_OF_PROCESS_LIMIT = 5
 # Estimates in bytes.
 _PER_ITEMSET, _PER_MEMBER = 52, 16
-_PER_JOINED_ITEMSET = 64
+_PER_JOINED_ITEMSET = 240
 _SQL_OVERHEAD = 3  # its counting joins a bitmap for each item of each candidate
 _PER_RULE, _PER_COLUMN, _PER_VALUE = 48, 8, 4
 
@@ -34,16 +34,19 @@ def _process_limit() -> int | None:
     return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
 
 
-def _shortage(run: Run, needed: float, *, spills: bool = False) -> Steps[str | None]:
-    """Which limit so many bytes are past, if any."""
+def _shortage(run: Run, outside: float, inside: float = 0) -> Steps[str | None]:
+    """What is wrong, if anything, with so many bytes outside and inside DuckDB's memory."""
+    needed = outside + inside
     if needed < _NEGLIGIBLE:
         return None
     if (limit := _process_limit()) and needed > limit / _SHARE_OF_PROCESS_LIMIT:
-        return f"this process's memory limit of {_size(limit)}"
-    if not spills and not run.workers.memory:
+        return f"about {_size(needed)}, too much for this process's memory limit of {_size(limit)}"
+    if outside < _NEGLIGIBLE:
+        return None
+    if not run.workers.memory:
         yield from run.workers.read_settings()
-    if not spills and needed > run.workers.memory / _SHARE_OF_MEMORY_LIMIT:
-        return f"memory_limit = {_size(run.workers.memory)}"
+    if outside > run.workers.memory / _SHARE_OF_MEMORY_LIMIT:
+        return f"about {_size(outside)}, too much for memory_limit = {_size(run.workers.memory)}"
     return None
 
 
@@ -57,14 +60,15 @@ def _levels_bytes(sizes: list[int] | tuple[int, ...]) -> int:
 
 def guard_levels(run: Run, sizes: list[int], candidates: int = 0) -> Steps[None]:
     """Comes before the join of the last level, and again before its candidates are counted."""
-    needed = _levels_bytes([*sizes, candidates]) + sizes[-1] * _PER_JOINED_ITEMSET
-    in_sql = not run.counter.is_compiled
-    needed *= _SQL_OVERHEAD if in_sql else 1
-    if limit := (yield from _shortage(run, needed, spills=in_sql)):
+    outside = _levels_bytes([*sizes, candidates])
+    inside = 0 if candidates else sizes[-1] * _PER_JOINED_ITEMSET
+    if not run.counter.is_compiled:
+        outside, inside = 0, inside + outside * _SQL_OVERHEAD
+    if too_much := (yield from _shortage(run, outside, inside)):
         coming = f"{candidates:,} candidates" if candidates else f"{sizes[-1]:,} itemsets to join"
         problem = (
             f"Level {len(sizes) + 1} has {coming}. With the {sum(sizes):,} itemsets found so far "
-            f"that takes about {_size(needed)}, too much for {limit}."
+            f"that takes {too_much}."
         )
         raise (yield from refusal(run, problem, "Or allow more memory."))
 
@@ -80,8 +84,8 @@ def guard_result(run: Run, lattice: Lattice, at_most: int, rules: str) -> Steps[
     held = _levels_bytes(lattice.sizes) if run.counter.is_compiled else 0
     if count is None and (yield from _shortage(run, held + at_most * each)):
         [(count,)] = yield Tally(f"count the {what}", f"SELECT count(*) FROM ({rules})")
-    if count and (limit := (yield from _shortage(run, needed := held + count * each))):
-        problem = f"The {count:,} {what} take about {_size(needed)}, too much for {limit}."
+    if count and (too_much := (yield from _shortage(run, held + count * each))):
+        problem = f"The {count:,} {what} take {too_much}."
         ways_out = "Raise the support or another threshold, cap a cardinality, or ask for TOP k."
         raise (yield from refusal(run, problem, "Or allow more memory.", ways_out))
 

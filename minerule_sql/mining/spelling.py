@@ -8,7 +8,7 @@ import re
 
 from minerule_sql.mining.run import Run
 from minerule_sql.sql.text import lines, listed
-from minerule_sql.steps import Change, Fetch, Steps
+from minerule_sql.steps import Create, Fetch, Steps
 
 _HAS_SPELLINGS = re.compile(r"FLOAT|DOUBLE|INTERVAL|VARIANT")
 _COLLATED = "collated"
@@ -45,9 +45,9 @@ def _look_for_collation(run: Run) -> Steps[None]:
     leaves = [f"unnest([{name}], recursive := true)" for name, kind in typed if "VARCHAR" in kind]
     if not leaves or run.dry or run.encoding.sharded:
         return
-    other_case_accent_or_form = "('a\u00e9', 'Ae', 'Ae\u0301')"
+    respelled = "('a\u00e9', 'Ae', 'Ae\u0301')"  # by case, accent and normal form
     select = lines(
-        f"SELECT coalesce(any_value(COLUMNS(*)::VARCHAR), 'A\u00e9') IN {other_case_accent_or_form}",
+        f"SELECT coalesce(any_value(COLUMNS(*)::VARCHAR), 'A\u00e9') IN {respelled}",
         f"FROM (SELECT {listed(leaves)} FROM {run.encoding.table('source')} WHERE false)",
     )
     [found] = yield Fetch("look for a collation", select)
@@ -58,10 +58,12 @@ def _settle(run: Run, table: str, column: str, value: str, kind: str) -> Steps[N
     is_collated = "VARCHAR" in kind and run.depths.get(_COLLATED)
     if run.encoding.sharded or not (is_collated or _HAS_SPELLINGS.search(kind)):
         return
-    update = lines(
-        f"UPDATE {run.encoding.table(table)} SET {column} = spelling",
-        "FROM (SELECT arg_min(seen, (strlen(seen::VARCHAR), encode(seen::VARCHAR))) AS spelling",
-        f"      FROM (SELECT {value} AS seen FROM {run.encoding.table('source')}) GROUP BY seen)",
-        f"WHERE {column} = spelling",
+    name = run.encoding.table(table)
+    select = lines(  # an UPDATE would skip a value that equals the old one
+        f"SELECT kept.* REPLACE (coalesce(spelling, {column}) AS {column}) FROM {name} kept",
+        "LEFT JOIN (SELECT seen,",
+        "    arg_min(seen, (strlen(seen::VARCHAR), encode(seen::VARCHAR))) AS spelling",
+        f"    FROM (SELECT {value} AS seen FROM {run.encoding.table('source')}) GROUP BY seen)",
+        f"ON {column} = seen",
     )
-    yield Change("choose one spelling of equal values", update)
+    yield Create("choose one spelling of equal values", select, name)

@@ -83,7 +83,7 @@ class Session:
         """Runs a script, and gives its last statement's rows; None if that has none."""
         with stopped_by_ctrl_c(self.interrupt):
             result = self._last(text, params, tables, _callers_variables())
-        return result and result.relation
+        return result.relation if result else None
 
     def run(
         self,

@@ -24,9 +24,11 @@ def check_target(database: Database, statement: tree.Mine) -> str:
         f"""SELECT database_name, schema_name, readonly, kind
         FROM duckdb_schemas() JOIN duckdb_databases() USING (database_name)
         LEFT JOIN (
-            SELECT schema_oid, 'table' AS kind FROM duckdb_tables() WHERE lower(table_name) = {named}
+            SELECT schema_oid, 'table' AS kind FROM duckdb_tables()
+            WHERE lower(table_name) = {named}
             UNION ALL
-            SELECT schema_oid, 'view' FROM duckdb_views() WHERE lower(view_name) = {named} AND NOT internal
+            SELECT schema_oid, 'view' FROM duckdb_views()
+            WHERE lower(view_name) = {named} AND NOT internal
         ) ON schema_oid = oid
         WHERE {_is_home(place)}
         ORDER BY database_name = 'temp' DESC"""
@@ -52,7 +54,8 @@ def _is_home(place: list[str]) -> str:
     names = [f"lower({literal(name)})" for name in place]
     is_current = "database_name = current_database()"
     if not names:
-        return f"{is_current} AND schema_name = current_schema() OR database_name = 'temp' AND kind IS NOT NULL"
+        is_temporary = "database_name = 'temp' AND kind IS NOT NULL"
+        return f"{is_current} AND schema_name = current_schema() OR {is_temporary}"
     if len(names) == 2:
         return f"lower(database_name) = {names[0]} AND lower(schema_name) = {names[1]}"
     in_database = f"lower(database_name) = {names[0]} AND schema_name = 'main'"
