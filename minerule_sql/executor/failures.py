@@ -43,6 +43,8 @@ def explained(span: Span) -> Iterator[None]:
             "DuckDB spill, with SET memory_limit and SET temp_directory."
         )
         raise MineRuleError(f"The statement ran out of memory{place}", span, hint) from None
+    except BrokenPipeError:  # whoever reads the command's output has seen enough
+        raise
     except OSError as error:  # the kernel's blocks spill beside DuckDB's
         if error.errno is None:  # DuckDB's own, raised inside an Arrow stream
             raise from_duckdb(duckdb.Error(str(error)), span) from None
