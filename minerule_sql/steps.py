@@ -6,7 +6,7 @@ and no rows for a query.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -105,9 +105,9 @@ class Answer:
 
 @dataclass(frozen=True)
 class Drain(Step):
-    """Streams the query's rows to `consume`, batch by batch."""
+    """Streams the query's rows to `consume`, in pieces, of which there is at least one."""
 
-    consume: Callable[[pa.RecordBatchReader], None]
+    consume: Callable[[Iterator[pa.Table]], None]
 
 
 @dataclass(frozen=True)

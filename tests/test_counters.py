@@ -167,13 +167,14 @@ def test_the_compiled_sort_orders_any_counts(largest):
         rows.append(
             {
                 "count": count,
-                "body_count": body_count,
                 "confidence": count / body_count,
                 "id": at * 700_001,
             }
         )
     chance.shuffle(rows)
     keys = [("confidence", True), ("count", True), ("id", False)]
-    found = ordering.sort_rules(pa.Table.from_pylist(rows), keys, ["id"], Workers(bytearray(1)))
+    found = ordering.sort_rules(
+        pa.Table.from_pylist(rows), keys, ["id"], largest, Workers(bytearray(1))
+    )
     rows.sort(key=lambda row: (-row["confidence"], -row["count"], row["id"]))
     assert found["id"].to_pylist() == [row["id"] for row in rows]

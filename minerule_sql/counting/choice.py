@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from minerule_sql.binder.query import Role
-from minerule_sql.counting.counter import Counter, Itemsets, Level
+from minerule_sql.counting.counter import Counter, Itemsets, Level, SourceFacts
 from minerule_sql.counting.in_sql import SqlCounter, candidates_of
 from minerule_sql.counting.workers import Workers
 from minerule_sql.planner.plan import Encoding
@@ -51,9 +51,16 @@ class CheaperCounter:
         self._size = 0, 0
         self.is_compiled = False
 
+    def would_read_source(self, rows: Callable[[], Steps[int]]) -> Steps[bool]:
+        self._spend(0, soon=2 * _PER_ROW * (yield from rows()))
+        return (yield from self._counter.would_read_source(rows))
+
+    def read_source(self) -> Steps[SourceFacts]:
+        return self._counter.read_source()
+
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         self._size = rows, last_code
-        self._spend(rows * _PER_ROW, soon=rows * _PER_ROW)
+        self._spend(_PER_PASS + rows * _PER_ROW, soon=rows * _PER_ROW)
         return (yield from self._counter.count_codes(rows, last_code))
 
     def restart(self) -> None:
@@ -87,12 +94,14 @@ class CheaperCounter:
 
     def _consider(self, work: str, unit: float) -> Steps[None]:
         [(units,)] = yield Fetch("estimate the cost of counting in SQL", work)
-        self._spend(float(units) * unit)
+        self._spend(_PER_PASS + float(units) * unit)
         if self.is_compiled:
             yield from self._counter.count_codes(*self._size)  # which is how it reads the groups
 
     def _spend(self, seconds: float, soon: float = 0.0) -> None:
-        spent = CheaperCounter._spent_in_sql + _PER_PASS + seconds
+        if self.is_compiled:
+            return
+        spent = CheaperCounter._spent_in_sql + seconds
         if spent + soon > _LOADING_THE_KERNEL:
             self._counter, self.is_compiled = self._load_kernel(), True
         else:

@@ -21,7 +21,6 @@ class Itemsets:
     table: str
     width: int
     rows: int
-    shortest: int
     # Only the groups that hold an item of the anchors table need be counted.
     narrowed: bool = False
 
@@ -38,12 +37,26 @@ class Level:
     admitted: Callable[[str], str] | None = None  # filters a relation of (prefix, item, count)
 
 
+@dataclass(frozen=True)
+class SourceFacts:
+    """What the notes and refusals would otherwise ask of the stored source."""
+
+    rows_without_key: int
+    largest_group: int
+
+
 class TooManyPairsError(Exception):
     """A counter stopped, because the frequent pairs are well past the limit."""
 
 
 class Counter(Protocol):
     is_compiled: bool  # whether the kernel is loaded, so that other work may use it for free
+
+    def would_read_source(self, rows: Callable[[], Steps[int]]) -> Steps[bool]:
+        """Whether it is quicker to `read_source` than to store it. `rows` estimates its size."""
+
+    def read_source(self) -> Steps[SourceFacts]:
+        """Takes the place of `count_codes`, and makes the tables dictionary and C1."""
 
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         """(code, count) for each code that occurs. Code 0 has the number of groups seen."""

@@ -1,5 +1,8 @@
 """Counts in DuckDB: there is nothing to load or compile, and every step can be exported."""
 
+from collections.abc import Callable
+from typing import NoReturn
+
 from minerule_sql.binder.query import Role
 from minerule_sql.counting.counter import Itemsets, Level
 from minerule_sql.planner.plan import Encoding
@@ -10,7 +13,7 @@ from minerule_sql.steps import Create, Steps
 
 def candidates_of(encoding: Encoding, level: Level) -> Itemsets:
     table = levels.spelled_out(encoding, level.k)
-    return Itemsets(table, level.k, level.candidates, level.k, level.narrowed)
+    return Itemsets(table, level.k, level.candidates, level.narrowed)
 
 
 class SqlCounter:
@@ -21,6 +24,13 @@ class SqlCounter:
         self._encoding = encoding
         self._single_sides = single_sides
         self._made: set[str] = set()
+
+    def would_read_source(self, rows: Callable[[], Steps[int]]) -> Steps[bool]:
+        yield from ()
+        return False
+
+    def read_source(self) -> NoReturn:
+        raise AssertionError("it counts from the stored source")
 
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         yield from ()

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar
 
 from minerule_sql import steps
@@ -86,8 +87,11 @@ class Executor:
                 relation = database.relation(step.sql).materialize()
                 return Answer(count := len(relation), relation), count
             case steps.Drain():
-                with database.connection.sql(step.sql).to_arrow_reader(_BATCH_ROWS) as batches:
-                    step.consume(batches)
+                import pyarrow as pa
+
+                with database.relation(step.sql).to_arrow_reader(_BATCH_ROWS) as batches:
+                    tables = (plain(pa.Table.from_batches([batch])) for batch in batches)
+                    step.consume(chain([plain(batches.schema.empty_table())], tables))
             case steps.Compute():
                 table = step.work()
                 if step.table:

@@ -73,7 +73,8 @@ def _compiled_answer(run: Run, lattice: Lattice, rules: str, found: Patterns) ->
         ordered = rows
         if not plan.query.output.order_by:
             kept = list(dict.fromkeys(names.values()))
-            ordered = sort_rules(rows, results.default_order(plan), kept, run.workers)
+            largest = lookups.column(0)[0].as_py()
+            ordered = sort_rules(rows, results.default_order(plan), kept, largest, run.workers)
         titled = ordered.select(list(names.values())).rename_columns(list(names))
         return decode(titled, list(results.list_sources(plan)), sides, lookups, run.workers)
 

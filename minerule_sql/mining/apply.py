@@ -164,7 +164,7 @@ def _count_level(run: Run, k: int) -> Steps[None]:
         if rows == 0:
             counts = f"(SELECT *, 0::BIGINT AS count FROM {table})"
         else:
-            counts = yield from run.counter.count_itemsets(Itemsets(table, k, rows or 0, k))
+            counts = yield from run.counter.count_itemsets(Itemsets(table, k, rows or 0))
     select = apply_counts.set_counts(encoding, k, counts)
     yield Create("give the rules their counts", select, encoding.table(f"found{k}"), level=k)
 

@@ -1,5 +1,7 @@
 """From the source to counted codes: SQL on each row, statistics that merge, SQL on each group."""
 
+import re
+
 from minerule_sql.binder.query import Clusters, Link, Thresholds
 from minerule_sql.errors import MineRuleError
 from minerule_sql.mining import notes, spelling
@@ -9,11 +11,40 @@ from minerule_sql.mining.run import Run
 from minerule_sql.sql import clusters, dictionary, groups, labels
 from minerule_sql.steps import PIECES, Check, Create, Fetch, Note, PerGroup, Steps
 
+_ESTIMATE = re.compile(r'"Estimated Cardinality": "(\d+)"')
+
 
 def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     """Leaves the tables partitions, dictionary and C1, which has each code's count."""
+    yield from map(Note, run.encoding.baskets.notes)
+    if (yield from _streams(run)):
+        run.source_facts = yield from run.counter.read_source()
+        yield from notes.left_out(run.encoding, run.source_facts.rows_without_key)
+        yield from notes.about_values(run.encoding)
+        yield from _partitions(run, _counted_groups(run), thresholds)
+    else:
+        yield from _encode_stored(run, thresholds)
+
+
+def _streams(run: Run) -> Steps[bool]:
+    if not run.encoding.streams or run.encoding.sharded:
+        return False
+    select = run.encoding.baskets.select
+
+    def estimated_rows() -> Steps[int]:
+        [(_, plan)] = yield Fetch("estimate the source's size", f"EXPLAIN (FORMAT JSON) {select}")
+        return max(map(int, _ESTIMATE.findall(plan)), default=0)
+
+    is_quicker = yield from run.counter.would_read_source(estimated_rows)
+    return is_quicker and not (yield from spelling.is_collated(run, f"({select})"))
+
+
+def _counted_groups(run: Run) -> str:
+    return f"SELECT count AS n FROM {run.encoding.table('C1')} WHERE code = 0"
+
+
+def _encode_stored(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     encoding, baskets, table = run.encoding, run.encoding.baskets, run.encoding.table
-    yield from map(Note, baskets.notes)
     yield PerGroup("read the source", baskets.select, table("source"))
     if baskets.group_keys:
         yield from notes.rows_without_key(encoding)
@@ -27,13 +58,11 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
         yield from _clusters(run, baskets.clusters)
     if baskets.link:
         yield from _spots(run, baskets.link)
-    [(run.rows, last_code)] = (yield Fetch("size the input", dictionary.size(encoding))) or [(0, 0)]
-    counts = yield from run.counter.count_codes(run.rows, last_code)
+    [(rows, last_code)] = (yield Fetch("size the input", dictionary.size(encoding))) or [(0, 0)]
+    counts = yield from run.counter.count_codes(rows, last_code)
     yield Create("count the items", f"SELECT * FROM {counts}", table("C1"), level=1)
     if encoding.counter_counts_groups:
-        yield from _partitions(
-            run, f"SELECT count AS n FROM {table('C1')} WHERE code = 0", thresholds
-        )
+        yield from _partitions(run, _counted_groups(run), thresholds)
 
 
 def _partitions(run: Run, counts: str, thresholds: Thresholds | None) -> Steps[None]:

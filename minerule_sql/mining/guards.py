@@ -40,14 +40,23 @@ def _causes(run: Run) -> Steps[list[str]]:
     encoding, causes = run.encoding, []
     for count, names in (yield Fetch("look for a cause", diagnosis.ubiquitous_items(encoding))):
         causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
-    select, merge = diagnosis.largest_group(encoding), diagnosis.largest(PIECES)
-    for size, least in (yield from fetch_gathered(encoding, "look for a cause", select, merge)):
+    for size, least in (yield from _largest_group(run)):
         if size >= _LARGE_GROUP:
             enough = "one group" if least == 1 else f"{least:,} groups"
             causes.append(
-                f"The largest group has {size:,} frequent items, and {enough} can meet the support."
+                f"The largest group has {size:,} items, and {enough} can meet the support."
             )
     return causes + (yield from thin_partitions(encoding))
+
+
+def _largest_group(run: Run) -> Steps[list[tuple[int, int]]]:
+    """Its size, and its partition's min_count."""
+    encoding, label = run.encoding, "look for a cause"
+    if run.source_facts:
+        [(least,)] = yield Fetch(label, f"SELECT min_count FROM {encoding.table('partitions')}")
+        return [(run.source_facts.largest_group, least)]
+    select, merge = diagnosis.largest_group(encoding), diagnosis.largest(PIECES)
+    return (yield from fetch_gathered(encoding, label, select, merge))
 
 
 def guard_rules(run: Run, at_most: int | None, rules: str, what: str) -> Steps[int | None]:

@@ -17,11 +17,15 @@ def _named(names: list[str], total: int) -> str:
 
 
 def rows_without_key(encoding: Encoding) -> Steps[None]:
-    keys = " or ".join(key.title for key in encoding.baskets.group_keys)
     select = groups.rows_without_key(encoding)
     for (rows,) in (yield from fetch_gathered(encoding, "count the rows without a group", select)):
-        if rows:
-            yield Note(f"Left out {counted(rows, 'row')} whose group key ({keys}) is NULL.")
+        yield from left_out(encoding, rows)
+
+
+def left_out(encoding: Encoding, rows: int) -> Steps[None]:
+    if rows:
+        keys = " or ".join(key.title for key in encoding.baskets.group_keys)
+        yield Note(f"Left out {counted(rows, 'row')} whose group key ({keys}) is NULL.")
 
 
 def about_values(encoding: Encoding) -> Steps[None]:

@@ -90,7 +90,7 @@ def _recount(run: Run, lattice: Lattice, select: str) -> Steps[str]:
     rules, sides, counts = map(plan.table, ("narrowed_rules", "sides", "side_counts"))
     yield Create("keep the rules of the narrowed search", splits.hopeful(lattice, select), rules)
     rows = yield Create("list their sides", splits.sides_to_recount(lattice, rules, width), sides)
-    counted = yield from run.counter.count_itemsets(Itemsets(sides, width, rows or 0, 2))
+    counted = yield from run.counter.count_itemsets(Itemsets(sides, width, rows or 0))
     yield Create("count the sides in all groups", f"SELECT id, count FROM {counted}", counts)
     return splits.recounted(rules, counts)
 
@@ -103,7 +103,7 @@ def _itemsets(run: Run, lattice: Lattice) -> Steps[Patterns]:
         )
     table = plan.table("generators")
     rows = yield Create("list the generators", itemsets.generators(lattice), table)
-    closures = yield from run.counter.closures(Itemsets(table, lattice.depth, rows or 0, 1))
+    closures = yield from run.counter.closures(Itemsets(table, lattice.depth, rows or 0))
     closed = plan.table("closed")
     rows = yield Create("keep the distinct closures", itemsets.closed_sets(plan, closures), closed)
     sides: dict[Role, str] = {"body": f"(SELECT id, items FROM {closed})"}

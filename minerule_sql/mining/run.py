@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from minerule_sql.counting.counter import Counter
+from minerule_sql.counting.counter import Counter, SourceFacts
 from minerule_sql.counting.workers import Workers
 from minerule_sql.errors import Span
 from minerule_sql.planner.plan import Encoding
@@ -21,7 +21,7 @@ class Run:
     analyzing: bool = False
     # For each loop, the round after which nothing was left. A dry run follows a real run's.
     depths: dict[str, int] = field(default_factory=dict)
-    rows: int = 0  # at most so many coded rows
+    source_facts: SourceFacts | None = None  # in place of the source table
 
     def goes_on(self, loop: str, number: int, left: int | None, leftovers: str) -> Steps[bool]:
         """Whether a loop needs another round: `left` counts the rows of the query `leftovers`."""

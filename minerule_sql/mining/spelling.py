@@ -17,7 +17,9 @@ _COLLATED = "collated"
 def settle_items(run: Run, table: str) -> Steps[None]:
     """Settles the partitions, and the table of values. It comes before the other two."""
     baskets = run.encoding.baskets
-    yield from _look_for_collation(run)
+    # Kept where the dry run of an export finds it too.
+    if not run.dry and not run.encoding.sharded:
+        run.depths[_COLLATED] = yield from is_collated(run, run.encoding.table("source"))
     for key in baskets.partition_keys:
         yield from _settle(run, "partitions", key.name, key.name, key.type)
     for element in baskets.distinct_elements:
@@ -36,27 +38,27 @@ def settle_keys(run: Run) -> Steps[None]:
         yield from _settle(run, "keys", key.name, key.name, key.type)
 
 
-def _look_for_collation(run: Run) -> Steps[None]:
+def is_collated(run: Run, source: str) -> Steps[bool]:
     """A type's name hides its collation, but a constant that takes the column's type obeys it."""
     baskets = run.encoding.baskets
     columns = (*baskets.partition_keys, *baskets.group_keys, *filter(None, [baskets.label]))
     typed = [(c.name, c.type) for c in columns]
     typed += [(element.column, element.type) for element in baskets.distinct_elements]
     leaves = [f"unnest([{name}], recursive := true)" for name, kind in typed if "VARCHAR" in kind]
-    if not leaves or run.dry or run.encoding.sharded:
-        return
+    if not leaves:
+        return False
     respelled = "('a\u00e9', 'Ae', 'Ae\u0301')"  # by case, accent and normal form
     select = lines(
         f"SELECT coalesce(any_value(COLUMNS(*)::VARCHAR), 'A\u00e9') IN {respelled}",
-        f"FROM (SELECT {listed(leaves)} FROM {run.encoding.table('source')} WHERE false)",
+        f"FROM (SELECT {listed(leaves)} FROM {source} LIMIT 0)",
     )
     [found] = yield Fetch("look for a collation", select)
-    run.depths[_COLLATED] = any(found)  # where the dry run of an export finds it too
+    return any(found)
 
 
 def _settle(run: Run, table: str, column: str, value: str, kind: str) -> Steps[None]:
-    is_collated = "VARCHAR" in kind and run.depths.get(_COLLATED)
-    if run.encoding.sharded or not (is_collated or _HAS_SPELLINGS.search(kind)):
+    collated = "VARCHAR" in kind and run.depths.get(_COLLATED)
+    if run.encoding.sharded or not (collated or _HAS_SPELLINGS.search(kind)):
         return
     name = run.encoding.table(table)
     select = lines(  # an UPDATE would skip a value that equals the old one

@@ -19,6 +19,8 @@ class Encoding:
     numbering: Literal["row", "key", "table"]
     # Whether the first pass of the counter also counts the groups, which spares a large DISTINCT.
     counter_counts_groups: bool
+    # Whether the source is simple enough for the kernel to encode it, unstored.
+    streams: bool = False
     # Whether the groups lie in shards on other machines.
     sharded: bool = False
 

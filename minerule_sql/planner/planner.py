@@ -1,5 +1,7 @@
 """Chooses an encoding and a search for a bound query."""
 
+from dataclasses import replace
+
 from minerule_sql.binder.query import Baskets, Query
 from minerule_sql.binder.types import SMALL_INTEGERS
 from minerule_sql.planner.plan import Encoding, Plan
@@ -22,6 +24,15 @@ def sides_differ(baskets: Baskets) -> bool:
     return "head" in baskets.elements and bool(differ)
 
 
+def _is_streamable(baskets: Baskets) -> bool:
+    """One element and at most one key, whose values are equal just if their bytes are."""
+    [element, *others], keys = baskets.distinct_elements, baskets.group_keys
+    needs_rows = baskets.partition_keys or baskets.group_condition or baskets.relates_sides
+    needs_rows = needs_rows or baskets.properties or baskets.label or element.attributes
+    types = {element.type, *(key.type for key in keys)}
+    return not (needs_rows or others or keys[1:]) and types <= SMALL_INTEGERS | {"VARCHAR"}
+
+
 def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool = False) -> Plan:
     baskets = query.baskets
     tagged = sides_differ(baskets) or bool(query.item_filters)
@@ -42,4 +53,5 @@ def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool =
             longest = None
     is_plain_top = query.top is not None and not query.top_by and query.condensed != "maximal"
     encoding = plan_encoding(baskets, suffix, max_patterns, tagged=tagged)
+    encoding = replace(encoding, streams=_is_streamable(baskets))
     return Plan(query, encoding, pushed, longest, keeps_generators, is_plain_top and not exported)

@@ -43,8 +43,8 @@ class SparkCounter(KernelCounter):
         self._source = source
         self._scope = scope
 
-    def _new_groups(self, rows: int, last_code: int) -> Groups:
-        kernel = Kernel(last_code, self._encoding.baskets.relates_sides)
+    def _new_groups(self) -> Groups:
+        kernel = Kernel(self._encoding.baskets.relates_sides)
         return cast(Groups, ShardedGroups(self._source, kernel, self._scope))
 
 
@@ -52,8 +52,8 @@ class SparkCounter(KernelCounter):
 class Kernel:
     """The passes over one shard."""
 
-    last_code: int
     related: bool
+    last_code: int = 0
     places: int = 0
 
     def call(self, method: Callable[..., Any], arguments: Any, blocks: Iterable[Block]) -> Any:
@@ -90,10 +90,11 @@ class Kernel:
     def _loaded(self, block: Block) -> Iterator[Groups]:
         workers, rows = Workers(bytearray(1), memory=2**62), block["rows"].table
         with workers.resources:
-            groups = Groups(workers, len(rows), self.last_code, related=self.related)
-            groups.load_rows(rows.to_batches(), places=self.places)
+            groups = Groups(workers, related=self.related)
+            groups.load_rows([rows], places=self.places)
             if "runs" in block:
-                groups.load_runs(block["runs"].table.to_batches())
+                groups.load_runs([block["runs"].table])
+            groups.last_code = self.last_code
             yield groups
 
 
@@ -117,8 +118,9 @@ class ShardedGroups:
     def restart(self) -> None:
         """No pass leaves anything behind."""
 
-    def count_codes(self) -> Array:
-        return cast(Array, self._pass(Groups.count_codes, (), np.add))
+    def count_codes(self, last_code: int) -> Array:
+        self._kernel = replace(self._kernel, last_code=last_code)
+        return cast(Array, self._pass(Groups.count_codes, (last_code,), np.add))
 
     def count_pairs(self, items: Items, is_live: Array, anchors: Array | None, most: int) -> Array:
         blocks = self._encoded()

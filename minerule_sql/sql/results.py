@@ -164,7 +164,7 @@ def with_ids(plan: Plan, rules: str) -> str:
     names = list(id_columns(plan).values())
     if plan.query.output.order_by:
         return _ordered(plan, {name: name for name in names}, rules)
-    names += [name for name, _ in default_order(plan)] + ["body_count"] * plan.query.is_rules
+    names += [name for name, _ in default_order(plan)]
     return f"SELECT {listed(dict.fromkeys(names))}\nFROM ({rules})"
 
 
@@ -175,9 +175,9 @@ def list_sources(plan: Plan) -> dict[str, tuple[Role, str]]:
 
 
 def lookups(plan: Plan) -> str:
-    """One row: each item's rank from 0, and for each list column what it shows for each rank."""
+    """One row: the greatest count, each item's rank from 0, and each list column's values by rank."""
     shown = (f"list({column} ORDER BY rank ASC)" for _, column in list_sources(plan).values())
-    return f"SELECT list(rank - 1 ORDER BY id ASC), {listed(shown)} FROM {plan.table('items')}"
+    return f"SELECT max(count), list(rank - 1 ORDER BY id ASC), {listed(shown)} FROM {plan.table('items')}"
 
 
 def column_types(plan: Plan) -> dict[str, str]:

@@ -1,15 +1,16 @@
 """The compiled counter: reads groups and candidates from DuckDB, and hands back counts as Arrow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Role
-from minerule_sql.counting.counter import Itemsets, Level
+from minerule_sql.counting.counter import Itemsets, Level, SourceFacts
 from minerule_sql.counting.kernel.compiling import Array
 from minerule_sql.counting.kernel.groups import Groups, Items
+from minerule_sql.counting.kernel.intake import Intake
 from minerule_sql.counting.kernel.levels import Levels
 from minerule_sql.counting.kernel.relations import Sides
 from minerule_sql.counting.workers import Workers
@@ -20,6 +21,7 @@ from minerule_sql.sql.text import listed, numbered
 from minerule_sql.steps import Compute, Drain, Drop, Read, Steps
 
 _IN_KERNEL = "-- in the compiled kernel"
+_MOST_KEYED_ROWS = 5_000_000
 
 
 class KernelCounter:
@@ -34,16 +36,35 @@ class KernelCounter:
         self._anchors: Array | None = None
         self._levels: Levels | None = None
 
+    def would_read_source(self, rows: Callable[[], Steps[int]]) -> Steps[bool]:
+        """Keys that are not numbers are all held in memory, so DuckDB gets them if they are many."""
+        return self._encoding.numbering != "table" or (yield from rows()) < _MOST_KEYED_ROWS
+
+    def read_source(self) -> Steps[SourceFacts]:
+        encoding, intake = self._encoding, Intake(self._encoding, self._workers)
+        yield from self._workers.read_settings()
+        groups = self._groups = self._new_groups()
+
+        def load(pieces: Iterable[pa.Table]) -> None:
+            groups.load_rows(intake.coded(pieces), places=0)
+
+        yield Drain("stream the source to the kernel", encoding.baskets.select, load)
+        yield Compute(
+            "list the values", _IN_KERNEL, intake.dictionary, encoding.table("dictionary")
+        )
+        count = partial(self._code_counts, intake.last_code)
+        yield Compute("count the items", _IN_KERNEL, count, encoding.table("C1"), level=1)
+        return SourceFacts(intake.rows_without_key, groups.largest // (1 + encoding.tagged))
+
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         yield from self._workers.read_settings()
-        yield from self._load_groups(rows, last_code)
+        yield from self._load_groups()
+        return (yield from self._compute("count items", partial(self._code_counts, last_code), 1))
 
-        def count() -> pa.Table:
-            counts = self._groups.count_codes()
-            codes = np.flatnonzero(counts)
-            return pa.table({"code": codes.astype(np.int32), "count": counts[codes]})
-
-        return (yield from self._compute("count items", count, 1))
+    def _code_counts(self, last_code: int) -> pa.Table:
+        counts = self._groups.count_codes(last_code)
+        codes = np.flatnonzero(counts)
+        return pa.table({"code": codes.astype(np.int32), "count": counts[codes]})
 
     def restart(self) -> None:
         self._items = self._anchors = self._levels = None
@@ -64,7 +85,7 @@ class KernelCounter:
             if k == 2:
                 counts = ordered["count"].to_numpy()
             else:
-                counts = self._groups.count_itemsets(items, matrix, k, anchors)
+                counts = self._groups.count_itemsets(items, matrix, anchors)
             least = items.min_counts
             return known.keep(ordered, matrix, counts, least, generators=level.only_generators)
 
@@ -116,7 +137,7 @@ class KernelCounter:
 
         def count() -> pa.Table:
             matrix = _matrix(table, itemsets.width)
-            counts = self._groups.count_itemsets(items, matrix, itemsets.shortest, anchors)
+            counts = self._groups.count_itemsets(items, matrix, anchors)
             return table.append_column("count", pa.array(counts))
 
         return (yield from self._compute("count itemsets", count, itemsets.width))
@@ -132,13 +153,13 @@ class KernelCounter:
 
         return (yield from self._compute("find closures", close, None))
 
-    def _new_groups(self, rows: int, last_code: int) -> Groups:
+    def _new_groups(self) -> Groups:
         """SparkCounter overrides this, and answers each public method of Groups from shards."""
-        return Groups(self._workers, rows, last_code, related=self._encoding.baskets.relates_sides)
+        return Groups(self._workers, related=self._encoding.baskets.relates_sides)
 
-    def _load_groups(self, rows: int, last_code: int) -> Steps[None]:
+    def _load_groups(self) -> Steps[None]:
         encoding, baskets = self._encoding, self._encoding.baskets
-        self._groups = self._new_groups(rows, last_code)
+        self._groups = self._new_groups()
         places = 2 if baskets.link else 1 if baskets.clusters else 0
         load = partial(self._groups.load_rows, places=places)
         yield Drain("stream the coded rows to the kernel", coded_rows(encoding), load)

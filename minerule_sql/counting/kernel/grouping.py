@@ -3,12 +3,17 @@
 A block holds its groups' values end to end: group g has `values[starts[g]:starts[g + 1]]`.
 """
 
+from itertools import pairwise
+
 import numpy as np
-import pyarrow as pa
 
 from minerule_sql.counting.kernel.compiling import Array, compiled
 from minerule_sql.counting.kernel.shelf import Shelf, Shelved
+from minerule_sql.counting.workers import Workers
 
+_BUCKET_BITS = 7
+BUCKETS = 2**_BUCKET_BITS  # fixed, since the number of rows is known only after the last
+_THREAD_ROWS = 2**16
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE_AGAIN = np.uint64(0xC2B2AE3D27D4EB4F)
 
@@ -16,33 +21,55 @@ _SCRAMBLE_AGAIN = np.uint64(0xC2B2AE3D27D4EB4F)
 class Buckets:
     """Rows whose first column is a gid, dealt out so that a group's rows share a bucket."""
 
-    def __init__(self, count: int, shelf: Shelf, dtypes: list[type]) -> None:
+    def __init__(self, shelf: Shelf, dtypes: list[type]) -> None:
         self.shelf = shelf
-        self._count = count
+        self.rows = 0
         self._dtypes = dtypes
         self._batches: list[tuple[Array, list[Shelved]]] = []
 
-    def add(self, batch: pa.RecordBatch) -> None:
-        columns = [
-            np.require(column.to_numpy(), dtype)
-            for column, dtype in zip(batch.columns, self._dtypes, strict=True)
-        ]
-        for column in columns:
-            column.flags.writeable = False  # as Arrow's are, so that one compilation serves all
-        places, bounds = _route(columns[0], self._count)
-        self._batches.append((bounds, [self.shelf.put(_place(c, places)) for c in columns]))
+    def add(self, columns: list[Array], workers: Workers) -> None:
+        def deal(rows: slice) -> tuple[Array, list[Shelved]]:
+            own = [
+                np.require(c[rows], dtype) for c, dtype in zip(columns, self._dtypes, strict=True)
+            ]
+            bounds, dealt = _dealt(own, BUCKETS, 0)
+            return bounds, list(map(self.shelf.put, dealt))
 
-    def take(self, bucket: int) -> list[Array]:
-        return [
+        size = len(columns[0])
+        step = max(_THREAD_ROWS, size // workers.threads + 1)
+        self._batches += workers.map(deal, [slice(at, at + step) for at in range(0, size, step)])
+        self.rows += size
+
+    def take(self, part: int, blocks: int) -> list[list[Array]]:
+        """The columns of a few blocks. There are `min(blocks, BUCKETS)` parts; both are powers of 2."""
+        span = max(1, BUCKETS // blocks)
+        columns = [
             np.concatenate(
                 [np.empty(0, dtype)]
                 + [
-                    self.shelf.get(columns[at], bounds[bucket], bounds[bucket + 1])
-                    for bounds, columns in self._batches
+                    self.shelf.get(shelved[at], bounds[part * span], bounds[(part + 1) * span])
+                    for bounds, shelved in self._batches
                 ]
             )
             for at, dtype in enumerate(self._dtypes)
         ]
+        if blocks <= BUCKETS:
+            return [columns]
+        bounds, dealt = _dealt(columns, blocks // BUCKETS, _BUCKET_BITS)
+        return [[column[start:stop] for column in dealt] for start, stop in pairwise(bounds)]
+
+
+def _dealt(columns: list[Array], count: int, used_bits: int) -> tuple[Array, list[Array]]:
+    columns = list(map(_frozen, columns))
+    places, bounds = _route(columns[0], count, used_bits)
+    return bounds, [_place(column, places) for column in columns]
+
+
+def _frozen(column: Array) -> Array:
+    """Read-only, as Arrow's arrays are, so that one compilation serves all."""
+    view = column.view()
+    view.flags.writeable = False
+    return view
 
 
 @compiled
@@ -61,10 +88,10 @@ def sort_places(keys: Array, key_count: int) -> tuple[Array, Array]:
 
 
 @compiled
-def _route(gids: Array, count: int) -> tuple[Array, Array]:
+def _route(gids: Array, count: int, used_bits: int) -> tuple[Array, Array]:
     buckets = np.empty(len(gids), np.int32)
     for row in range(len(gids)):
-        scrambled = (np.uint64(gids[row]) * _SCRAMBLE) >> np.uint64(32)
+        scrambled = (np.uint64(gids[row]) * _SCRAMBLE << np.uint64(used_bits)) >> np.uint64(32)
         buckets[row] = (scrambled * np.uint64(count)) >> np.uint64(32)
     return sort_places(buckets, count)
 
@@ -104,22 +131,25 @@ def group_rows(gids: Array, *columns: Array) -> tuple[Array, ...]:
     """The groups' gids, their starts, and the columns in the order of the groups."""
     numbers, known = _number_groups(gids)
     places, starts = sort_places(numbers, len(known))
-    for column in columns:
-        column.flags.writeable = False
-    return known.copy(), starts, *(_place(column, places) for column in columns)
+    return known.copy(), starts, *(_place(_frozen(column), places) for column in columns)
 
 
 @compiled
-def count_codes(starts: Array, codes: Array, counts: Array) -> None:
-    """Adds each code's number of groups to `counts`, and that of all groups to code 0."""
+def count_codes(starts: Array, codes: Array, counts: Array) -> int:
+    """Adds each code's groups to `counts`, and all groups to code 0. Gives the largest's size."""
     last_group = np.zeros(len(counts), np.int32)
-    before = counts[0]
+    before, largest = counts[0], 0
     for group in range(1, len(starts)):
+        size, last_group[0] = 0, group
         for row in range(starts[group - 1], starts[group]):
-            code = codes[row]
-            counts[code] += last_group[code] != group
+            code = np.uint64(codes[np.uint64(row)])
+            is_new = last_group[code] != group
+            counts[code] += is_new
+            size += is_new
             last_group[code] = group
+        largest = max(largest, size)
     counts[0] = before + len(starts) - 1
+    return largest
 
 
 @compiled

@@ -1,6 +1,6 @@
 """A set of whole groups, held in blocks, and the passes over them. It knows nothing of SQL."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -20,12 +20,13 @@ from minerule_sql.counting.kernel.relations import (
 from minerule_sql.counting.kernel.shelf import Blocks, Shelf
 from minerule_sql.counting.workers import Workers
 
-BLOCK_ROWS = 300_000  # a block and its index then stay in a core's cache
+BLOCK_ROWS = 400_000  # a block and its index then stay in a core's cache
 _THREAD_ROWS = 10_000  # fewer are not worth a thread of their own
-_SHELF_BYTES = 2**27  # past this, the system's file cache serves nearly as well
+_SHELF_BYTES = 2**26  # past this, the system's file cache serves nearly as well
 _PAIR_CELLS = 2**23
 _BITMAP_BYTES_PER_ROW = 32
 _RUN_TYPES: list[type] = [np.int64, np.int32, np.int32, np.int32, np.uint64]
+Columns = pa.Table | list[Array]
 
 
 @dataclass(frozen=True)
@@ -58,46 +59,45 @@ class _Projection:
 
 
 class Groups:
-    def __init__(self, workers: Workers, rows: int, last_code: int, *, related: bool) -> None:
+    def __init__(self, workers: Workers, *, related: bool) -> None:
         self._workers = workers
-        self._last_code = last_code
         self._related = related
-        rounds = -(-rows // (BLOCK_ROWS * workers.threads))
-        self._count = max(1, min(rounds * workers.threads, rows // min(_THREAD_ROWS, BLOCK_ROWS)))
-        self._coded = Blocks(self._count, self._shelf())
-        self._working = Blocks(0, self._shelf())
+        self._count = self.last_code = self.largest = 0
+        self._coded = self._runs = self._working = Blocks(0, self._shelf())
         self._focus: _Focus | None = None
         self._projection: _Projection | None = None
-        self._runs = self._buckets(_RUN_TYPES, ())
         self._stop = np.frombuffer(workers.stop, np.uint8)
 
-    def load_rows(self, batches: Iterable[pa.RecordBatch], *, places: int) -> None:
+    def load_rows(self, batches: Iterable[Columns], *, places: int) -> None:
         """Takes (gid, code) with so many of (cluster, spot)."""
         rows = self._buckets([np.int64, *[np.int32] * (1 + places)], batches)
+        threads = min(self._workers.threads, rows.rows // _THREAD_ROWS)
+        self._count = 1 << (max(1, threads, rows.rows // BLOCK_ROWS) - 1).bit_length()
+        self._coded = self._blocks(rows, grouping.group_rows)
+        if places:
+            self.load_runs(())
 
-        def group(block: int) -> None:
-            self._coded[block] = grouping.group_rows(*rows.take(block))
-
-        self._workers.map(group, range(self._count))
-        rows.shelf.close()
-
-    def load_runs(self, batches: Iterable[pa.RecordBatch]) -> None:
+    def load_runs(self, batches: Iterable[Columns]) -> None:
         """Takes (gid, place, first, last, bits)."""
-        self._runs = self._buckets(_RUN_TYPES, batches)
+        self._runs = self._blocks(self._buckets(_RUN_TYPES, batches), lambda *columns: columns)
 
     def restart(self) -> None:
         self._focus = self._projection = None
 
-    def count_codes(self) -> Array:
-        def count(blocks: range) -> Array:
-            counts = np.zeros(self._last_code + 1, np.int64)
+    def count_codes(self, last_code: int) -> Array:
+        self.last_code = last_code
+
+        def count(blocks: range) -> tuple[Array, int]:
+            counts, largest = np.zeros(last_code + 1, np.int64), 0
             for block in blocks:
                 self._workers.check()
                 _, starts, codes, *_ = self._coded[block]
-                grouping.count_codes(starts, codes, counts)
-            return counts
+                largest = max(largest, grouping.count_codes(starts, codes, counts))
+            return counts, largest
 
-        return reduce(np.add, self._workers.map(count, self._workers.shares(self._count)))
+        found = self._workers.map(count, self._workers.shares(self._count))
+        self.largest = max(largest for _, largest in found)
+        return reduce(np.add, (counts for counts, _ in found))
 
     def count_pairs(self, items: Items, is_live: Array, anchors: Array | None, most: int) -> Array:
         """Rows of (item, later item, count) for the pairs that reach their item's min_count."""
@@ -130,9 +130,7 @@ class Groups:
             raise TooManyPairsError
         return np.concatenate(found)
 
-    def count_itemsets(
-        self, items: Items, itemsets: Array, shortest: int, anchors: Array | None
-    ) -> Array:
+    def count_itemsets(self, items: Items, itemsets: Array, anchors: Array | None) -> Array:
         order, root_starts = bitmaps.by_root(itemsets, len(items))
         slots = np.empty((len(itemsets), max(1, itemsets.shape[1] - 1)), np.int32)
         known = self._projection
@@ -211,12 +209,24 @@ class Groups:
         self._workers.resources.callback(shelf.close)
         return shelf
 
-    def _buckets(self, dtypes: list[type], batches: Iterable[pa.RecordBatch]) -> Buckets:
-        buckets = Buckets(self._count, self._shelf(), dtypes)
+    def _buckets(self, dtypes: list[type], batches: Iterable[Columns]) -> Buckets:
+        buckets = Buckets(self._shelf(), dtypes)
         for batch in batches:
-            self._workers.check()
-            buckets.add(batch)
+            columns = batch if isinstance(batch, list) else [c.to_numpy() for c in batch.columns]
+            buckets.add(columns, self._workers)
         return buckets
+
+    def _blocks(self, rows: Buckets, make: Callable[..., tuple[Array, ...]]) -> Blocks:
+        blocks = Blocks(self._count, self._shelf())
+
+        def fill(part: int) -> None:
+            taken = rows.take(part, self._count)
+            for block, columns in enumerate(taken, part * len(taken)):
+                blocks[block] = make(*columns)
+
+        self._workers.map(fill, range(min(self._count, grouping.BUCKETS)))
+        rows.shelf.close()
+        return blocks
 
     def _focus_on(self, items: Items, is_live: Array, anchors: Array | None) -> None:
         """Makes working blocks of only the live items and anchored groups, unless those serve."""
@@ -224,7 +234,7 @@ class Groups:
         if last and last.narrowed == narrowed and not np.any(is_live & ~last.is_live):
             return
         is_live = is_live if anchors is None else is_live | anchors
-        item_of = np.zeros(self._last_code + 1, np.int32)
+        item_of = np.zeros(self.last_code + 1, np.int32)
         item_of[items.codes[is_live]] = np.flatnonzero(is_live)
         self._working.shelf.close()
         self._working, self._projection = Blocks(self._count, self._shelf()), None
@@ -242,7 +252,7 @@ class Groups:
         if not places:
             return starts, members
         rows = row_starts, item_of[codes], starts, members, len(is_anchor)
-        return starts, members, *relate(gids, rows, places, self._runs.take(block))
+        return starts, members, *relate(gids, rows, places, list(self._runs[block]))
 
     def _pair_work(self, blocks: range) -> Array:
         assert self._focus

@@ -14,7 +14,7 @@ def decode(
     rules: pa.Table, titles: list[str], sides: pa.Table, lookups: pa.Table, workers: Workers
 ) -> pa.Table:
     """Replaces the ids in those columns. `lookups` is as the SQL that makes it describes."""
-    ranks, *shown = (column.chunk(0) for column in lookups.columns)
+    _, ranks, *shown = (column.chunk(0) for column in lookups.columns)
     rank_of = np.concatenate(([0], ranks.values.to_numpy())).astype(np.int32)
     lists = _SideLists(sides.select(["id", "items"]), rank_of, workers)
     for title, values in zip(titles, shown, strict=True):

@@ -16,14 +16,16 @@ Key = tuple[str, bool]  # a column, and whether it descends
 Digits = tuple[Array, int]  # whole numbers from 0, and their width in bits
 
 
-def sort_rules(table: pa.Table, keys: list[Key], kept: list[str], workers: Workers) -> pa.Table:
-    """The `kept` columns in the order of the keys. `confidence` needs `body_count` beside it."""
+def sort_rules(
+    table: pa.Table, keys: list[Key], kept: list[str], largest: int, workers: Workers
+) -> pa.Table:
+    """The `kept` columns in the order of the keys. No count is above `largest`."""
     if not len(table):
         return table.select(kept)
     merged = dict(
         zip(kept, workers.map(lambda name: table[name].combine_chunks(), kept), strict=True)
     )
-    digits = workers.map(lambda key: _digits(table, *key), keys)
+    digits = workers.map(lambda key: _digits(table, *key, largest), keys)
     room = 63 - len(table).bit_length()
     words = _packed(digits, room)
 
@@ -50,11 +52,11 @@ def sort_rules(table: pa.Table, keys: list[Key], kept: list[str], workers: Worke
     return pa.concat_tables(workers.map(sort, zip(cuts, cuts[1:], strict=False)))
 
 
-def _digits(table: pa.Table, name: str, descends: bool) -> Digits:
+def _digits(table: pa.Table, name: str, descends: bool, largest: int) -> Digits:
     values = table[name].to_numpy()
     if name == "confidence":
         # Two ratios of counts up to n differ by at least 1 / n^2, so this keeps them apart.
-        scale = 2 * int(pc.max(table["body_count"]).as_py()) ** 2
+        scale = 2 * largest**2
         values = values * scale if scale < 2**50 else values.view(np.int64)
     values = values.astype(np.int64)
     low, high = int(values.min()), int(values.max())
