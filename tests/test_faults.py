@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import duckdb
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pytest
 from minerule_sql import MineRuleError, mine, to_sql
 from minerule_sql.executor.executor import Executor
 from minerule_sql.executor.workspace import Workspace
+from minerule_sql.steps import Drain
 from tests.plans import COUNTERS, PLANS, QUERY, SALES, rows, state
 
 FAULTS = [duckdb.IOException("disk"), MemoryError(), KeyboardInterrupt(), OSError(28, "full")]
@@ -63,11 +65,17 @@ def test_faults_during_cleanup(con, monkeypatch, counting, fault):
 
 
 def test_a_half_read_stream_does_not_block_the_connection(con, monkeypatch):
-    def read_a_little(_groups, batches, **_):
-        batches.read_next_batch()
+    run = Executor._run
+
+    def read_a_little(batches):
+        next(batches), next(batches)
         raise MemoryError
 
-    monkeypatch.setattr("minerule_sql.counting.kernel.groups.Groups.load_rows", read_a_little)
+    def faulty(executor, step):
+        is_stream = isinstance(step, Drain)
+        return run(executor, replace(step, consume=read_a_little) if is_stream else step)
+
+    monkeypatch.setattr(Executor, "_run", faulty)
     monkeypatch.setattr("minerule_sql.executor.executor._BATCH_ROWS", 100)
     con.execute(
         "CREATE TABLE sales AS SELECT i // 4 AS basket, i % 7 AS item FROM range(999999) r(i)"

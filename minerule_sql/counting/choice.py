@@ -21,6 +21,7 @@ _PER_PASS = 0.01
 _PER_ROW = 300e-9
 _PER_PAIR = 40e-9
 _PER_WORD = 12e-9
+_PER_LOOKUP = 200e-9
 _PER_CLUSTER = 100e-9
 _KERNEL_MODULE = "minerule_sql.counting.kernel.counter"
 
@@ -88,13 +89,13 @@ class CheaperCounter:
     def _consider_itemsets(self, itemsets: Itemsets, lookups: int) -> Steps[None]:
         unit = _PER_CLUSTER if self._encoding.baskets.relates_sides else _PER_WORD
         if not self.is_compiled:
-            yield from self._consider(
-                counts.itemset_work(self._encoding, itemsets.table), unit * lookups
-            )
+            work = counts.itemset_work(self._encoding, itemsets.table)
+            joins = itemsets.rows * itemsets.width * _PER_LOOKUP  # however few the groups are
+            yield from self._consider(work, unit * lookups, joins)
 
-    def _consider(self, work: str, unit: float) -> Steps[None]:
+    def _consider(self, work: str, unit: float, besides: float = 0.0) -> Steps[None]:
         [(units,)] = yield Fetch("estimate the cost of counting in SQL", work)
-        self._spend(_PER_PASS + float(units) * unit)
+        self._spend(_PER_PASS + float(units) * unit + besides)
         if self.is_compiled:
             yield from self._counter.count_codes(*self._size)  # which is how it reads the groups
 
