@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from minerule_sql.binder.query import Role, Sizes
 from minerule_sql.planner.plan import Plan
+from minerule_sql.sql.levels import level
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,6 +29,8 @@ class Lattice:
         return len(self.sizes)
 
     def sets(self, sizes: Sizes = ANY_SIZE, test: str = "") -> str:
+        if sizes.least == sizes.most and sizes.least <= self.depth and not test:
+            return level(self.plan, sizes.least)
         tests = [f"size >= {sizes.least}"] * (sizes.least > 1) + [test] * bool(test)
         if sizes.most and sizes.most < self.depth:
             tests.append(f"size <= {sizes.most}")

@@ -7,7 +7,7 @@ A partner's slot is the number of its bitmap. Those of level 3 serve every later
 
 import numpy as np
 
-from minerule_sql.counting.kernel.compiling import ONE, Array, bit_count, compiled
+from minerule_sql.counting.kernel.compiling import ONE, Array, bit_count, compiled, index, inner
 from minerule_sql.counting.kernel.grouping import sort_places
 from minerule_sql.counting.kernel.relations import Related, count_holding
 
@@ -57,10 +57,10 @@ def to_slots(
         for at in range(partner_starts[root], partner_starts[root + 1]):
             slot_of[partners[at]] = at - partner_starts[root] + 1
         for place in range(root_starts[root], root_starts[root + 1]):
-            row = np.uint64(order[place])
+            row = index(order[place])
             for column in range(slots.shape[1]):
-                slot = slot_of[np.uint64(itemsets[row, np.uint64(column + skipped)])]
-                slots[np.uint64(place), column], least = slot, min(least, slot)
+                slot = slot_of[index(itemsets[row, np.uint64(column + skipped)])]
+                slots[index(place), column], least = slot, min(least, slot)
         for at in range(partner_starts[root], partner_starts[root + 1]):
             slot_of[partners[at]] = 0
     return least > 0
@@ -75,59 +75,72 @@ def holders_of(starts: Array, items: Array, wanted: Array) -> tuple[Array, Array
     count = len(wanted) - 1
     bounds = np.zeros(count + 2, np.int32)
     for row in range(len(items)):
-        bounds[np.uint64(items[row] + 2)] += 1
+        bounds[index(items[row] + 2)] += 1
     for item in range(count):
         bounds[item + 2] = bounds[item + 1] + bounds[item + 2] * (wanted[item] < wanted[item + 1])
     spare = bounds[count + 1]  # where the other items write, so that the loop has no branch
     groups, rows = np.empty(spare + 1, np.int32), np.empty(spare + 1, np.int32)
     for group in range(len(starts) - 1):
         for row in range(starts[group], starts[group + 1]):
-            own = np.uint64(items[np.uint64(row)])
+            own = index(items[index(row)])
             after = own + ONE
             is_wanted = wanted[own] < wanted[after]
-            at = np.uint64(bounds[after] if is_wanted else spare)
+            at = index(bounds[after] if is_wanted else spare)
             groups[at], rows[at] = group, row
             bounds[after] += is_wanted
     return bounds, groups, rows
 
 
-@compiled
+@inner
 def set_bits(
     starts: Array, items: Array, groups: Array, firsts: Array, slot_of: Array, bitmaps: Array
 ) -> None:
     """Marks the groups in the bitmap of each item's slot. Items without one all mark slot 0."""
+    words = index((len(groups) + 63) >> 6)
     for at in range(len(groups)):
         word, bit = np.uint64(at >> 6), ONE << np.uint64(at & 63)
-        for row in range(firsts[at], starts[groups[at] + 1]):
-            bitmaps[np.uint64(slot_of[np.uint64(items[np.uint64(row)])]), word] |= bit
+        for row in range(index(firsts[at]), index(starts[groups[at] + 1])):
+            bitmaps[index(slot_of[index(items[row])]) * words + word] |= bit
 
 
-@compiled
 def project(
     starts: Array, items: Array, partner_starts: Array, partners: Array, stop_flag: Array
 ) -> tuple[Array, Array, Array, Array]:
     """Every root's bitmaps: where its groups and its words start, the words, and the groups."""
-    bounds, groups, rows = holders_of(starts, items, partner_starts)
-    roots = len(partner_starts) - 1
-    word_starts, slot_of = np.zeros(roots + 1, np.int64), np.zeros(roots, np.int32)
-    for root in range(roots):
-        slots = partner_starts[root + 1] - partner_starts[root] + 1
-        words = (bounds[root + 1] - bounds[root] + 63) >> 6
-        word_starts[root + 1] = word_starts[root] + slots * words
-    bits = np.zeros(word_starts[roots], np.uint64)
-    for root in range(roots):
+    holders = bounds, groups, _ = holders_of(starts, items, partner_starts)
+    words = (np.diff(bounds[:-1]) + 63) >> 6
+    word_starts = np.zeros(len(partner_starts), np.int64)
+    np.cumsum(words * (np.diff(partner_starts) + np.int64(1)), out=word_starts[1:])
+    bits = np.zeros(word_starts[-1], np.uint64)
+    _fill(starts, items, partner_starts, partners, *holders, word_starts, bits, stop_flag)
+    return bounds, word_starts, bits, groups
+
+
+@compiled
+def _fill(
+    starts: Array,
+    items: Array,
+    partner_starts: Array,
+    partners: Array,
+    bounds: Array,
+    groups: Array,
+    rows: Array,
+    word_starts: Array,
+    bits: Array,
+    stop_flag: Array,
+) -> None:
+    slot_of = np.zeros(len(partner_starts), np.int32)
+    for root in range(len(partner_starts) - 1):
         low, high = bounds[root], bounds[root + 1]
         if low == high or stop_flag[0]:
             continue
         for at in range(partner_starts[root], partner_starts[root + 1]):
             slot_of[partners[at]] = at - partner_starts[root] + 1
-        bitmaps = bits[word_starts[root] : word_starts[root + 1]].reshape(
-            -1, (high - low + 63) >> 6
+        set_bits(
+            starts, items, groups[low:high], rows[low:high], slot_of, bits[word_starts[root] :]
         )
-        set_bits(starts, items, groups[low:high], rows[low:high], slot_of, bitmaps)
         for at in range(partner_starts[root], partner_starts[root + 1]):
             slot_of[partners[at]] = 0
-    return bounds, word_starts, bits, groups
 
 
 @compiled
@@ -144,11 +157,11 @@ def add_counts(
     """Adds each itemset's groups in one block to `counts`, which is in the order of `slots`."""
     shared = np.empty(bounds[len(root_starts) - 1] // 64 + 1, np.uint64)
     for root in range(len(root_starts) - 1):
-        words = np.uint64((bounds[root + 1] - bounds[root] + 63) >> 6)
+        words = index((bounds[root + 1] - bounds[root] + 63) >> 6)
         if not words:
             continue
-        base = np.uint64(word_starts[root])
-        for place in range(np.uint64(root_starts[root]), np.uint64(root_starts[root + 1])):
+        base = index(word_starts[root])
+        for place in range(index(root_starts[root]), index(root_starts[root + 1])):
             if stop_flag[0]:
                 return
             count = 0
@@ -156,15 +169,15 @@ def add_counts(
                 for word in range(words):
                     common = ~np.uint64(0)
                     for column in range(slots.shape[1]):
-                        common &= bits[base + np.uint64(slots[place, column]) * words + word]
+                        common &= bits[base + index(slots[place, column]) * words + word]
                     count += bit_count(common)
                 counts[place] += count
                 continue
-            first = base + np.uint64(slots[place, 0]) * words
+            first = base + index(slots[place, 0]) * words
             for word in range(words):
                 shared[word] = bits[first + word]
             for column in range(1, slots.shape[1]):
-                first = base + np.uint64(slots[place, column]) * words
+                first = base + index(slots[place, column]) * words
                 for word in range(words):
                     shared[word] &= bits[first + word]
             if related is None:

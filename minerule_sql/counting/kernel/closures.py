@@ -26,8 +26,9 @@ def closures(
                     slot_of[items[row]], slotted[slots] = slots, items[row]
                     slots += 1
         words = (len(holders) + 63) >> 6
-        bitmaps = np.zeros((slots, words), np.uint64)
-        set_bits(starts, items, holders, firsts, slot_of, bitmaps)
+        flat = np.zeros(slots * words, np.uint64)
+        set_bits(starts, items, holders, firsts, slot_of, flat)
+        bitmaps = flat.reshape(slots, words)
         shared = np.empty(words, np.uint64)
         for place in range(root_starts[root], root_starts[root + 1]):
             witness = -1

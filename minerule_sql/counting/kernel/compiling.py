@@ -10,14 +10,21 @@ from numba.extending import intrinsic
 Array = np.ndarray[Any, Any]
 F = TypeVar("F", bound=Callable[..., Any])
 ONE = np.uint64(1)
+index = np.uint64  # Numba checks a signed index for being negative, which slows tight loops
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: F) -> F:
     """Without the GIL, so that threads run it side by side; kept on disk where that is allowed."""
     try:
-        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inner(function: F) -> F:
+    """For a function that only compiled ones call, which spares compiling its way in from Python."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def _bit_count(_context: Any, word: Any) -> Any:

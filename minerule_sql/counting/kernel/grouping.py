@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from minerule_sql.counting.kernel.compiling import Array, compiled
+from minerule_sql.counting.kernel.compiling import Array, compiled, index
 from minerule_sql.counting.kernel.shelf import Shelf, Shelved
 from minerule_sql.counting.workers import Workers
 
@@ -61,7 +61,7 @@ class Buckets:
 
 def _dealt(columns: list[Array], count: int, used_bits: int) -> tuple[Array, list[Array]]:
     columns = list(map(_frozen, columns))
-    places, bounds = _route(columns[0], count, used_bits)
+    places, bounds = sort_places(_route(columns[0], count, used_bits), count)
     return bounds, [_place(column, places) for column in columns]
 
 
@@ -76,31 +76,31 @@ def _frozen(column: Array) -> Array:
 def sort_places(keys: Array, key_count: int) -> tuple[Array, Array]:
     """A counting sort: turns each key into its row's place, and gives where each key starts."""
     bounds = np.zeros(key_count + 2, np.int32)
-    for key in keys:
-        bounds[key + 2] += 1
+    for row in range(len(keys)):
+        bounds[index(keys[row] + 2)] += 1
     for key in range(key_count):
         bounds[key + 2] += bounds[key + 1]
     for row in range(len(keys)):
-        key = keys[row] + 1
-        keys[row] = bounds[key]
-        bounds[key] += 1
+        own = index(keys[row] + 1)
+        keys[row] = bounds[own]
+        bounds[own] += 1
     return keys, bounds[:-1]
 
 
 @compiled
-def _route(gids: Array, count: int, used_bits: int) -> tuple[Array, Array]:
+def _route(gids: Array, count: int, used_bits: int) -> Array:
     buckets = np.empty(len(gids), np.int32)
     for row in range(len(gids)):
         scrambled = (np.uint64(gids[row]) * _SCRAMBLE << np.uint64(used_bits)) >> np.uint64(32)
         buckets[row] = (scrambled * np.uint64(count)) >> np.uint64(32)
-    return sort_places(buckets, count)
+    return buckets
 
 
 @compiled
 def _place(column: Array, places: Array) -> Array:
     placed = np.empty(len(column), column.dtype)
     for row in range(len(column)):
-        placed[places[row]] = column[row]
+        placed[index(places[row])] = column[row]
     return placed
 
 
@@ -142,7 +142,7 @@ def count_codes(starts: Array, codes: Array, counts: Array) -> int:
     for group in range(1, len(starts)):
         size, last_group[0] = 0, group
         for row in range(starts[group - 1], starts[group]):
-            code = np.uint64(codes[np.uint64(row)])
+            code = index(codes[index(row)])
             is_new = last_group[code] != group
             counts[code] += is_new
             size += is_new
@@ -163,29 +163,33 @@ def to_items(starts: Array, codes: Array, item_of: Array, is_anchor: Array) -> t
     last_group = np.zeros(item_count, np.int32)
     kept = np.empty(len(codes) + 1, np.int32)
     kept_starts = np.zeros(groups + 1, np.int32)
-    size = 0
+    size = index(0)
     for group in range(1, groups + 1):
         first, anchored = size, False
-        for row in range(starts[group - 1], starts[group]):
-            item = item_of[codes[row]]
-            kept[size] = item
-            size += (item > 0) & (last_group[item] != group)
-            last_group[item] = group
-            anchored |= is_anchor[item]
+        for row in range(index(starts[group - 1]), index(starts[group])):
+            own = index(item_of[index(codes[row])])
+            kept[size] = own
+            size += index((own > 0) & (last_group[own] != group))
+            last_group[own] = group
+            anchored |= is_anchor[own]
         size = size if anchored else first
         kept_starts[group] = size
     for row in range(size):
-        ends[kept[row] + 1] += 1
+        ends[index(kept[row] + 1)] += 1
     for item in range(item_count):
         ends[item + 1] += ends[item]
-    holders = np.empty(size, np.int32)
+    holders = np.empty(np.int64(size), np.int32)
+    cursors = np.empty(groups, np.int32)
     for group in range(groups):
-        for row in range(kept_starts[group], kept_starts[group + 1]):
-            holders[ends[kept[row]]] = group
-            ends[kept[row]] += 1
-    items, cursors = np.empty(size, np.int32), kept_starts.copy()
+        cursors[group] = kept_starts[group]
+        for row in range(index(kept_starts[group]), index(kept_starts[group + 1])):
+            own = index(kept[row])
+            holders[index(ends[own])] = group
+            ends[own] += 1
+    items = np.empty(len(holders), np.int32)
     for item in range(1, item_count):
-        for at in range(ends[item - 1], ends[item]):
-            items[cursors[holders[at]]] = item
-            cursors[holders[at]] += 1
+        for at in range(index(ends[item - 1]), index(ends[item])):
+            holder = index(holders[at])
+            items[index(cursors[holder])] = item
+            cursors[holder] += 1
     return kept_starts, items

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from minerule_sql.counting.kernel.compiling import Array, compiled
+from minerule_sql.counting.kernel.compiling import Array, compiled, index
 
 _BATCH_ROWS = 4096  # at least; DuckDB scans batches side by side
 
@@ -133,7 +133,7 @@ def _extended(itemsets: Array, rows: Array, added: Array) -> Array:
     longer = np.empty((len(rows), size + 1), np.int32)
     for at in range(len(rows)):
         for column in range(size):
-            longer[at, column] = itemsets[np.uint64(rows[at]), column]
+            longer[at, column] = itemsets[index(rows[at]), column]
         longer[at, size] = added[at]
     return longer
 
@@ -159,9 +159,9 @@ def _subsets(
         for column in range(size):
             # Siblings come in order, and so do their subsets, so the search goes on from the last.
             if is_sibling:
-                row = np.uint64(subsets[at - 1, column] - first_id)
+                row = index(subsets[at - 1, column] - first_id)
             else:
-                row = np.uint64(first_child[last_subsets[prefixes[at] - first_id, column] - lowest])
+                row = index(first_child[last_subsets[prefixes[at] - first_id, column] - lowest])
             while children[row] != item:
                 row += np.uint64(1)
             subsets[at, column] = first_id + np.int32(row)

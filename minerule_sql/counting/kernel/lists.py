@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from minerule_sql.counting.kernel.compiling import Array, compiled
+from minerule_sql.counting.kernel.compiling import Array, compiled, index
 from minerule_sql.counting.workers import Workers
 
 _CHUNK_ROWS = 2**16
@@ -62,9 +62,9 @@ def _rank(
         size = sizes[side]
         places[ids[side]] = ((base + first) << 20) | size
         for at in range(first, first + size):
-            rank, below = rank_of[np.uint64(items[at])], 0
+            rank, below = rank_of[index(items[at])], 0
             for other in range(first, first + size):  # sides are short, and this has no branch
-                below += rank_of[np.uint64(items[np.uint64(other)])] < rank
+                below += rank_of[index(items[index(other)])] < rank
             ranks[base + first + below] = rank
         first += size
 
@@ -73,12 +73,12 @@ def _rank(
 def _gather(ids: Array, places: Array, ranks: Array) -> tuple[Array, Array]:
     found, offsets = np.empty(len(ids), np.int64), np.zeros(len(ids) + 1, np.int32)
     for row in range(len(ids)):
-        found[row] = places[np.uint64(ids[row])]
+        found[row] = places[index(ids[row])]
     for row in range(len(ids)):
         offsets[row + 1] = offsets[row] + (found[row] & 0xFFFFF)
     gathered = np.empty(offsets[-1], np.int32)
     for row in range(len(ids)):
         shift = (found[row] >> 20) - offsets[row]
         for at in range(offsets[row], offsets[row + 1]):
-            gathered[np.uint64(at)] = ranks[np.uint64(at + shift)]
+            gathered[index(at)] = ranks[index(at + shift)]
     return offsets, gathered

@@ -9,8 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minerule_sql.counting.kernel.compiling import Array, compiled
-from minerule_sql.counting.kernel.relations import Relations, Sides, group_masks, holds_rule, reach
+from minerule_sql.counting.kernel.compiling import ONE, Array, compiled, index
+from minerule_sql.counting.kernel.relations import (
+    Relations,
+    Sides,
+    entry_of,
+    group_masks,
+    holds_rule,
+    reach,
+)
 
 
 class Rows(NamedTuple):
@@ -29,7 +36,7 @@ def add_pair_work(starts: Array, items: Array, work: Array) -> None:
     for group in range(len(starts) - 1):
         stop = starts[group + 1]
         for row in range(starts[group], stop):
-            work[items[row]] += stop - row - 1
+            work[index(items[index(row)])] += stop - row - 1
 
 
 def new_rows(low: int, high: int, is_dense: Array, sizes: Array) -> tuple[Rows, Array]:
@@ -52,13 +59,12 @@ def add_pairs(starts: Array, items: Array, rows: Rows, stop_flag: Array) -> None
             if item >= high or stop_flag[0]:
                 break
             cursor = cursors[item - low]
-            # Unsigned places spare Numba's check for negative indices.
             if is_dense[item - low]:
                 for later in range(row + 1, stop):
-                    cells[np.uint64(cursor + items[np.uint64(later)])] += np.uint32(1)
+                    cells[index(cursor + items[index(later)])] += np.uint32(1)
             else:
                 for later in range(row + 1, stop):
-                    cells[np.uint64(cursor + later - row - 1)] = items[np.uint64(later)]
+                    cells[index(cursor + later - row - 1)] = items[index(later)]
                 cursors[item - low] = cursor + stop - row - 1
 
 
@@ -68,7 +74,8 @@ def add_related_pairs(
 ) -> None:
     """Two items of a side need one cluster, and a body and a head a permitted pair of spots."""
     low, high, is_dense, cursors, cells = rows
-    is_head, twins, lone, _ = sides
+    is_head, twins, lone, linked = sides
+    runs, run_bits = relations.runs, relations.bits
     pair = np.empty(2, np.int32)
     for group in range(len(starts) - 1):
         own = items[starts[group] : starts[group + 1]]
@@ -93,17 +100,10 @@ def add_related_pairs(
             for word in range(spots.shape[1]):
                 across[at, word] = spots[entry, word]
             if not side:
-                reach(
-                    spots[entry],
-                    relations.runs,
-                    relations.bits,
-                    first_run,
-                    stop_run,
-                    False,
-                    across[at],
-                )
-        nexts = np.array([0, bodies])
-        for item in own:
+                reach(spots[entry], runs, run_bits, first_run, stop_run, np.False_, across[at])
+        nexts, apart = np.array([0, bodies]), np.empty(spots.shape[1], np.uint64)
+        for entry in range(len(own)):
+            item = own[entry]
             side = np.int64(is_head[item])
             mine = nexts[side]
             nexts[side] += 1
@@ -112,22 +112,32 @@ def add_related_pairs(
             if item >= high or stop_flag[0]:
                 break
             cursor, dense, twin = cursors[item - low], is_dense[item - low], twins[item]
+            # The same item on both sides needs two clusters, which the masks cannot tell.
+            twins_hold, twin_entry = False, entry_of(own, twin)
+            if twin > item and twin_entry < len(own) and own[twin_entry] == twin:
+                if linked:
+                    pair[0], pair[1] = item, twin
+                    twins_hold = holds_rule(pair, own, group, relations, sides)
+                else:
+                    body, head = (twin_entry, entry) if side else (entry, twin_entry)
+                    reach(spots[body], runs, run_bits, first_run, stop_run, np.True_, apart)
+                    for word in range(len(apart)):
+                        twins_hold |= (apart[word] & spots[head, word]) != 0
             for other_side in range(2):
                 if other_side == side and lone[item]:
                     continue
                 masks = within if other_side == side else across
-                for later in range(np.uint64(nexts[other_side]), np.uint64(ends[other_side])):
-                    other, common = listed[later], masks[mine, 0] & masks[later, 0]
-                    for word in range(1, masks.shape[1]):
-                        common |= masks[mine, word] & masks[later, word]
-                    if other == twin and common:  # the same item, which needs two clusters
-                        pair[0], pair[1] = item, other
-                        common = np.uint64(holds_rule(pair, own, group, relations, sides))
+                width, first_word = index(masks.shape[1]), masks[mine, 0]
+                for later in range(index(nexts[other_side]), index(ends[other_side])):
+                    other, common = listed[later], first_word & masks[later, 0]
+                    for word in range(ONE, width):
+                        common |= masks[index(mine), word] & masks[later, word]
+                    holds = (common != 0) & ((other != twin) | twins_hold)
                     if dense:
-                        cells[np.uint64(cursor + other)] += np.uint32(common != 0)
+                        cells[index(cursor + other)] += np.uint32(holds)
                     else:
-                        cells[np.uint64(cursor)] = other
-                        cursor += common != 0
+                        cells[index(cursor)] = other
+                        cursor += holds
             cursors[item - low] = cursor
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minerule_sql.counting.kernel.compiling import ONE, Array, compiled, lowest_bit
+from minerule_sql.counting.kernel.compiling import ONE, Array, compiled, inner, lowest_bit
 
 _ALL = np.uint64(2**64 - 1)
 
@@ -102,26 +102,23 @@ def _masks(
     return mask_starts, masks
 
 
-@compiled
+@inner
 def group_masks(starts: Array, masks: Array, group: int, entries: int) -> Array:
     return masks[starts[group] : starts[group + 1]].reshape(entries, -1)
 
 
-@compiled
-def _position(values: Array, low: int, high: int, wanted: int, stride: int) -> int:
-    """The first place from `low` whose value is at least the wanted one, or `high`."""
+@inner
+def entry_of(own: Array, item: int) -> int:
+    low, high = 0, len(own)
     while low < high:
         middle = (low + high) >> 1
-        if values[middle * stride] < wanted:
-            low = middle + 1
-        else:
-            high = middle
+        low, high = (middle + 1, high) if own[middle] < item else (low, middle)
     return low
 
 
-@compiled
+@inner
 def reach(
-    mask: Array, runs: Array, run_bits: Array, low: int, high: int, apart: bool, partners: Array
+    mask: Array, runs: Array, run_bits: Array, low: int, high: int, apart: np.bool_, partners: Array
 ) -> None:
     """Sets the spots that pair with any in the mask; if `apart`, none pairs with itself."""
     width = len(mask)
@@ -133,7 +130,10 @@ def reach(
         while bits:
             spot = word * 64 + lowest_bit(bits)
             bits &= bits - ONE
-            low = _position(runs, low, high, spot, 3)
+            stop = high
+            while low < stop:  # finds the spot's first run
+                middle = (low + stop) >> 1
+                low, stop = (middle + 1, stop) if runs[3 * middle] < spot else (low, middle)
             while low < high and runs[3 * low] == spot:
                 first, last = runs[3 * low + 1], min(runs[3 * low + 2], width * 64 - 1)
                 pattern = run_bits[low]
@@ -153,19 +153,23 @@ def reach(
                     done_first, done_last = first, last
 
 
-@compiled
+@inner
 def holds_rule(itemset: Array, own: Array, group: int, relations: Relations, sides: Sides) -> bool:
     """Whether a group, which has all the items among its `own`, holds them as a side or a rule."""
     is_head, size = sides.is_head, len(own)
     base = relations.cluster_starts[group]
     width = (relations.cluster_starts[group + 1] - base) // size
-    found = np.full((3, width), _ALL)  # the clusters with the body, with the head, and partners
-    heads, shares = 0, False
+    found = np.empty(
+        (3, width), np.uint64
+    )  # the clusters with the body, with the head, and partners
+    for word in range(width):
+        found[0, word] = found[1, word] = _ALL
+    heads, shares = 0, np.False_
     for item in itemset:
-        heads += is_head[item]
+        heads += int(is_head[item])
         for other in itemset:
             shares |= other == sides.twins[item]
-        mask = base + _position(own, 0, size, item, 1) * width
+        mask = base + entry_of(own, item) * width
         for word in range(width):
             found[np.int64(is_head[item]), word] &= relations.clusters[mask + word]
     is_rule = 0 < heads < len(itemset)
@@ -180,14 +184,14 @@ def holds_rule(itemset: Array, own: Array, group: int, relations: Relations, sid
     return bool(common)
 
 
-@compiled
+@inner
 def _holds_links(
     itemset: Array,
     own: Array,
     group: int,
     relations: Relations,
     is_head: Array,
-    shares: bool,
+    shares: np.bool_,
     found: Array,
 ) -> bool:
     """Whether one pair of clusters links every body item with every head item."""
@@ -207,11 +211,11 @@ def _holds_links(
             for body in itemset:
                 if is_head[body]:
                     continue
-                _in_cluster(spots[_position(own, 0, len(own), body, 1)], homes, cluster, mine)
-                reach(mine, relations.runs, relations.bits, low, high, False, partners)
+                _in_cluster(spots[entry_of(own, body)], homes, cluster, mine)
+                reach(mine, relations.runs, relations.bits, low, high, np.False_, partners)
                 for head in itemset:
                     if is_head[head]:
-                        theirs = spots[_position(own, 0, len(own), head, 1)]
+                        theirs = spots[entry_of(own, head)]
                         _keep_homes(partners, theirs, homes, met, allowed)
             for word in range(len(allowed)):
                 if allowed[word]:
@@ -219,7 +223,7 @@ def _holds_links(
     return False
 
 
-@compiled
+@inner
 def _in_cluster(mask: Array, homes: Array, cluster: int, kept: Array) -> None:
     for word in range(len(mask)):
         bits, kept[word] = mask[word], 0
@@ -229,7 +233,7 @@ def _in_cluster(mask: Array, homes: Array, cluster: int, kept: Array) -> None:
             kept[word] |= np.uint64(homes[word * 64 + at] == cluster) << np.uint64(at)
 
 
-@compiled
+@inner
 def _keep_homes(mask: Array, other: Array, homes: Array, met: Array, allowed: Array) -> None:
     """Keeps, of the allowed clusters, those with a spot in both masks."""
     for word in range(len(met)):
@@ -244,7 +248,7 @@ def _keep_homes(mask: Array, other: Array, homes: Array, met: Array, allowed: Ar
         allowed[word] &= met[word]
 
 
-@compiled
+@inner
 def count_holding(place: int, bits: Array, first_holder: int, related: Related) -> int:
     """Of the groups whose bits are set, which have all the items, how many hold the rule."""
     itemsets, holders, starts, items, relations, sides = related
