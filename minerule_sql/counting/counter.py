@@ -1,7 +1,7 @@
 """The interface between the level-wise loop and whatever counts groups.
 
-Each method yields steps. One that returns text returns the SQL of a relation. Counts add up over disjoint blocks of
-groups, and closures intersect, so a counter may take the groups in any pieces that suit it.
+Each method yields steps. One that returns text returns the SQL of a relation. Counts add up over
+disjoint blocks of groups, and closures intersect, so a counter may take the groups in any pieces.
 """
 
 from collections.abc import Callable

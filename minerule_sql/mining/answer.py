@@ -57,7 +57,7 @@ def _answer(run: Run, lattice: Lattice, rules: str, found: Patterns) -> Steps[An
 
 
 def _compiled_answer(run: Run, lattice: Lattice, rules: str, found: Patterns) -> Steps["pa.Table"]:
-    """With millions of rules, DuckDB's sort and its joins for the lists would be most of the run."""
+    """With millions of rules, DuckDB's sort and its joins for the lists would take the longest."""
     from minerule_sql.counting.kernel.lists import decode
     from minerule_sql.counting.kernel.ordering import sort_rules
 

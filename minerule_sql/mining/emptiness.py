@@ -41,9 +41,9 @@ def _figure(value: float) -> str:
 def _best_measures(lattice: Lattice, found: Patterns) -> Steps[str | None]:
     plan, query = lattice.plan, lattice.plan.query
     frequent, names = found.frequent, list(query.thresholds.minimums)
-    if query.is_rules and not lattice.narrowed and not plan.encoding.tagged:
-        if plan.pushed.sizes[splits.grown_side(lattice)].least == 1:  # with none dropped early
-            frequent = splits.sized(lattice, f"({splits.first_splits(lattice)})")
+    is_split = query.is_rules and not lattice.narrowed and not plan.encoding.tagged
+    if is_split and plan.pushed.sizes[splits.grown_side(lattice)].least == 1:
+        frequent = splits.sized(lattice, f"({splits.first_splits(lattice)})")  # none dropped early
     columns = ["count(*)", *(f"max({name})" for name in names)]
     select = f"SELECT {', '.join(columns)} FROM ({results.scored(plan, frequent)})"
     [(patterns, *best)] = yield Fetch("find the best measures", select)

@@ -56,13 +56,15 @@ def bitmaps(rows: str) -> str:
 
 
 def pair_work(rows: str) -> str:
-    return f"SELECT coalesce(sum(n * n / 2), 0) FROM (SELECT count(*)::DOUBLE AS n FROM {rows} GROUP BY gid)"
+    sizes = f"SELECT count(*)::DOUBLE AS n FROM {rows} GROUP BY gid"
+    return f"SELECT coalesce(sum(n * n / 2), 0) FROM ({sizes})"
 
 
 def itemset_work(encoding: Encoding, table: str) -> str:
     """How many rows counting would look up for each item of the itemsets."""
     held = "i.count" if encoding.baskets.relates_sides else "least(i.count, group_count / 64 + 1)"
-    return f"SELECT coalesce(sum({held}), 0) FROM {table} JOIN {encoding.table('items')} i ON i.id = item1"
+    roots = f"{table} JOIN {encoding.table('items')} i ON i.id = item1"
+    return f"SELECT coalesce(sum({held}), 0) FROM {roots}"
 
 
 def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
@@ -100,7 +102,8 @@ def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
     groups = "count(DISTINCT gid)" if baskets.clusters else "count(*)"
     return lines(
         f"(WITH live AS MATERIALIZED ({live})",
-        f"SELECT item1 AS prefix, item2 AS item, {groups} AS count FROM ({union(holds)}) GROUP BY item1, item2)",
+        f"SELECT item1 AS prefix, item2 AS item, {groups} AS count",
+        f"FROM ({union(holds)}) GROUP BY item1, item2)",
     )
 
 
@@ -157,12 +160,13 @@ def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> s
     """Counts where clusters or a linking condition decide whether a group holds a rule."""
     baskets = encoding.baskets
     cluster = "cluster" if baskets.clusters else "0 AS cluster"
+    members = f"list_distinct([{listed(numbered('item', width))}])"
     wanted = lines(
         "SELECT *, count(*) OVER (PARTITION BY candidate, is_head) AS side_size,",
         "       count(*) OVER (PARTITION BY candidate) AS size,",
         "       count(DISTINCT thing) OVER (PARTITION BY candidate) < size AS shares",
         "FROM (SELECT candidate, item, is_head, thing",
-        f"      FROM (SELECT rowid AS candidate, unnest(list_distinct([{listed(numbered('item', width))}])) AS item FROM {table})",
+        f"      FROM (SELECT rowid AS candidate, unnest({members}) AS item FROM {table})",
         f"      JOIN {encoding.table('items')} ON id = item)",
     )
     held = lines(
@@ -176,8 +180,10 @@ def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> s
         holds.append(
             lines(
                 "SELECT candidate, gid FROM wanted body JOIN wanted head USING (candidate)",
-                f"JOIN {encoding.table('links')} ON body_item = body.item AND head_item = head.item",
-                "GROUP BY candidate, gid, unit HAVING count(*) = min(body.side_size * head.side_size)",
+                f"JOIN {encoding.table('links')}",
+                "  ON body_item = body.item AND head_item = head.item",
+                "GROUP BY candidate, gid, unit",
+                "HAVING count(*) = min(body.side_size * head.side_size)",
             )
         )
     elif encoding.tagged:

@@ -20,8 +20,9 @@ def items(encoding: Encoding, tests: list[str], extra: list[str]) -> str:
     """`rank` orders items by value. Two items are the same `thing` if only their side differs."""
     baskets = encoding.baskets
     values = [element.column for element in baskets.distinct_elements]
+    rarest_first = ascending("e.part", "count", values, "code")
     columns = listed(
-        f"row_number() OVER (ORDER BY {ascending('e.part', 'count', values, 'code')})::INTEGER AS id",
+        f"row_number() OVER (ORDER BY {rarest_first})::INTEGER AS id",
         f"row_number() OVER (ORDER BY {ascending(values, 'code')})::INTEGER AS rank",
         "code, e.part, count",
         f"{'code % 2 = 1' if encoding.tagged else 'false'} AS is_head",
@@ -85,7 +86,8 @@ def anchors(plan: Plan) -> str:
         for number, test in enumerate(plan.pushed.anchors, 1)
     )
     return lines(
-        f"SELECT id, count FROM (SELECT *, sum(count) OVER (PARTITION BY choice) AS n FROM ({choices}))",
+        "SELECT id, count",
+        f"FROM (SELECT *, sum(count) OVER (PARTITION BY choice) AS n FROM ({choices}))",
         "QUALIFY rank() OVER (ORDER BY n ASC, choice ASC) = 1",
     )
 

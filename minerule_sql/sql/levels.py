@@ -129,7 +129,8 @@ def join_and_prune(plan: Plan, k: int, *, streamed: bool) -> str:
         # One key, so that the optimizer can only join a subset after both p and q.
         key = "({}::BIGINT << 32) + {}.item".format
         prune = (
-            f"JOIN {previous} s{j} ON {key(f's{j}.prefix', f's{j}')} = {key(subset, 'q')}  /* prune */"
+            f"JOIN {previous} s{j}  -- prune\n"
+            f"  ON {key(f's{j}.prefix', f's{j}')} = {key(subset, 'q')}"
             for j, subset in enumerate(subsets, 1)
         )
         return lines(f"SELECT {columns}", join, *prune, tests)
@@ -170,7 +171,8 @@ def frequent(
         f"  SELECT {listed('p.part, c.prefix, c.item, c.count', (f'c.{name}' for name in extra))},",
         "         list_append(p.items, c.item) AS items, p.subsets, p.count AS prefix_count",
         f"  FROM {counted} c JOIN {previous} p ON p.id = c.prefix",
-        f"  JOIN {encoding.table('partitions')} pt ON pt.part = p.part WHERE c.count >= pt.min_count),",
+        f"  JOIN {encoding.table('partitions')} pt ON pt.part = p.part",
+        "  WHERE c.count >= pt.min_count),",
         "found AS (",
         "  SELECT c.prefix, c.item, list(s.id ORDER BY s.id DESC) AS ids,",
         "         list(s.count ORDER BY s.id DESC) AS counts",

@@ -22,7 +22,8 @@ def bodies_below(lattice: Lattice, rules: str, size: int, longest: int) -> str:
             f"SELECT e.subset, head_id, NULL FROM {_table(lattice, 'below', size + 1)} "
             f"JOIN {_edges(lattice, size + 1)} e ON e.id = body_id"
         )
-    return f"SELECT body_id, head_id, max(confidence) AS confidence FROM ({union(selects)}) GROUP BY ALL"
+    columns = "body_id, head_id, max(confidence) AS confidence"
+    return f"SELECT {columns} FROM ({union(selects)}) GROUP BY ALL"
 
 
 def best_below(lattice: Lattice, size: int) -> str:
@@ -33,7 +34,8 @@ def best_below(lattice: Lattice, size: int) -> str:
     return lines(
         "SELECT r.*, max(greatest(s.confidence, s.best)) AS best",
         f"FROM {own} r JOIN {_edges(lattice, size)} e ON e.id = r.body_id",
-        f"JOIN {_table(lattice, 'best', size - 1)} s ON s.body_id = e.subset AND s.head_id = r.head_id",
+        f"JOIN {_table(lattice, 'best', size - 1)} s",
+        "  ON s.body_id = e.subset AND s.head_id = r.head_id",
         "GROUP BY ALL",
     )
 

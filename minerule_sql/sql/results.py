@@ -175,9 +175,10 @@ def list_sources(plan: Plan) -> dict[str, tuple[Role, str]]:
 
 
 def lookups(plan: Plan) -> str:
-    """One row: the greatest count, each item's rank from 0, and each list column's values by rank."""
+    """One row: the greatest count, the items' ranks from 0, and each column's values by rank."""
     shown = (f"list({column} ORDER BY rank ASC)" for _, column in list_sources(plan).values())
-    return f"SELECT max(count), list(rank - 1 ORDER BY id ASC), {listed(shown)} FROM {plan.table('items')}"
+    columns = listed("max(count), list(rank - 1 ORDER BY id ASC)", shown)
+    return f"SELECT {columns} FROM {plan.table('items')}"
 
 
 def column_types(plan: Plan) -> dict[str, str]:

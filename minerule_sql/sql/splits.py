@@ -24,7 +24,8 @@ def tagged_splits(lattice: Lattice) -> str:
         "FROM (SELECT part, count, list_filter(items, lambda i: NOT is_head[i]) AS body_items,",
         "             list_filter(items, lambda i: is_head[i]) AS head_items",
         f"      FROM {lattice.sets(test=is_rule)},",
-        f"           (SELECT list(is_head ORDER BY id ASC) AS is_head FROM {plan.table('items')})) r",
+        "           (SELECT list(is_head ORDER BY id ASC) AS is_head",
+        f"            FROM {plan.table('items')})) r",
         f"JOIN {lattice.sides('body')} b ON b.items = r.body_items",
         f"JOIN {lattice.sides('head')} h ON h.items = r.head_items",
     )

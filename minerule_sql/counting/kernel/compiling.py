@@ -23,7 +23,7 @@ def compiled(function: F) -> F:
 
 
 def inner(function: F) -> F:
-    """For a function that only compiled ones call, which spares compiling its way in from Python."""
+    """For a function that only compiled ones call, which needs no way in from Python."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 

@@ -37,7 +37,7 @@ class KernelCounter:
         self._levels: Levels | None = None
 
     def would_read_source(self, rows: Callable[[], Steps[int]]) -> Steps[bool]:
-        """Keys that are not numbers are all held in memory, so DuckDB gets them if they are many."""
+        """Text keys are all held in memory, so DuckDB gets them if they may be many."""
         return self._encoding.numbering != "table" or (yield from rows()) < _MOST_KEYED_ROWS
 
     def read_source(self) -> Steps[SourceFacts]:

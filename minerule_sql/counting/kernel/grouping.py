@@ -41,7 +41,7 @@ class Buckets:
         self.rows += size
 
     def take(self, part: int, blocks: int) -> list[list[Array]]:
-        """The columns of a few blocks. There are `min(blocks, BUCKETS)` parts; both are powers of 2."""
+        """Each block's columns, for one of `min(blocks, BUCKETS)` parts. Both are powers of 2."""
         span = max(1, BUCKETS // blocks)
         columns = [
             np.concatenate(

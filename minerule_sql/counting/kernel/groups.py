@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -62,7 +63,9 @@ class Groups:
     def __init__(self, workers: Workers, *, related: bool) -> None:
         self._workers = workers
         self._related = related
-        self._count = self.last_code = self.largest = 0
+        self._count = 0
+        self.last_code = 0
+        self.largest = 0  # the most codes in one group, once they are counted
         self._coded = self._runs = self._working = Blocks(0, self._shelf())
         self._focus: _Focus | None = None
         self._projection: _Projection | None = None
@@ -271,4 +274,4 @@ class Groups:
         room = np.cumsum(sizes)
         fulls = np.searchsorted(room, np.arange(cells, room[-1], cells))
         bounds = sorted({0, len(work), *shares.tolist(), *fulls.tolist()})
-        return list(zip(bounds, bounds[1:], strict=False))
+        return list(pairwise(bounds))

@@ -1,7 +1,9 @@
 """Puts millions of rules in the default order, in half the time of DuckDB's general sort.
 
-The keys are packed into words beside each row's position, which NumPy sorts with vector instructions.
+The keys are packed into words with each row's position, for NumPy's vectorised sort.
 """
+
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -49,7 +51,7 @@ def sort_rules(
     sample = np.sort(words[0][0][:: len(table) // _SAMPLES + 1])
     pieces = min(workers.threads, len(table) // _PIECE_ROWS + 1)
     cuts = [0, *(sample[len(sample) * at // pieces] for at in range(1, pieces)), 2**63 - 1]
-    return pa.concat_tables(workers.map(sort, zip(cuts, cuts[1:], strict=False)))
+    return pa.concat_tables(workers.map(sort, pairwise(cuts)))
 
 
 def _digits(table: pa.Table, name: str, descends: bool, largest: int) -> Digits:
@@ -68,7 +70,7 @@ def _digits(table: pa.Table, name: str, descends: bool, largest: int) -> Digits:
 
 
 def _packed(digits: list[Digits], room: int) -> list[Digits]:
-    """Joins neighbours while they fit. The first word gets the most, so that it splits the rows well."""
+    """Joins neighbours while they fit, from the first, whose word also splits the rows."""
     words = digits[:1]
     for values, width in digits[1:]:
         word, used = words[-1]
