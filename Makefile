@@ -2,7 +2,7 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 900
 
-.PHONY: demo test test-install test-spark lint fuzz bench bench-scale clean
+.PHONY: demo test test-install test-spark lint fuzz bench bench-scale bench-spark clean
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/python examples/demo.py
@@ -30,6 +30,9 @@ bench: .venv-bench/ready
 
 bench-scale: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks scale --save build/bench-scale $(ARGS)
+
+bench-spark: .venv-spark/ready
+	.venv-spark/bin/python -m benchmarks.spark $(ARGS)
 
 clean:
 	rm -rf .venv-demo .venv-test .venv-spark .venv-lint .venv-bench build dist

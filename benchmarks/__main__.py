@@ -1,11 +1,13 @@
 """Times minerule-sql beside its peers, and exits with 1 if a route fails or the answers differ."""
 
 import argparse
+import compileall
 import signal
 import sys
 from math import sqrt
 from pathlib import Path
 
+import minerule_sql
 from benchmarks import inputs, report
 from benchmarks.cases import COUNTING, GROUPS, MEANS
 from benchmarks.inputs import Input
@@ -78,6 +80,7 @@ def run_case(case: Case, *, quick: bool, with_arules: bool) -> Outcome:
 
 def compile_kernel() -> None:
     """So that no case pays for the compiler, in time or in memory."""
+    compileall.compile_dir(Path(minerule_sql.__file__).parent, quiet=1)  # as pip would have
     for case in COUNTING[:3]:
         measure(Job(case.rivals[0], case.input.build(1), "", case.support, quick=True))
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from unittest.mock import patch
 
@@ -14,14 +15,14 @@ from pyspark.sql import SparkSession
 LOOPBACK = "127.0.0.1"
 
 
-def own_processes():
+def own_processes() -> list[psutil.Process]:
     """The JVM that this process started, and all that it started in turn."""
     jvm = psutil.Process(SparkContext._gateway.proc.pid)
     return [jvm, *jvm.children(recursive=True)]
 
 
 @contextmanager
-def local_cluster():
+def local_cluster() -> Iterator[SparkSession]:
     environment = {
         "PYSPARK_PYTHON": sys.executable,
         "SPARK_HOME": _find_spark_home(),
@@ -51,7 +52,7 @@ def local_cluster():
             _stop(spark)
 
 
-def _stop(spark):
+def _stop(spark: SparkSession) -> None:
     """Stopping the session leaves its JVM running until Python exits."""
     processes, gateway = own_processes(), SparkContext._gateway
     try:

@@ -21,6 +21,8 @@ import duckdb
 from minerule_sql.quoting import literal
 
 MOST_RUNS = 40
+FEWEST_RUNS = 6
+SLOW_REPEAT_SECONDS = 3.5  # for a route that has not yet had its fewest runs
 REPEAT_SECONDS = 0.8  # after the first run, which also warms the process
 LONG_SECONDS = 10  # a first run this long is not repeated
 NO_CAP = 1800.0
@@ -169,7 +171,9 @@ def _repeat(run: Callable[[], Any], job: Job) -> tuple[list[float], Any]:
         answer = run()
         times.append(perf_counter() - start)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        is_enough = len(times) == MOST_RUNS or sum(times[1:]) > REPEAT_SECONDS
+        warm = sum(times[1:])
+        is_enough = warm > (REPEAT_SECONDS if len(times) > FEWEST_RUNS else SLOW_REPEAT_SECONDS)
+        is_enough = is_enough or len(times) == MOST_RUNS
         if job.quick or is_enough or times[0] > LONG_SECONDS:
             return times, answer
         del answer

@@ -11,10 +11,12 @@ import os
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 from pyspark.ml.fpm import FPGrowth
-from pyspark.sql import functions
+from pyspark.sql import DataFrame, SparkSession, functions
 
 import minerule_sql
 from benchmarks.generate import baskets
@@ -28,31 +30,31 @@ FROM sales GROUP BY basket
 EXTRACTING RULES WITH SUPPORT: $support, CONFIDENCE: $confidence"""
 
 
-def ours(sales, support):
+def ours(sales: DataFrame, support: float) -> pa.Table:
     params = {"support": support, "confidence": CONFIDENCE}
     with duckdb.connect() as con:
         return minerule_sql.mine(STATEMENT, con, params, {"sales": sales})
 
 
-def mllib(sales, support):
+def mllib(sales: DataFrame, support: float) -> pa.Table:
     sets = sales.groupBy("basket").agg(functions.collect_set("item").alias("items"))
     model = FPGrowth(minSupport=support, minConfidence=CONFIDENCE).fit(sets)
     return model.associationRules.select("antecedent", "consequent", "support").toArrow()
 
 
-def counted(table, scale):
+def counted(table: pa.Table, scale: int) -> dict[tuple[object, ...], int]:
     """Each rule, with the number of groups in which it holds."""
     rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
     return {(frozenset(body), *head): round(value * scale) for body, head, value in rows}
 
 
-def load(spark, relation, path):
+def load(spark: SparkSession, relation: Any, path: Path) -> tuple[DataFrame, int]:
     relation.write_parquet(str(path))
     sales = spark.read.parquet(str(path)).repartition(spark.sparkContext.defaultParallelism).cache()
     return sales, sales.select("basket").distinct().count()
 
 
-def compare(name, sales, groups):
+def compare(name: str, sales: DataFrame, groups: int) -> None:
     # Half a group below the least count, where no rounding can set the two thresholds apart.
     support = (math.ceil(SUPPORT * groups - 1e-9) - 0.5) / groups
     seconds, rules = [], []
@@ -67,7 +69,7 @@ def compare(name, sales, groups):
     print(f"| {name} | {len(rules[0]):,} | {figures} |", flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=10_000_000, help="of the generated data")
     parser.add_argument("--only", choices=["retail", "generated"])

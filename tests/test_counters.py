@@ -178,3 +178,34 @@ def test_the_compiled_sort_orders_any_counts(largest):
     )
     rows.sort(key=lambda row: (-row["confidence"], -row["count"], row["id"]))
     assert found["id"].to_pylist() == [row["id"] for row in rows]
+
+
+@pytest.mark.parametrize("shift", [0, -3, 2**40])
+@pytest.mark.parametrize("key", ["basket", "basket::VARCHAR"])
+def test_a_source_streams_in_many_rounds(con, monkeypatch, key, shift):
+    """Later rounds bring new items, items too large for an array, and NULLs."""
+    from minerule_sql.counting.kernel import intake
+    from minerule_sql.executor import executor
+
+    monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
+    monkeypatch.setattr(executor, "_BATCH_ROWS", 2048)
+    baskets = [
+        {item * (1 + at // 900) + shift for item in items}
+        for at, items in enumerate(skewed_baskets(7, 2700))
+    ]
+    rows = [{"basket": at, "item": item} for at, items in enumerate(baskets) for item in items]
+    rows += [{"basket": None, "item": shift}, {"basket": 9999, "item": None}]
+    rows.sort(key=lambda row: row["item"] is None or row["item"] - shift >= 30)
+    text = RULES.replace("GROUP BY basket", f"GROUP BY {key}").replace("CONFIDENCE", "GROUP_COUNT")
+    found = minerule_sql.mine(
+        text, con, tables={"sales": pa.Table.from_pylist(rows)}, counting="kernel"
+    )
+    assert counts(found) == rules_of(baskets, 4)
+    assert found["group_count"].unique().to_pylist() == [len(baskets) + 1]
+
+
+def test_more_blocks_than_buckets(con, monkeypatch):
+    monkeypatch.setattr(groups, "BLOCK_ROWS", 8)
+    baskets = skewed_baskets(8, 900)
+    found = minerule_sql.mine(RULES, con, tables={"sales": rows_of(baskets)}, counting="kernel")
+    assert counts(found) == rules_of(baskets, 4)

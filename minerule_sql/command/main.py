@@ -1,5 +1,7 @@
 """The command line. It imports DuckDB only once there is something to run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -100,8 +102,12 @@ def minerule(
     Runs each -c and -f in order. Without them it runs standard input, or opens a shell on a
     terminal.
     """
+    gc.disable()  # importing makes many objects and no garbage
     from minerule_sql import connect
     from minerule_sql.command.runner import Runner, read_script
+
+    gc.freeze()
+    gc.enable()
 
     if to_sql and report:
         raise click.UsageError("--to-sql gives no rules for --report to show. Choose one.")
@@ -137,6 +143,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # as DuckDB's own writer does
     show_notes()
+    atexit.register(gc.freeze)  # collecting on the way out would only delay the exit
     try:
         sys.exit(minerule.main(prog_name="minerule", standalone_mode=False))
     except click.ClickException as error:

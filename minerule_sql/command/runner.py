@@ -72,7 +72,7 @@ class Runner:
         if relation is None:
             return
         drawn = self.mode in ("table", "rules")
-        if (drawn or self.keep_last) and result.table is None:
+        if (drawn or self.keep_last) and not result.is_mined:
             relation = relation.materialize()  # or each further read would run the query again
         if self.keep_last:
             self._last = relation

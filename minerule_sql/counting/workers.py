@@ -1,10 +1,11 @@
 """What work outside DuckDB may use: the connection's threads and memory, until it is cancelled."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from minerule_sql.steps import Fetch, Steps
@@ -12,12 +13,21 @@ from minerule_sql.steps import Fetch, Steps
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
+_MOST_THREADS = 1024  # only as many start as the connections ask for
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 class CancelledError(Exception):
     """The statement was interrupted."""
+
+
+@cache
+def _pool(_process: int) -> "ThreadPoolExecutor":
+    """Lasting, since a new thread starts on its parent's core. A forked child needs its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MOST_THREADS, "minerule")
 
 
 def _next(queue: deque[T]) -> T | None:
@@ -57,22 +67,18 @@ class Workers:
             finally:
                 queue.clear()
 
-        helpers = [self._pool.submit(drain) for _ in range(min(self.threads, len(queue)) - 1)]
+        helpers = [
+            _pool(os.getpid()).submit(drain) for _ in range(min(self.threads, len(queue)) - 1)
+        ]
         try:
             drain()
         finally:
-            failures = [helper.exception() for helper in helpers]  # which also waits for them
+            # This waits for the helpers that have started.
+            failures = [helper.exception() for helper in helpers if not helper.cancel()]
         for failure in filter(None, failures):
             raise failure
         self.check()  # a stopped loop returns early, with a wrong answer
         return [results[number] for number in range(len(results))]
-
-    @cached_property
-    def _pool(self) -> "ThreadPoolExecutor":
-        """One for each statement: a lasting pool would not survive a fork."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        return self.resources.enter_context(ThreadPoolExecutor(self.threads - 1))
 
     def shares(self, count: int) -> list[range]:
         """The numbers below `count`, dealt out among the threads."""

@@ -81,7 +81,7 @@ class Executor:
                 rows = database.fetch(step.sql)
                 return rows, rows[0][0] if isinstance(step, steps.Tally) else None
             case steps.Read():
-                table = database.connection.sql(step.sql).to_arrow_table(_BATCH_ROWS)
+                table = database.connection.sql(step.sql).to_arrow_table()
                 return plain(table), len(table)
             case steps.Return():
                 relation = database.relation(step.sql).materialize()

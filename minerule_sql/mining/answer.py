@@ -63,7 +63,7 @@ def _compiled_answer(run: Run, lattice: Lattice, rules: str, found: Patterns) ->
 
     plan, names = lattice.plan, results.id_columns(lattice.plan)
     rows = yield Read("measure", results.with_ids(plan, rules))
-    lookups = yield Read("list the items by rank", results.lookups(plan))
+    items = yield Read("list what the items show", results.shown_items(plan))
     sides = lattice.held
     if sides is None or not found.in_lattice:
         select = union(f"SELECT id, items FROM {side}" for side in found.sides.values())
@@ -73,9 +73,10 @@ def _compiled_answer(run: Run, lattice: Lattice, rules: str, found: Patterns) ->
         ordered = rows
         if not plan.query.output.order_by:
             kept = list(dict.fromkeys(names.values()))
-            largest = lookups.column(0)[0].as_py()
+            largest = int(items["count"].to_numpy().max(initial=0))
             ordered = sort_rules(rows, results.default_order(plan), kept, largest, run.workers)
         titled = ordered.select(list(names.values())).rename_columns(list(names))
-        return decode(titled, list(results.list_sources(plan)), sides, lookups, run.workers)
+        shown = {title: column for title, (_, column) in results.list_sources(plan).items()}
+        return decode(titled, shown, sides, items, run.workers)
 
     return (yield Compute("sort and decode", "-- in the compiled kernel", finish))

@@ -52,14 +52,12 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
 
 def _first_level(run: Run, plan: Plan) -> Steps[int | None]:
     label = "number the frequent items, the rarest first"
-    found: int | None = yield Create(
-        label, items.frequent_items(plan), plan.table("items"), level=1
-    )
+    found = yield Create(label, items.frequent_items(plan), plan.table("items"), level=1)
     yield from _guard_level(run, 1, found)
     run.counter.restart()
     first = levels.first_level(plan)
-    found = yield Create("keep the frequent", first, levels.level(plan, 1), level=1)
-    return found
+    kept: int | None = yield Create("keep the frequent", first, levels.level(plan, 1), level=1)
+    return kept
 
 
 def _narrow(run: Run, plan: Plan) -> Steps[bool]:

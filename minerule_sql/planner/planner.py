@@ -28,9 +28,9 @@ def _is_streamable(baskets: Baskets) -> bool:
     """One element and at most one key, whose values are equal just if their bytes are."""
     [element, *others], keys = baskets.distinct_elements, baskets.group_keys
     needs_rows = baskets.partition_keys or baskets.group_condition or baskets.relates_sides
-    needs_rows = needs_rows or baskets.properties or baskets.label or element.attributes
+    needs_more = baskets.properties or baskets.label or element.attributes or others or keys[1:]
     types = {element.type, *(key.type for key in keys)}
-    return not (needs_rows or others or keys[1:]) and types <= SMALL_INTEGERS | {"VARCHAR"}
+    return not (needs_rows or needs_more) and types <= SMALL_INTEGERS | {"VARCHAR"}
 
 
 def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool = False) -> Plan:

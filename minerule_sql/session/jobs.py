@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from minerule_sql.binder.apply import ROLES, bind_apply
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.mine import bind_mine
 from minerule_sql.binder.query import Role
@@ -13,14 +12,13 @@ from minerule_sql.counting.choice import choose_counter
 from minerule_sql.counting.workers import Workers
 from minerule_sql.errors import Span
 from minerule_sql.mining.answer import mine
-from minerule_sql.mining.apply import apply
 from minerule_sql.mining.run import Run
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
 from minerule_sql.spark.frames import Frames
 from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
-from minerule_sql.sql import apply_rules, results
+from minerule_sql.sql import results
 from minerule_sql.steps import Answer, Steps
 from minerule_sql.syntax import tree
 
@@ -70,6 +68,11 @@ def prepare(
 def _prepare_apply(
     statement: tree.Apply, catalog: Catalog, definitions: Definitions, options: Options, suffix: str
 ) -> Job:
+    # Loaded only when used, for the sake of the command's start.
+    from minerule_sql.binder.apply import ROLES, bind_apply
+    from minerule_sql.mining.apply import apply
+    from minerule_sql.sql import apply_rules
+
     mentioned = {role: apply_rules.mentioned_table(role) + suffix for role in ROLES}
     bound = bind_apply(statement, catalog, definitions, mentioned)
     tagged = sides_differ(bound.baskets)

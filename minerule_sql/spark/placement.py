@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from minerule_sql.binder.query import Role
 from minerule_sql.errors import MineRuleError
@@ -103,7 +103,7 @@ class Shards:
             case Gather():
                 return (yield from self._gather(step))
             case Drain():  # the rows stay where they are, and the counter learns how to get them
-                step.consume((yield from self._script(step.sql)))
+                step.consume(cast(Any, (yield from self._script(step.sql))))
             case _:
                 return (yield step)
         return None

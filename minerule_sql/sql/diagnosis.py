@@ -49,6 +49,12 @@ def thin_partitions(encoding: Encoding) -> str:
     return f"SELECT {_some(name)} FROM {table} WHERE min_count = 1 HAVING count(*) > 0"
 
 
+def has_near_duplicates(encoding: Encoding, element: Element) -> str:
+    value = "label" if element.attributes else element.column
+    differ = f"count(DISTINCT {value}) > count(DISTINCT lower(trim({value})))"
+    return f"SELECT {differ} FROM {encoding.table('dictionary')}"
+
+
 def near_duplicates(encoding: Encoding, element: Element) -> str:
     value = element.column
     return lines(

@@ -68,8 +68,12 @@ def _side_columns(
 def scored(plan: Plan, splits: str) -> str:
     """The patterns that reach the support, with their measures and their partition's minimums."""
     query = plan.query
+    partitions = f"JOIN {plan.table('partitions')} USING (part)"
+    if not query.baskets.partition_keys:  # then there is one row, and no need to look it up
+        partitions = f"CROSS JOIN (SELECT * EXCLUDE (part) FROM {plan.table('partitions')})"
     rules = lines(
-        f"SELECT * FROM ({splits}) JOIN {plan.table('partitions')} USING (part)",
+        f"SELECT * FROM ({splits})",
+        partitions,
         "WHERE count >= min_count" if plan.lowers_support else None,
     )
     early = {"confidence"} if query.is_rules else set()
@@ -174,11 +178,9 @@ def list_sources(plan: Plan) -> dict[str, tuple[Role, str]]:
     return {t: (lists[n].role, lists[n].of_item) for t, n in columns(plan).items() if n in lists}
 
 
-def lookups(plan: Plan) -> str:
-    """One row: the greatest count, the items' ranks from 0, and each column's values by rank."""
-    shown = (f"list({column} ORDER BY rank ASC)" for _, column in list_sources(plan).values())
-    columns = listed("max(count), list(rank - 1 ORDER BY id ASC)", shown)
-    return f"SELECT {columns} FROM {plan.table('items')}"
+def shown_items(plan: Plan) -> str:
+    shown = dict.fromkeys(column for _, column in list_sources(plan).values())
+    return f"SELECT id, rank, count, {listed(shown)} FROM {plan.table('items')}"
 
 
 def column_types(plan: Plan) -> dict[str, str]:

@@ -16,7 +16,11 @@ _VECTOR_WORDS = 12  # below this, setting up vector instructions costs more than
 
 def by_root(itemsets: Array, item_count: int) -> tuple[Array, Array]:
     """The itemsets' row numbers in the order of their roots, and where each root starts."""
-    places, root_starts = sort_places(itemsets[:, 0].copy(), item_count)
+    roots = itemsets[:, 0].copy()
+    if np.all(roots[:-1] <= roots[1:]):  # as a level's candidates are
+        root_starts = np.searchsorted(roots, np.arange(item_count + 1, dtype=np.int32))
+        return np.arange(len(roots), dtype=np.int32), root_starts.astype(np.int32)
+    places, root_starts = sort_places(roots, item_count)
     order = np.empty_like(places)
     order[places] = np.arange(len(places), dtype=np.int32)
     return order, root_starts

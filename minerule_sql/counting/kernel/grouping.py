@@ -43,7 +43,7 @@ class Buckets:
     def take(self, part: int, blocks: int) -> list[list[Array]]:
         """Each block's columns, for one of `min(blocks, BUCKETS)` parts. Both are powers of 2."""
         span = max(1, BUCKETS // blocks)
-        columns = [
+        columns: list[Array] = [
             np.concatenate(
                 [np.empty(0, dtype)]
                 + [

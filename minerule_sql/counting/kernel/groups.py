@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +28,7 @@ _SHELF_BYTES = 2**26  # past this, the system's file cache serves nearly as well
 _PAIR_CELLS = 2**23
 _BITMAP_BYTES_PER_ROW = 32
 _RUN_TYPES: list[type] = [np.int64, np.int32, np.int32, np.int32, np.uint64]
-Columns = pa.Table | list[Array]
+Columns: TypeAlias = pa.Table | list[Array]
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,24 @@ class _Numbering:
 
     def __init__(self) -> None:
         self.known: pa.Array = pa.nulls(0)
+        self._by_value = np.zeros(0, np.int32)
 
     def number(self, values: pa.ChunkedArray) -> Array:
+        """Small whole numbers are looked up in an array, and only the new ones are hashed."""
+        if not len(values) or values.null_count or not pa.types.is_integer(values.type):
+            return self._hashed(values)
+        integers = values.to_numpy()
+        size = int(integers.max()) + 1
+        if size > _ROUND_ROWS or integers.min() < 0:
+            return self._hashed(values)
+        table = self._by_value = np.pad(self._by_value, (0, max(0, size - len(self._by_value))))
+        is_seen = np.zeros(len(table), np.bool_)
+        is_seen[places := integers.astype(np.intp, copy=False)] = True
+        new = np.flatnonzero(is_seen & (table == 0))
+        table[new] = self._hashed(pa.chunked_array([new.astype(integers.dtype)]))
+        return table.take(places)
+
+    def _hashed(self, values: pa.ChunkedArray) -> Array:
         seen = len(self.known)
         if not seen:
             self.known = pa.nulls(0, values.type)

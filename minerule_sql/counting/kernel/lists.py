@@ -11,14 +11,16 @@ _CHUNK_ROWS = 2**16
 
 
 def decode(
-    rules: pa.Table, titles: list[str], sides: pa.Table, lookups: pa.Table, workers: Workers
+    rules: pa.Table, shown: dict[str, str], sides: pa.Table, items: pa.Table, workers: Workers
 ) -> pa.Table:
-    """Replaces the ids in those columns. `lookups` is as the SQL that makes it describes."""
-    _, ranks, *shown = (column.chunk(0) for column in lookups.columns)
-    rank_of = np.concatenate(([0], ranks.values.to_numpy())).astype(np.int32)
+    """Replaces the ids in each column that `shown` names by lists of that column of the items."""
+    ranks = items["rank"].to_numpy() - 1
+    rank_of = np.zeros(len(items) + 1, np.int32)
+    rank_of[items["id"].to_numpy()] = ranks
+    by_rank = items.take(np.argsort(ranks))
     lists = _SideLists(sides.select(["id", "items"]), rank_of, workers)
-    for title, values in zip(titles, shown, strict=True):
-        column = lists.column(rules[title], values, workers)
+    for title, name in shown.items():
+        column = lists.column(rules[title], by_rank[name].combine_chunks(), workers)
         rules = rules.set_column(rules.column_names.index(title), title, column)
     return rules
 
@@ -41,15 +43,16 @@ class _SideLists:
         workers.map(add, range(len(batches)))
 
     def column(self, ids: pa.ChunkedArray, shown: pa.Array, workers: Workers) -> pa.ChunkedArray:
-        """`shown` is one list, of what to show for each rank. The column takes its type."""
+        """`shown` is what to show for each rank."""
+        kind = pa.list_(pa.field("l", shown.type))  # as DuckDB names it
 
         def gather(batch: pa.RecordBatch) -> pa.Array:
             offsets, ranks = _gather(batch.column(0).to_numpy(), self._places, self._ranks)
-            values = pc.take(shown.values, ranks, boundscheck=False)
-            return type(shown).from_arrays(offsets, values, shown.type)
+            values = pc.take(shown, ranks, boundscheck=False)
+            return pa.ListArray.from_arrays(offsets, values, kind)
 
         batches = pa.table([ids], ["id"]).to_batches(_CHUNK_ROWS)
-        return pa.chunked_array(workers.map(gather, batches), shown.type)
+        return pa.chunked_array(workers.map(gather, batches), kind)
 
 
 @compiled

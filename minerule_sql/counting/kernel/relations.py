@@ -256,7 +256,7 @@ def count_holding(place: int, bits: Array, first_holder: int, related: Related) 
     for word in range(len(bits)):
         left = bits[word]
         while left:
-            group = np.int64(holders[first_holder + word * 64 + lowest_bit(left)])
+            group = holders[first_holder + word * 64 + lowest_bit(left)] + 0  # as 64 bits
             left &= left - ONE
             own = items[starts[group] : starts[group + 1]]
             count += holds_rule(itemset, own, group, relations, sides)
