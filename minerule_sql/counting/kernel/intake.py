@@ -34,7 +34,8 @@ class _Numbering:
         is_seen[places := integers.astype(np.intp, copy=False)] = True
         new = np.flatnonzero(is_seen & (table == 0))
         table[new] = self._hashed(pa.chunked_array([new.astype(integers.dtype)]))
-        return table.take(places)
+        numbers: Array = table.take(places)
+        return numbers
 
     def _hashed(self, values: pa.ChunkedArray) -> Array:
         seen = len(self.known)
