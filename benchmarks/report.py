@@ -42,6 +42,9 @@ def _cells(verdict: Verdict) -> tuple[str, ...]:
     return verdict.name, describe(verdict.ours), rival, result, target, verdict.status
 
 
+_OFF_THE_CHART = 100
+
+
 def _table(verdicts: Sequence[Verdict]) -> str:
     """Padded, so that the same Markdown reads well on a terminal."""
     rows = [_cells(verdict) for verdict in verdicts]
@@ -100,6 +103,7 @@ def _chart(path: Path, verdicts: Verdicts) -> None:
         for rows in verdicts.values()
         for each in rows
         if each.quantity is Quantity.SPEED and each.value and each.rival and not each.is_faulty
+        if each.value < _OFF_THE_CHART
     ]
     if not speeds:
         path.unlink(missing_ok=True)

@@ -38,6 +38,8 @@ def from_duckdb(
         message, hint = message.split("\n")[0], _OUT_OF_MEMORY
     if "connection has an open result" in message:
         hint = "Read that result or Arrow reader to its end, close it, or make it on a cursor."
+    if "Data type" in message and "not recognized" in message:
+        hint = "Convert that pandas column: .sparse.to_dense() if sparse, or else .astype(str)."
     reason = f"In {clause}: {message}" if clause else message
     return MineRuleError(reason, _pointed_at(position, span) or _named(message, span) or span, hint)
 

@@ -148,3 +148,19 @@ class Reached:
 
 T = TypeVar("T")
 Steps = Generator[Step | Drop | Note | Reached, Any, T]
+
+
+def relay(steps: Steps[T], handle: Callable[[Any], Steps[object]]) -> Steps[T]:
+    """Sends the generator what `handle` makes of each step, or raises its error there."""
+    try:
+        step = next(steps)
+        while True:
+            try:
+                result = yield from handle(step)
+            except Exception as error:
+                step = steps.throw(error)
+            else:
+                step = steps.send(result)
+    except StopIteration as done:
+        answer: T = done.value
+        return answer

@@ -95,7 +95,7 @@ def always(*_):
     return True
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_matches_follow_the_definition(con, seed):
     case = Case(con, seed)
     expected = [

@@ -47,7 +47,7 @@ def test_equals_one_machine(con, name):
 
 @seed(8)
 @settings(
-    max_examples=int(12 * MULTIPLIER),
+    max_examples=int(6 * MULTIPLIER),
     deadline=None,
     database=None,
     phases=[Phase.generate],

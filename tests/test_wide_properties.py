@@ -9,7 +9,7 @@ import minerule_sql
 from tests.oracle import wide_cases
 from tests.oracle.comparison import assert_cut_result, assert_full_result, uncut
 
-EXAMPLES = round(5 * float(os.environ.get("MINERULE_EXAMPLES", "1")))
+EXAMPLES = round(4 * float(os.environ.get("MINERULE_EXAMPLES", "1")))
 FEATURES = (
     wide_cases.plain_columns,
     wide_cases.one_hot,

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # Estimates in seconds: importing Numba and loading its compiled code, and the units of SQL's work.
-_LOADING_THE_KERNEL = 0.5
+_LOADING_THE_KERNEL = 1.0
+_SIGN_OF_MORE = 0.3  # a process that has spent this on earlier statements will likely run more
 _PER_PASS = 0.01
 _PER_ROW = 300e-9
+_PASSES_PER_ROW = 4  # a whole search costs about so many first passes
 _PER_PAIR = 40e-9
 _PER_WORD = 12e-9
 _PER_LOOKUP = 200e-9
@@ -50,10 +52,11 @@ class CheaperCounter:
         self._load_kernel = kernel
         self._counter: Counter = in_sql
         self._size = 0, 0
+        self._spent = 0.0
         self.is_compiled = False
 
     def would_read_source(self, rows: Callable[[], Steps[int]]) -> Steps[bool]:
-        self._spend(0, soon=2 * _PER_ROW * (yield from rows()))
+        self._spend(0, soon=_PASSES_PER_ROW * _PER_ROW * (yield from rows()))
         return (yield from self._counter.would_read_source(rows))
 
     def read_source(self) -> Steps[SourceFacts]:
@@ -61,7 +64,7 @@ class CheaperCounter:
 
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         self._size = rows, last_code
-        self._spend(_PER_PASS + rows * _PER_ROW, soon=rows * _PER_ROW)
+        self._spend(_PER_PASS + rows * _PER_ROW, soon=(_PASSES_PER_ROW - 1) * rows * _PER_ROW)
         return (yield from self._counter.count_codes(rows, last_code))
 
     def restart(self) -> None:
@@ -102,8 +105,9 @@ class CheaperCounter:
     def _spend(self, seconds: float, soon: float = 0.0) -> None:
         if self.is_compiled:
             return
-        spent = CheaperCounter._spent_in_sql + seconds
-        if spent + soon > _LOADING_THE_KERNEL:
+        earlier = CheaperCounter._spent_in_sql - self._spent
+        if earlier > _SIGN_OF_MORE or self._spent + seconds + soon > _LOADING_THE_KERNEL:
             self._counter, self.is_compiled = self._load_kernel(), True
         else:
-            CheaperCounter._spent_in_sql = spent
+            self._spent += seconds
+            CheaperCounter._spent_in_sql += seconds

@@ -28,19 +28,17 @@ class Timing:
 
 
 def drive(generator: Steps[T], perform: Callable[[Any], object]) -> T:
-    """Sends each step's result to the generator, or raises its error there."""
+    """Performs every step, so that none is passed on."""
+
+    def performed(step: object) -> Steps[object]:
+        yield from ()
+        return perform(step)
+
     try:
-        step = next(generator)
-        while True:
-            try:
-                result = perform(step)
-            except Exception as error:
-                step = generator.throw(error)
-            else:
-                step = generator.send(result)
+        next(steps.relay(generator, performed))
     except StopIteration as done:
         answer: T = done.value
-        return answer
+    return answer
 
 
 class Executor:

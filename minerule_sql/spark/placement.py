@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from minerule_sql.binder.query import Role
 from minerule_sql.errors import MineRuleError
@@ -14,9 +14,7 @@ from minerule_sql.spark.frames import Pieces
 from minerule_sql.spark.parcels import Parcel, packed
 from minerule_sql.spark.shard import SETTINGS, Engine, Script, Source, merge_answers
 from minerule_sql.spark.sources import FrameSource
-from minerule_sql.steps import Answer, Compute, Drain, Fetch, Gather, PerGroup, Read, Steps
-
-T = TypeVar("T")
+from minerule_sql.steps import Answer, Compute, Drain, Fetch, Gather, PerGroup, Read, Steps, relay
 
 
 def on_shards(
@@ -44,7 +42,7 @@ def _placed(
         with source.frame.stoppable(run.workers.stop), ExitStack() as scope:
             shards = yield from _open(run, source, scope)
             run.counter = SparkCounter(run.encoding, single_sides, run.workers, shards.rows, scope)
-            return (yield from _relay(steps(run), shards.place))
+            return (yield from relay(steps(run), shards.place))
     except MineRuleError as error:
         if error.span:
             raise
@@ -70,21 +68,6 @@ def _open(run: Run, source: FrameSource, scope: ExitStack) -> Steps["Shards"]:
         rows = rows.map(evaluator.evaluate, scope)
     blank = Script(engine, run.encoding.table("source"), empty, {}, {}, {})
     return Shards(rows.persist(scope), blank, run.encoding.suffix)
-
-
-def _relay(steps: Steps[T], place: Callable[[Any], Steps[object]]) -> Steps[T]:
-    try:
-        step = next(steps)
-        while True:
-            try:
-                result = yield from place(step)
-            except Exception as error:
-                step = steps.throw(error)
-            else:
-                step = steps.send(result)
-    except StopIteration as done:
-        answer: T = done.value
-        return answer
 
 
 class Shards:
