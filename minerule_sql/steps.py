@@ -108,6 +108,7 @@ class Drain(Step):
     """Streams the query's rows to `consume`, in pieces, of which there is at least one."""
 
     consume: Callable[[Iterator[pa.Table]], None]
+    rows: int | None = None  # in a piece, for a wide query
 
 
 @dataclass(frozen=True)

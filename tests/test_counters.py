@@ -184,10 +184,11 @@ def test_the_compiled_sort_orders_any_counts(largest):
 @pytest.mark.parametrize("key", ["basket", "basket::VARCHAR"])
 def test_a_source_streams_in_many_rounds(con, monkeypatch, key, shift):
     """Later rounds bring new items, items too large for an array, and NULLs."""
-    from minerule_sql.counting.kernel import intake
+    from minerule_sql.counting.kernel import intake, numbering
     from minerule_sql.executor import executor
 
     monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
+    monkeypatch.setattr(numbering, "_SMALL", 30)
     monkeypatch.setattr(executor, "_BATCH_ROWS", 2048)
     baskets = [
         {item * (1 + at // 900) + shift for item in items}
@@ -209,3 +210,23 @@ def test_more_blocks_than_buckets(con, monkeypatch):
     baskets = skewed_baskets(8, 900)
     found = minerule_sql.mine(RULES, con, tables={"sales": rows_of(baskets)}, counting="kernel")
     assert counts(found) == rules_of(baskets, 4)
+
+
+@pytest.mark.parametrize("present", [False, True])
+def test_a_wide_source_streams_in_many_rounds(con, monkeypatch, present):
+    from minerule_sql.counting.kernel import counter, intake
+
+    monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
+    monkeypatch.setattr(counter, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(counter, "_FEWEST_ROWS", 2048)
+    chance = random.Random(9)
+    rows = [{c: chance.choice([None, 0, 1, 1 + at // 2500]) for c in "abc"} for at in range(6000)]
+    baskets = [
+        {c if present else f"{c}={v}" for c, v in row.items() if v or (v == 0 and not present)}
+        for row in rows
+    ]
+    text = RULES.replace("item", "PRESENT " * present + "COLUMNS(*)").replace("GROUP BY basket", "")
+    tables = {"sales": pa.Table.from_pylist(rows)}
+    found = minerule_sql.mine(text, con, tables=tables, counting="kernel")
+    assert counts(found) == rules_of(baskets, 4)
+    assert found.equals(minerule_sql.mine(text, con, tables=tables, counting="sql"))

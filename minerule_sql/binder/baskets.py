@@ -92,8 +92,16 @@ class BasketsBinder:
     def finish(self, baskets: Baskets, properties: tuple[ItemProperty, ...] = ()) -> Baskets:
         keys = (*baskets.partition_keys, *baskets.group_keys)
         notes = (*baskets.notes, *about_columns(self.written.values(), keys, self.scope))
-        select = self.scope.source_select()
-        return replace(baskets, select=select, properties=properties, notes=notes)
+        select = streamed = self.scope.source_select()
+        if cells := baskets.elements["body"].cells:
+            columns = [f"{key.sql} AS {key.name}" for key in baskets.group_keys]
+            columns += [f"{cell} AS cell{at}" for at, cell in enumerate(cells)]
+            streamed = self.scope.catalog.complete(
+                f"SELECT {', '.join(columns)}\n{self.scope.clause}"
+            )
+        return replace(
+            baskets, select=select, streamed=streamed, properties=properties, notes=notes
+        )
 
     def _keys(self, keys: tuple[tree.Named, ...], prefix: str, clause: str) -> Keys:
         bound: Keys = []

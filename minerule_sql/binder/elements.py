@@ -183,7 +183,11 @@ def text_element(fields: list[tuple[Field, Attribute]], scope: Scope) -> Element
     attributes = tuple(attribute for _, attribute in fields)
     sql, is_list = (_present_cells(fields), True) if attributes[0].present else _cells(fields)
     column = scope.take("value", sql, "VARCHAR[]" if is_list else "VARCHAR", "")
-    return Element(column.name, is_list, "VARCHAR", fields[0][0].origin, attributes)
+    is_plain = len(fields) > 1 and not any(
+        a.bins or a.hierarchies or a.given_ranges or a.from_list for a in attributes
+    )
+    cells = (_is_present(f) if a.present else _text(f.sql, a) for f, a in fields if is_plain)
+    return Element(column.name, is_list, "VARCHAR", fields[0][0].origin, attributes, tuple(cells))
 
 
 def _cells(fields: list[tuple[Field, Attribute]]) -> tuple[str, bool]:
@@ -207,10 +211,14 @@ def _cells(fields: list[tuple[Field, Attribute]]) -> tuple[str, bool]:
 
 
 def _cell(sql: str, attribute: Attribute) -> str:
+    return f"'{attribute.number}=' || {_text(sql, attribute)}"
+
+
+def _text(sql: str, attribute: Attribute) -> str:
     if attribute.type in FLOATS:
         known = f"nullif({sql}, 'NaN')" if attribute.bins else f"({sql})"
         sql = f"{known} + 0"  # so that -0.0 reads as 0.0, which it equals
-    return f"'{attribute.number}=' || CAST({sql} AS VARCHAR)"
+    return f"CAST({sql} AS VARCHAR)"
 
 
 def _present_cells(fields: list[tuple[Field, Attribute]]) -> str:

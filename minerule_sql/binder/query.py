@@ -59,6 +59,8 @@ class Element:
     type: str  # of an item in the result
     origin: str  # equal for elements that are the same expression
     attributes: tuple[Attribute, ...] = ()  # if any, the column holds `number=text` cells
+    # Where each cell is one item as it stands: for each attribute, its text or if it is present.
+    cells: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ class Baskets:
     at_levels: tuple[str, ...] = ()
     same_level: bool = False
     notes: tuple[str, ...] = ()
+    streamed: str = ""  # `select`, with the body's cells as columns if it has any
 
     @property
     def distinct_elements(self) -> list[Element]:

@@ -56,7 +56,7 @@ class Counter(Protocol):
         """Whether it is quicker to `read_source` than to store it. `rows` estimates its size."""
 
     def read_source(self) -> Steps[SourceFacts]:
-        """Takes the place of `count_codes`, and makes the tables dictionary and C1."""
+        """Takes the place of `count_codes`, and makes C1 and the table of values."""
 
     def count_codes(self, rows: int, last_code: int) -> Steps[str]:
         """(code, count) for each code that occurs. Code 0 has the number of groups seen."""

@@ -87,7 +87,9 @@ class Executor:
             case steps.Drain():
                 import pyarrow as pa
 
-                with database.relation(step.sql).to_arrow_reader(_BATCH_ROWS) as batches:
+                with database.relation(step.sql).to_arrow_reader(
+                    step.rows or _BATCH_ROWS
+                ) as batches:
                     tables = (plain(pa.Table.from_batches([batch])) for batch in batches)
                     step.consume(chain([plain(batches.schema.empty_table())], tables))
             case steps.Compute():

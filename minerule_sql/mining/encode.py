@@ -20,6 +20,9 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     if (yield from _streams(run)):
         run.source_facts = yield from run.counter.read_source()
         yield from notes.left_out(run.encoding, run.source_facts.rows_without_key)
+        if run.encoding.baskets.attributes:
+            table = run.encoding.table("dictionary")
+            yield Create("label the values", labels.meanings(run.encoding), table)
         yield from notes.about_values(run.encoding)
         yield from _partitions(run, _counted_groups(run), thresholds)
     else:
@@ -29,14 +32,18 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
 def _streams(run: Run) -> Steps[bool]:
     if not run.encoding.streams or run.encoding.sharded:
         return False
-    select = run.encoding.baskets.select
+    select, body = run.encoding.baskets.streamed, run.encoding.baskets.elements["body"]
+    # The kernel reads the cells as they stand, so only a default collation could reach them.
+    probed = f"(SELECT *, '' AS value1 FROM ({select}))" if body.cells else f"({select})"
+    if body.cells and not run.encoding.baskets.group_keys:
+        probed = "(SELECT '' AS value1)"
 
     def estimated_rows() -> Steps[int]:
         [(_, plan)] = yield Fetch("estimate the source's size", f"EXPLAIN (FORMAT JSON) {select}")
-        return max(map(int, _ESTIMATE.findall(plan)), default=0)
+        return max(map(int, _ESTIMATE.findall(plan)), default=0) * max(1, len(body.cells))
 
     is_quicker = yield from run.counter.would_read_source(estimated_rows)
-    return is_quicker and not (yield from spelling.is_collated(run, f"({select})"))
+    return is_quicker and not (yield from spelling.is_collated(run, probed))
 
 
 def _counted_groups(run: Run) -> str:

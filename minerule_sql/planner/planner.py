@@ -28,7 +28,8 @@ def _is_streamable(baskets: Baskets) -> bool:
     """One element and at most one key, whose values are equal just if their bytes are."""
     [element, *others], keys = baskets.distinct_elements, baskets.group_keys
     needs_rows = baskets.partition_keys or baskets.group_condition or baskets.relates_sides
-    needs_more = baskets.properties or baskets.label or element.attributes or others or keys[1:]
+    needs_labels = element.attributes and (baskets.row_filters or not element.cells)
+    needs_more = baskets.properties or baskets.label or needs_labels or others or keys[1:]
     types = {element.type, *(key.type for key in keys)}
     return not (needs_rows or needs_more) and types <= SMALL_INTEGERS | {"VARCHAR"}
 
@@ -53,5 +54,5 @@ def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool =
             longest = None
     is_plain_top = query.top is not None and not query.top_by and query.condensed != "maximal"
     encoding = plan_encoding(baskets, suffix, max_patterns, tagged=tagged)
-    encoding = replace(encoding, streams=_is_streamable(baskets))
+    encoding = replace(encoding, streams=_is_streamable(baskets) and not query.item_filters)
     return Plan(query, encoding, pushed, longest, keeps_generators, is_plain_top and not exported)

@@ -22,6 +22,7 @@ from minerule_sql.steps import Compute, Drain, Drop, Read, Steps
 
 _IN_KERNEL = "-- in the compiled kernel"
 _MOST_KEYED_ROWS = 5_000_000
+_CELLS_AT_ONCE, _FEWEST_ROWS = 2**22, 2**15
 
 
 class KernelCounter:
@@ -48,10 +49,11 @@ class KernelCounter:
         def load(pieces: Iterable[pa.Table]) -> None:
             groups.load_rows(intake.coded(pieces), places=0)
 
-        yield Drain("stream the source to the kernel", encoding.baskets.select, load)
-        yield Compute(
-            "list the values", _IN_KERNEL, intake.dictionary, encoding.table("dictionary")
-        )
+        baskets, cells = encoding.baskets, len(encoding.baskets.elements["body"].cells)
+        rows = max(_FEWEST_ROWS, _CELLS_AT_ONCE // cells) if cells else None
+        yield Drain("stream the source to the kernel", baskets.streamed, load, rows)
+        values = encoding.table("values" if cells else "dictionary")
+        yield Compute("list the values", _IN_KERNEL, intake.values, values)
         count = partial(self._code_counts, intake.last_code)
         yield Compute("count the items", _IN_KERNEL, count, encoding.table("C1"), level=1)
         return SourceFacts(intake.rows_without_key, groups.largest // (1 + encoding.tagged))
