@@ -14,6 +14,7 @@ from minerule_sql.binder.query import (
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.rule_slips import needs_aggregate, refuse_slips
 from minerule_sql.binder.scope import stand_in
+from minerule_sql.binder.types import keeps_order
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.measures import MEASURES, type_of
 from minerule_sql.quoting import literal
@@ -265,21 +266,24 @@ class OutputBinder:
             shape = bound.name(2 + negated), bound.tokens[0].text, negated
             members = [m for m in self._members if (m.role, m.constant, m.negated) == shape]
             return [*members[:1]]
-        aggregates = {aggregate.name: aggregate for aggregate, _ in self._aggregates.values()}
+        aggregates = {made[0].name: made for made in self._aggregates.values()}
         shapes: list[Comparison | Membership] = []
         for left, operator, right in bound.comparisons():
             for one, sign, other in ((left, operator, right), (right, MIRRORED[operator], left)):
-                if one.text in aggregates and other.text in aggregates:
-                    shapes.append(Comparison(aggregates[one.text], sign, aggregates[other.text]))
-                elif one.text in aggregates and self._is_constant(other):
-                    shapes.append(Comparison(aggregates[one.text], sign, other.text))
+                if one.text not in aggregates:
+                    continue
+                aggregate, kind = aggregates[one.text]
+                limit, its_kind = aggregates.get(other.text) or (other.text, self._constant(other))
+                if keeps_order(kind, its_kind):
+                    shapes.append(Comparison(aggregate, sign, limit))
         return shapes
 
-    def _is_constant(self, expression: Expression) -> bool:
-        """Literals, casts and arithmetic. A call could be random(), so none is trusted."""
+    def _constant(self, expression: Expression) -> str:
+        """The type of literals, casts and arithmetic, or else "". A call could be random()."""
         calls = (
             expression.name(at) for at in range(len(expression.tokens)) if expression.call_end(at)
         )
         is_pure = all(name.lower() in ("cast", "decimal") for name in calls)
         is_query = any(map(expression.starts_subquery, expression.closers))
-        return is_pure and not is_query and bool(self._catalog.attempt(f"SELECT {expression.text}"))
+        schema = is_pure and not is_query and self._catalog.attempt(f"SELECT {expression.text}")
+        return schema[0][1] if schema else ""

@@ -25,6 +25,16 @@ def is_moment(type_name: str) -> bool:
     return type_name == "DATE" or bool(re.fullmatch(r"TIMESTAMP[\w ]*", type_name))
 
 
+def keeps_order(type_name: str, bound: str) -> bool:
+    """Whether values compare with a bound of that type as it stands, and in their own order.
+
+    Text may not: a collation or a cast reorders it, and beside an integer '2.5' becomes 3.
+    """
+    if is_moment(type_name):
+        return is_moment(bound) or bound == "VARCHAR"
+    return is_number(type_name) and is_number(bound)
+
+
 def survives_arrow(type_name: str) -> bool:
     """Whether a cast restores a value that has been through Arrow. In doubt, it says no."""
     return not _CHANGED_BY_ARROW.search(type_name)
