@@ -39,14 +39,24 @@ def note_on(con, caplog):
             "4 reach the support, but the best confidence is 0.666",
         ),
         (PLAIN + "SUPPORT: 10%, JACCARD: {}", "the best jaccard is 0.285"),  # 2 / 7
+        (  # b => a is the most confident, and a => b covers the most groups
+            PLAIN + "SUPPORT: 10%, BODY_SUPPORT: 0.5, CONFIDENCE: {}",
+            "the best confidence is 0.333 among those that pass the other minimums",
+        ),
     ],
-    ids=["rules", "fixed head", "items", "pairs", "confidence", "jaccard"],
+    ids=["rules", "fixed head", "items", "pairs", "confidence", "jaccard", "two minimums"],
 )
 def test_the_best_figure_works_as_the_next_minimum(con, note_on, statement, best):
     note = note_on(statement.format(0.9))
     assert best in note
     figure = re.search(r" is ([\d.]*\d)", note)[1]
     assert len(minerule_sql.mine(statement.format(figure), con))
+
+
+def test_minimums_that_fail_only_together(note_on):
+    note = note_on(PLAIN + "SUPPORT: 10%, BODY_SUPPORT: 0.5, CONFIDENCE: 0.6")
+    assert "the best confidence is 0.333 among" in note  # a => b
+    assert "the best body_support is 0.333 among" in note  # b => a
 
 
 @pytest.mark.parametrize(

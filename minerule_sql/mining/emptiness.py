@@ -1,5 +1,6 @@
 """Says how close the data came, when nothing passes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import floor, log10
 
@@ -45,17 +46,33 @@ def _best_measures(lattice: Lattice, found: Patterns) -> Steps[str | None]:
     if is_split and plan.pushed.sizes[splits.grown_side(lattice)].least == 1:
         frequent = splits.sized(lattice, f"({splits.first_splits(lattice)})")  # none dropped early
     columns = ["count(*)", *(f"max({name})" for name in names)]
+    for name in names:
+        others = " AND ".join(f"{other} >= min_{other}" for other in names if other != name)
+        columns.append(f"max({name}) FILTER ({others or 'true'})")
     select = f"SELECT {', '.join(columns)} FROM ({results.scored(plan, frequent)})"
     [(patterns, *best)] = yield Fetch("find the best measures", select)
     if not patterns:
         return None
+    but = _shortfall(query.thresholds.minimums, best[: len(names)], best[len(names) :])
+    return f"{patterns:,} reach the support, but {but}"
+
+
+def _shortfall(
+    minimums: Mapping[str, float], alone: list[float | None], together: list[float | None]
+) -> str:
+    """Is given each measure's best value: of all, and of those that pass the other minimums."""
+    choices = [
+        f"the best {name} is {_figure(value)}"
+        + (" among those that pass the other minimums" if len(minimums) > 1 else "")
+        for (name, least), value in zip(minimums.items(), together, strict=True)
+        if value is not None and value < least
+    ]
     missed = [
         f"the best {name} is {'undefined' if value is None else _figure(value)}"
-        for name, value in zip(names, best, strict=True)
-        if value is None or value < query.thresholds.minimums[name]
+        for (name, least), value in zip(minimums.items(), alone, strict=True)
+        if value is None or value < least
     ]
-    but = " and ".join(missed) or "none passes all the other conditions"
-    return f"{patterns:,} reach the support, but {but}"
+    return ", and ".join(choices) or " and ".join(missed) or "none passes all the other conditions"
 
 
 def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
