@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import duckdb
@@ -70,6 +71,11 @@ def _csv_line(cells: Sequence[str | None]) -> str:
 def _copy_through_pipe(relation: duckdb.DuckDBPyRelation) -> None:
     """DuckDB's own writer. Given /dev/stdout it would truncate a file opened with `>>`."""
     outlet, inlet = os.pipe()
+    if sys.platform == "linux":  # the usual 64 KB would make the writer wait at every chunk
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def drain() -> None:
         with open(outlet, "rb", buffering=0) as source:
