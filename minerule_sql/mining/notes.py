@@ -47,8 +47,9 @@ def _near_duplicates(encoding: Encoding) -> Steps[None]:
         for sets, names in (yield Fetch("look for items that are nearly the same", select)):
             more = f" So do {counted(sets - 1, 'more set')} of items." if sets > 1 else ""
             yield Note(
-                f"The items {_named(names, 0)} differ only by case or spaces, and are counted "
-                f"apart.{more} To count them as one, mine lower(trim(...)) of the column."
+                f"The items {_named(names, 0)} differ only by case, spaces or Unicode form, and "
+                f"are counted apart.{more} To count them as one, mine "
+                "lower(trim(nfc_normalize(...))) of the column."
             )
 
 

@@ -17,6 +17,10 @@ def _some(text: str) -> str:
     return f"count(DISTINCT {text}), list_sort(list(DISTINCT {text}), 'ASC')[:{_SHOWN}]"
 
 
+def _folded(text: str) -> str:
+    return f"lower(trim(nfc_normalize({text})))"
+
+
 def _item_text(encoding: Encoding) -> str:
     columns = (f"{element.column}::VARCHAR" for element in encoding.baskets.distinct_elements)
     return f"coalesce({listed(columns)})"
@@ -51,7 +55,7 @@ def thin_partitions(encoding: Encoding) -> str:
 
 def has_near_duplicates(encoding: Encoding, element: Element) -> str:
     value = "label" if element.attributes else element.column
-    differ = f"count(DISTINCT {value}) > count(DISTINCT lower(trim({value})))"
+    differ = f"count(DISTINCT {value}) > count(DISTINCT {_folded(value)})"
     return f"SELECT {differ} FROM {encoding.table('dictionary')}"
 
 
@@ -59,8 +63,8 @@ def near_duplicates(encoding: Encoding, element: Element) -> str:
     value = element.column
     return lines(
         f"SELECT count(*) OVER (), list_sort(list(DISTINCT {value}), 'ASC')[:{_SHOWN}] AS names",
-        f"FROM (SELECT {value}, lower(trim({value})) AS plain FROM {entries(encoding)})",
-        f"WHERE plain IN (SELECT lower(trim({value})) AS plain FROM {entries(encoding)}",
+        f"FROM (SELECT {value}, {_folded(value)} AS plain FROM {entries(encoding)})",
+        f"WHERE plain IN (SELECT {_folded(value)} AS plain FROM {entries(encoding)}",
         f"                GROUP BY plain HAVING min({value}) <> max({value}))",
         "GROUP BY plain ORDER BY names ASC LIMIT 1",
     )
@@ -101,7 +105,7 @@ def missing_leaves(encoding: Encoding, attribute: Attribute, number: int) -> str
     return lines(
         f"SELECT {_some('cell')}, min([cell, near.level0]) FILTER (near.level0 IS NOT NULL)",
         f"FROM {labels.cells(encoding, attribute)} ANTI JOIN {table} h ON h.level0 = cell",
-        f"LEFT JOIN {table} near ON lower(trim(near.level0)) = lower(trim(cell))",
+        f"LEFT JOIN {table} near ON {_folded('near.level0')} = {_folded('cell')}",
         "HAVING count(*) > 0",
     )
 
