@@ -210,3 +210,11 @@ def test_groceries_in_every_form(con, data, saved, tmp_path, form):
         FROM read_baskets('{tmp_path}/g*') GROUP BY basket
         EXTRACTING RULES WITH SUPPORT: 0.1%, CONFIDENCE: 50%"""
     assert minerule_sql.mine(statement, con).num_rows == 5668
+
+
+def test_a_damaged_gzip_file_is_refused(con, tmp_path):
+    """DuckDB's own reader never returns from this one."""
+    path = tmp_path / "baskets.csv.gz"
+    path.write_bytes(bytes.fromhex("1f8b08000cd92202ffc3e50200ac85a214022000"))
+    with pytest.raises(minerule_sql.MineRuleError, match="not a whole gzip file"):
+        minerule_sql.mine("FROM read_baskets($path)", con, {"path": str(path)})

@@ -1,8 +1,10 @@
 """The SELECT that stands for a call of `read_baskets`."""
 
+import gzip
 import logging
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
@@ -14,6 +16,7 @@ from minerule_sql.baskets.survey import choose_separator, survey
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import literal
 
+Watch = Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]]
 _log = logging.getLogger("minerule_sql")
 
 _HEADING = re.compile(r"(item|product|article|col|column|field)[ _]?(\(s\)|s|\d+)?", re.IGNORECASE)
@@ -28,7 +31,7 @@ def baskets_query(
     quote: str = '"',
     encoding: str = "utf-8",
     *,
-    watched: Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]] = nullcontext,
+    watched: Watch = nullcontext,
 ) -> str:
     """Plain SQL for the columns `basket` and `item`. `watched` can stop the look at the files."""
     paths = path if isinstance(path, list) else [path]
@@ -43,8 +46,10 @@ def baskets_query(
                 "Name it, as in sep := ','.",
             )
     else:
-        with _aside(con, span) as cursor, watched(cursor):
-            lines, sep = _inspect(cursor, lines, sep, bool(quote), span)
+        with _aside(con, span) as cursor:
+            _refuse_damaged_gzip(cursor, paths, span, watched)
+            with watched(cursor):
+                lines, sep = _inspect(cursor, lines, sep, bool(quote), span)
     return f"""SELECT basket, item
 FROM (
     SELECT basket, unnest({cells(sep, bool(quote))}) AS item
@@ -87,6 +92,24 @@ def _aside(con: duckdb.DuckDBPyConnection, span: Span) -> Iterator[duckdb.DuckDB
             yield cursor
     except duckdb.Error as error:
         raise _explained(str(error), span) from None
+
+
+def _refuse_damaged_gzip(
+    cursor: duckdb.DuckDBPyConnection, paths: list[str], span: Span, watched: Watch
+) -> None:
+    """On some damaged files DuckDB's reader never returns. Its glob says which may be opened."""
+    for (name,) in cursor.sql(f"FROM glob([{', '.join(map(literal, paths))}])").fetchall():
+        if not name.lower().endswith(".gz") or not os.path.isfile(name):
+            continue
+        try:
+            with gzip.open(name) as file:
+                while True:
+                    with watched(cursor):
+                        if not file.read(2**22):
+                            break
+        except (OSError, EOFError, zlib.error) as error:
+            reason = f"'{name}' is not a whole gzip file: {error}."
+            raise MineRuleError(reason, span, "Download or compress it again.") from None
 
 
 def _inspect(
