@@ -22,7 +22,7 @@ from minerule_sql.quoting import literal
 
 MOST_RUNS = 40
 FEWEST_RUNS = 6
-SLOW_REPEAT_SECONDS = 3.5  # for a route that has not yet had its fewest runs
+SLOW_REPEAT_SECONDS = 2.0  # for a route that has not yet had its fewest runs
 REPEAT_SECONDS = 0.8  # after the first run, which also warms the process
 LONG_SECONDS = 10  # a first run this long is not repeated
 NO_CAP = 1800.0
@@ -171,7 +171,7 @@ def _repeat(run: Callable[[], Any], job: Job) -> tuple[list[float], Any]:
         answer = run()
         times.append(perf_counter() - start)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        warm = sum(times[1:])
+        warm = sum(times[1:]) - max(times[1:], default=0)  # one run may have loaded code
         is_enough = warm > (REPEAT_SECONDS if len(times) > FEWEST_RUNS else SLOW_REPEAT_SECONDS)
         is_enough = is_enough or len(times) == MOST_RUNS
         if job.quick or is_enough or times[0] > LONG_SECONDS:

@@ -87,6 +87,8 @@ class Check(Fetch):
 class Read(Step):
     """The result is the query's rows, as an Arrow table."""
 
+    numbers: bool = False  # it has only numbers and booleans, and no NULL
+
 
 @dataclass(frozen=True)
 class Return(Step):

@@ -1,6 +1,7 @@
 """The user's connection, called so that it sees the user's variables and none of ours."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -25,6 +26,19 @@ class Database:
         self.cancellation = cancellation
         self.frames = Frames(connection)
         self._variables = self.frames.hidden(variables, script)
+        self.held: dict[str, object] = {}  # Arrow tables of ours, which DuckDB finds the same way
+
+    @cached_property
+    def finds_variables(self) -> bool:
+        settings = (
+            "python_enable_replacements",
+            "enable_external_access",
+            "preserve_identifier_case",
+        )
+        [found] = self.fetch(
+            "SELECT " + ", ".join(f"current_setting('{name}')" for name in settings)
+        )
+        return all(value in (True, "preserve_case") for value in found)
 
     def relation(self, sql: str, params: Mapping[str, object] | None = None) -> Any:
         """As `connection.sql`, but a syntax error leaves an open transaction usable."""
@@ -43,7 +57,18 @@ class Database:
             rows: list[tuple[Any, ...]] = self._call(self.connection.execute, sql).fetchall()
         return rows
 
+    def read(self, sql: str) -> Any:
+        """For a SELECT of our own, which needs no check of its syntax."""
+        relation = self._call(self.connection.sql, sql)
+        return relation.to_arrow_table()
+
+    def read_numbers(self, sql: str) -> Any:
+        """The same in half the time, where the columns are numbers without NULLs."""
+        import pyarrow as pa
+
+        return pa.table(self._call(self.connection.execute, sql).fetchnumpy())
+
     def _call(self, method: Any, sql: str, **options: object) -> Any:
-        call = {"__method": method, "__sql": sql, "__options": options}
+        call = {**self.held, "__method": method, "__sql": sql, "__options": options}
         with self.cancellation.interruptible():
             return eval(_CALL, call, self._variables)

@@ -79,7 +79,7 @@ class Executor:
                 rows = database.fetch(step.sql)
                 return rows, rows[0][0] if isinstance(step, steps.Tally) else None
             case steps.Read():
-                table = database.connection.sql(step.sql).to_arrow_table()
+                table = (database.read_numbers if step.numbers else database.read)(step.sql)
                 return plain(table), len(table)
             case steps.Return():
                 relation = database.relation(step.sql).materialize()
@@ -94,7 +94,9 @@ class Executor:
                     step.consume(chain([plain(batches.schema.empty_table())], tables))
             case steps.Compute():
                 table = step.work()
-                if step.table:
+                if step.table and database.finds_variables:  # which spares making a view
+                    self._workspace.hold(database.held, step.table, table)
+                elif step.table:
                     self._workspace.register(step.table, table)
                 return table, len(table)
         return None, None

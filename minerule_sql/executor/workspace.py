@@ -21,6 +21,7 @@ class Workspace:
         self._connection = connection
         self._tables: set[str] = set()
         self._registered: set[str] = set()
+        self._held: list[tuple[dict[str, object], str]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -46,6 +47,10 @@ class Workspace:
         self._registered.add(name)
         self._connection.register(name, rows)
 
+    def hold(self, variables: dict[str, object], name: str, rows: Any) -> None:
+        self._held.append((variables, name))
+        variables[name] = rows
+
     def drop(self, *tables: str) -> None:
         if known := self._tables.intersection(tables):
             drops = (f"DROP TABLE IF EXISTS temp.main.{identifier(name)}" for name in known)
@@ -53,6 +58,8 @@ class Workspace:
             self._tables -= known
 
     def _clear(self) -> None:
+        for variables, name in self._held:
+            variables.pop(name, None)
         self.drop(*self._tables)
         for name in list(self._registered):
             self._connection.unregister(name)

@@ -6,6 +6,7 @@ levels, nor of the result, nor of a limit that the system has set on the process
 
 import sys
 
+from minerule_sql.binder.types import SMALL_INTEGERS
 from minerule_sql.mining.guards import guard_rules, refusal
 from minerule_sql.mining.run import Run
 from minerule_sql.sql import results
@@ -93,8 +94,10 @@ def guard_result(run: Run, lattice: Lattice, at_most: int, rules: str) -> Steps[
 def _rule_bytes(lattice: Lattice) -> Steps[float]:
     plan, sizes = lattice.plan, lattice.sizes
     shown = dict.fromkeys(column for _, column in results.list_sources(plan).values())
-    lengths = listed(f"coalesce(avg(strlen({column}::VARCHAR)), 0)" for column in shown)
-    [widths] = yield Fetch("size the items", f"SELECT {lengths} FROM {plan.table('items')}")
+    baskets, widths = plan.query.baskets, [_PER_VALUE]
+    if baskets.label or any(e.type not in SMALL_INTEGERS for e in baskets.distinct_elements):
+        lengths = listed(f"coalesce(avg(strlen({column}::VARCHAR)), 0)" for column in shown)
+        [widths] = yield Fetch("size the items", f"SELECT {lengths} FROM {plan.table('items')}")
     members = sum(k * size for k, size in enumerate(sizes, 1)) / max(sum(sizes), 1)
     per_member: float = sum(width + _PER_VALUE for width in widths)
     return _PER_RULE + _PER_COLUMN * len(results.columns(plan)) + members * per_member

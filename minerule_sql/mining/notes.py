@@ -40,9 +40,6 @@ def _near_duplicates(encoding: Encoding) -> Steps[None]:
     for element in encoding.baskets.distinct_elements:
         if element.type != "VARCHAR":
             continue
-        select = diagnosis.has_near_duplicates(encoding, element)
-        if (yield Fetch("compare the items without case and spaces", select)) != [(True,)]:
-            continue
         select = diagnosis.near_duplicates(encoding, element)
         for sets, names in (yield Fetch("look for items that are nearly the same", select)):
             more = f" So do {counted(sets - 1, 'more set')} of items." if sets > 1 else ""

@@ -25,12 +25,16 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
     found = yield from _first_level(run, plan)
     narrowed = yield from _narrow(run, plan)
     sizes, carried = [found or 0], tuple(levels.carried(plan))
+    siblings = sizes[0]  # at most so many itemsets share a prefix, here and at every later level
     admitted = partial(levels.admitted_pairs, plan) if levels.restricts_pairs(plan) else None
     for k in count(2):
         if k > (plan.longest or k) or found == 0:
             break
         # No pair can be pruned, so the counter counts those that occur instead of candidates.
-        candidates = (yield from _candidates(run, plan, k, sizes)) if k > 2 else None
+        candidates = None
+        if k > 2:
+            joined, siblings = yield from _join_size(run, plan, k, sizes[-1], siblings)
+            candidates = yield from _candidates(run, plan, k, sizes, joined)
         yield Reached(k, candidates or 0, sum(sizes))
         if candidates == 0:
             run.depths["levels"] = k
@@ -78,14 +82,19 @@ def _frequent(run: Run, level: Level) -> Steps[int | None]:
     return found
 
 
-def _candidates(run: Run, plan: Plan, k: int, sizes: list[int]) -> Steps[int | None]:
+def _join_size(run: Run, plan: Plan, k: int, rows: int, siblings: int) -> Steps[tuple[int, int]]:
+    """Bounds on the join and on the siblings. DuckDB is asked only if they might be too many."""
+    joined = rows * min(rows, siblings) // 2
+    if run.analyzing or joined > run.encoding.max_patterns:
+        [(joined, siblings)] = yield Tally("size the join", levels.join_size(plan, k), level=k)
+    return joined, siblings
+
+
+def _candidates(run: Run, plan: Plan, k: int, sizes: list[int], joined: int) -> Steps[int | None]:
     yield from guard_levels(run, sizes)
     limit, table = run.encoding.max_patterns, plan.table(f"C{k}")
     if sizes[-1] < k and not run.dry and not run.analyzing:  # too few to be a candidate's subsets
         return 0
-    joined = sizes[-1] * min(sizes[-1], sizes[0]) // 2  # at most
-    if run.analyzing or joined > limit:
-        [(joined,)] = yield Tally("size the join", levels.join_size(plan, k), level=k)
     yield Declare("make the candidates' table", levels.candidate_table(plan), table, level=k)
     insert = f"INSERT INTO {table}\n{levels.join_and_prune(plan, k, streamed=joined > limit)}"
     if joined > limit:  # the prune may yet bring it down, so stop only when that is past hope

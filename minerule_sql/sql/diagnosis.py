@@ -53,21 +53,13 @@ def thin_partitions(encoding: Encoding) -> str:
     return f"SELECT {_some(name)} FROM {table} WHERE min_count = 1 HAVING count(*) > 0"
 
 
-def has_near_duplicates(encoding: Encoding, element: Element) -> str:
-    value = "label" if element.attributes else element.column
-    differ = f"count(DISTINCT {value}) > count(DISTINCT {_folded(value)})"
-    return f"SELECT {differ} FROM {encoding.table('dictionary')}"
-
-
 def near_duplicates(encoding: Encoding, element: Element) -> str:
+    """How many sets of items are nearly the same, and the first."""
     value = element.column
-    return lines(
-        f"SELECT count(*) OVER (), list_sort(list(DISTINCT {value}), 'ASC')[:{_SHOWN}] AS names",
-        f"FROM (SELECT {value}, {_folded(value)} AS plain FROM {entries(encoding)})",
-        f"WHERE plain IN (SELECT {_folded(value)} AS plain FROM {entries(encoding)}",
-        f"                GROUP BY plain HAVING min({value}) <> max({value}))",
-        "GROUP BY plain ORDER BY names ASC LIMIT 1",
-    )
+    names = f"list_sort(list_distinct(list({value})), 'ASC')[:{_SHOWN}] AS names"
+    alike = f"GROUP BY {_folded(value)} HAVING min({value}) <> max({value})"
+    sets = f"SELECT {names} FROM {entries(encoding)} {alike}"
+    return f"SELECT count(*), min(names) FROM ({sets}) HAVING count(*) > 0"
 
 
 def printed_collection(encoding: Encoding, element: Element) -> str:

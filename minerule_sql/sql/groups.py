@@ -97,11 +97,11 @@ def partitions(encoding: Encoding, counts: str, thresholds: Thresholds | None) -
     columns = [f"{number} AS part", *keys, "group_count"]
     if thresholds:
         supports = list(thresholds.level_supports.values())
-        least = [_least_count(support) for support in supports]
-        columns += [f"{count} AS level_count{at}" for at, count in enumerate(least, 1)]
-        if thresholds.support or not supports:
-            least.append(_least_count(thresholds.support or Support()))
-        columns += [f"{least[-1]} AS plain_count", f"least({listed(least)}) AS lowest_count"]
+        levels = {f"level_count{at}": support for at, support in enumerate(supports, 1)}
+        plain = thresholds.support or (supports[-1] if supports else Support())
+        least = {**levels, "plain_count": plain}
+        columns += [f"{_least_count(support)} AS {name}" for name, support in least.items()]
+        columns += [f"least({listed(least)}) AS lowest_count"]
         columns += ["lowest_count AS min_count"]
         columns += [f"{literal(at)} AS min_{name}" for name, at in thresholds.minimums.items()]
     totals = listed(keys, "coalesce(sum(n), 0)::BIGINT AS group_count")

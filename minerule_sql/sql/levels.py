@@ -99,8 +99,9 @@ def admitted_pairs(plan: Plan, pairs: str) -> str:
 
 
 def join_size(plan: Plan, k: int) -> str:
+    """How many pairs the join makes, and the most itemsets that share a prefix."""
     siblings = f"SELECT count(*) AS n FROM {level(plan, k - 1)} GROUP BY prefix"
-    return f"SELECT coalesce(sum(n * (n - 1) // 2), 0) FROM ({siblings})"
+    return f"SELECT coalesce(sum(n * (n - 1) // 2), 0), coalesce(max(n), 0) FROM ({siblings})"
 
 
 def candidate_table(plan: Plan) -> str:

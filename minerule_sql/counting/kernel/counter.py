@@ -80,7 +80,7 @@ class KernelCounter:
             candidates = yield from self._count_pairs(items, known.last_ids(), anchors, level)
         else:
             select = f"FROM {self._encoding.table(f'C{k}')}"
-            candidates = yield Read("hand the candidates to the kernel", select)
+            candidates = yield Read("hand the candidates to the kernel", select, numbers=True)
 
         def keep() -> pa.Table:
             ordered, matrix = known.in_order(candidates)
@@ -179,7 +179,9 @@ class KernelCounter:
         if self._items is None:
             columns = "id, code, part, min_count, is_head, thing"
             select = f"SELECT {columns} FROM {self._encoding.table('items')}"
-            self._items = self._by_id((yield Read("hand the items to the kernel", select)))
+            self._items = self._by_id(
+                (yield Read("hand the items to the kernel", select, numbers=True))
+            )
             self._groups.restart()
         return self._items
 
@@ -211,7 +213,7 @@ class KernelCounter:
     def _read_anchors(self, items: Items, *, narrowed: bool) -> Steps[Array | None]:
         if narrowed and self._anchors is None:
             select = f"SELECT id FROM {self._encoding.table('anchors')}"
-            table = yield Read("hand the anchors to the kernel", select)
+            table = yield Read("hand the anchors to the kernel", select, numbers=True)
             self._anchors = _mask(table["id"].to_numpy(), items)
         return self._anchors if narrowed else None
 
