@@ -33,6 +33,8 @@ class Buckets:
                 np.require(c[rows], dtype) for c, dtype in zip(columns, self._dtypes, strict=True)
             ]
             bounds, dealt = _dealt(own, BUCKETS, 0)
+            narrow = dealt[0].astype(np.int32)  # most gids fit, and then a third less may spill
+            dealt[0] = narrow if np.array_equal(narrow, dealt[0]) else dealt[0]
             return bounds, list(map(self.shelf.put, dealt))
 
         size = len(columns[0])

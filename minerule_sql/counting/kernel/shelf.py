@@ -1,5 +1,6 @@
-"""Keeps arrays in memory up to a budget, and in a nameless temporary file beyond it."""
+"""Keeps arrays in memory up to a budget, and in nameless temporary files beyond it."""
 
+import os
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -10,9 +11,18 @@ import numpy as np
 
 from minerule_sql.counting.kernel.compiling import Array
 
+_FILES = 7  # so that threads seldom wait for the same one
+
+
+class _Spill:
+    def __init__(self, folder: Path) -> None:
+        self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self.lock = threading.Lock()
+
 
 @dataclass(frozen=True)
 class Spilled:
+    spill: _Spill
     offset: int
     length: int
     dtype: np.dtype[Any]
@@ -26,8 +36,8 @@ class Shelf:
         """`spill_folder` is DuckDB's temp_directory. Where that is empty, nothing may spill."""
         self._room = budget
         self._folder = spill_folder
-        self._file: IO[bytes] | None = None
-        self._size = 0
+        self._spills: list[_Spill] = []
+        self._puts = 0
         self._lock = threading.Lock()
 
     def put(self, array: Array) -> Shelved:
@@ -35,29 +45,30 @@ class Shelf:
             if array.nbytes <= max(self._room, 0) or not self._folder:
                 self._room -= array.nbytes
                 return array
-            if self._file is None:
+            if not self._spills:
                 # DuckDB makes and removes its own folder, so use the nearest that is there.
                 path = Path(self._folder).absolute()
                 folder = next(folder for folder in (path, *path.parents) if folder.is_dir())
-                self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-            spilled = Spilled(self._size, len(array), array.dtype)
-            self._file.seek(self._size)
-            self._size += self._file.write(array.data)
-            return spilled
+                self._spills = [_Spill(folder) for _ in range(_FILES)]
+            spill = self._spills[self._puts % _FILES]
+            self._puts += 1
+        with spill.lock:
+            offset = spill.file.seek(0, os.SEEK_END)
+            spill.file.write(array.data)
+        return Spilled(spill, offset, len(array), array.dtype)
 
     def get(self, shelved: Shelved, start: int = 0, stop: int | None = None) -> Array:
         if not isinstance(shelved, Spilled):
             return shelved[start:stop]
         array = np.empty((shelved.length if stop is None else stop) - start, shelved.dtype)
-        with self._lock:
-            assert self._file
-            self._file.seek(shelved.offset + int(start) * array.itemsize)
-            self._file.readinto(array.data)  # type: ignore[attr-defined]
+        with shelved.spill.lock:
+            shelved.spill.file.seek(shelved.offset + int(start) * array.itemsize)
+            shelved.spill.file.readinto(array.data)  # type: ignore[attr-defined]
         return array
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        for spill in self._spills:
+            spill.file.close()
 
 
 class Blocks:
