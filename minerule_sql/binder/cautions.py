@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from minerule_sql.binder import files
 from minerule_sql.binder.elements import Field, Written
 from minerule_sql.binder.query import Column
 from minerule_sql.binder.scope import Scope
-from minerule_sql.quoting import identifier, literal
-
-_CSV_FILE = re.compile(r"\.(csv|tsv)\b|read_csv", re.IGNORECASE)
-_STATED_TYPES = re.compile(r"\b(\w*types|columns|auto_type_candidates)\s*:?=", re.IGNORECASE)
+from minerule_sql.quoting import identifier
 
 
 def about_columns(sides: Iterable[Written], keys: Iterable[Column], scope: Scope) -> Iterator[str]:
@@ -17,7 +15,10 @@ def about_columns(sides: Iterable[Written], keys: Iterable[Column], scope: Scope
     fields = list(dict.fromkeys(field for field, _ in mined))
     yield from _keys_among(fields, keys)
     yield from _renamed_twins(fields)
-    yield from _guessed_booleans([field for field, present in mined if not present], scope)
+    booleans = (
+        f.name for f, present in mined if not present and f.type == "BOOLEAN" and f.is_column
+    )
+    yield from files.guessed_booleans(scope.tables, list(dict.fromkeys(booleans)))
 
 
 def _keys_among(fields: list[Field], keys: Iterable[Column]) -> Iterator[str]:
@@ -41,16 +42,4 @@ def _renamed_twins(fields: list[Field]) -> Iterator[str]:
             f"The column {name} is probably {stem}, which DuckDB renames because it differs from "
             f"{names[stem.lower()]} only by case.{more} They are counted apart: merge or rename "
             "them in the source."
-        )
-
-
-def _guessed_booleans(fields: list[Field], scope: Scope) -> Iterator[str]:
-    if not _CSV_FILE.search(scope.tables.text) or _STATED_TYPES.search(scope.tables.text):
-        return
-    names = list(dict.fromkeys(f.name for f in fields if f.type == "BOOLEAN" and f.is_column))
-    if names:
-        yield (
-            f"DuckDB reads {', '.join(names[:5])}{', ...' if names[5:] else ''} as BOOLEAN, so the "
-            f"items are {names[0]}=true and {names[0]}=false even if the file has yes and no. To "
-            f"keep its spelling, use read_csv(..., types = {{{literal(names[0])}: 'VARCHAR'}})."
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from minerule_sql.binder import files
 from minerule_sql.binder.query import Attribute, Element
 from minerule_sql.binder.scope import Scope
 from minerule_sql.binder.types import FLOATS, is_number, member_type
@@ -60,7 +61,7 @@ def plain_expressions(elements: tree.Elements) -> list[Expression]:
 def read_elements(elements: tree.Elements, scope: Scope) -> Written:
     if not isinstance(elements, tree.Columns):
         return Written(tuple(_field(e, scope) for e in plain_expressions(elements)))
-    scope.refuse_basket_file()
+    files.refuse_basket_file(scope.tables, scope.schema)
     scope.check_where()
     fields = [f for sql in elements.arguments for f in _column_fields(Expression.of(sql), scope)]
     for field in fields:

@@ -1,12 +1,12 @@
 """Asks DuckDB what the user's expressions mean, without reading any rows."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import duckdb
 
+from minerule_sql.binder import files
 from minerule_sql.binder.query import Column
 from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
@@ -17,11 +17,6 @@ Schema = list[tuple[str, str]]  # (name, type)
 Describe = Callable[[str], Schema]  # binds a SELECT, or raises duckdb.Error
 
 NAME_THE_SIDE = "Say which side a column belongs to, as in BODY.price or HEAD.price."
-_TEXT_FILE = re.compile(r"\.(csv|tsv|dat|txt)\b|read_csv", re.IGNORECASE)
-_READ_BASKETS = (
-    "For a file with one basket on each line, write "
-    "item AS BODY, item AS HEAD FROM read_baskets('file') GROUP BY basket."
-)
 
 
 class Catalog:
@@ -117,9 +112,9 @@ class Scope:
         select = f"SELECT {text} {self.clause}"
         if schema := self.catalog.attempt(select):
             return schema
-        self.refuse_basket_file()
+        files.refuse_basket_file(self.tables, self.schema)
         self.check_where()
-        hint = _READ_BASKETS if _TEXT_FILE.search(self.tables.text) else None
+        hint = files.missing_column_hint(self.tables, self.schema)
         return self.catalog.describe(select, span, clause, hint)
 
     def describe(self, expression: Expression, clause: str) -> tuple[str, str]:
@@ -169,12 +164,6 @@ class Scope:
         if self.derived:
             select = f"SELECT *, {listed(self.derived)}\nFROM ({select}) AS source_row"
         return self.catalog.complete(select)
-
-    def refuse_basket_file(self) -> None:
-        [(name, _), *others] = self.schema
-        if not others and _TEXT_FILE.search(self.tables.text) and re.search(r"[,;\t]|\d \d", name):
-            reason = f"DuckDB reads this file as one column, named {name[:60]!r}."
-            raise MineRuleError(reason, self.tables.span, _READ_BASKETS)
 
     def check_where(self) -> None:
         if not self._where:

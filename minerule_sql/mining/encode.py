@@ -1,23 +1,20 @@
 """From the source to counted codes: SQL on each row, statistics that merge, SQL on each group."""
 
-import re
-
 from minerule_sql.binder.query import Clusters, Link, Thresholds
 from minerule_sql.errors import MineRuleError
 from minerule_sql.mining import notes, spelling
 from minerule_sql.mining.gathering import gathered
 from minerule_sql.mining.guards import guard_product
 from minerule_sql.mining.run import Run
+from minerule_sql.mining.streaming import streams
 from minerule_sql.sql import clusters, dictionary, groups, labels
 from minerule_sql.steps import PIECES, Check, Create, Fetch, Note, PerGroup, Steps
-
-_ESTIMATE = re.compile(r'"Estimated Cardinality": "(\d+)"')
 
 
 def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     """Leaves the tables partitions, dictionary and C1, which has each code's count."""
     yield from map(Note, run.encoding.baskets.notes)
-    if (yield from _streams(run)):
+    if (yield from streams(run)):
         run.source_facts = yield from run.counter.read_source()
         yield from notes.left_out(run.encoding, run.source_facts.rows_without_key)
         if run.encoding.baskets.attributes:
@@ -27,23 +24,6 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
         yield from _partitions(run, _counted_groups(run), thresholds)
     else:
         yield from _encode_stored(run, thresholds)
-
-
-def _streams(run: Run) -> Steps[bool]:
-    if not run.encoding.streams or run.encoding.sharded:
-        return False
-    select, body = run.encoding.baskets.streamed, run.encoding.baskets.elements["body"]
-    # The kernel reads the cells as they stand, so only a default collation could reach them.
-    probed = f"(SELECT *, '' AS value1 FROM ({select}))" if body.cells else f"({select})"
-    if body.cells and not run.encoding.baskets.group_keys:
-        probed = "(SELECT '' AS value1)"
-
-    def estimated_rows() -> Steps[int]:
-        [(_, plan)] = yield Fetch("estimate the source's size", f"EXPLAIN (FORMAT JSON) {select}")
-        return max(map(int, _ESTIMATE.findall(plan)), default=0) * max(1, len(body.cells))
-
-    is_quicker = yield from run.counter.would_read_source(estimated_rows)
-    return is_quicker and not (yield from spelling.is_collated(run, probed))
 
 
 def _counted_groups(run: Run) -> str:

@@ -116,14 +116,13 @@ class Exporter:
             reason = "its support is found by trial on the data"
             raise _refusal(reason, statement.top.count.span, "Add WITH SUPPORT.")
         catalog = Catalog(self._database.describe, ctes)
-        frames = self._database.frames
         job = prepare(
             statement,
-            catalog,
+            ctes,
+            self._database,
             self._definitions,
             self._options,
             self._suffix,
-            frames,
             exported=True,
         )
         self._refuse_frames(job.encoding.baskets.select, statement.source.from_clause.span)

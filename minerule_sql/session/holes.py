@@ -1,6 +1,5 @@
 """Fills in what DuckDB cannot run as it stands: parameters, basket files and mining subqueries."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from decimal import Decimal, InvalidOperation
@@ -8,11 +7,11 @@ from typing import Any, TypeVar
 
 import duckdb
 
-from minerule_sql.binder.quantities import nearest
 from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
 from minerule_sql.quoting import literal
+from minerule_sql.session.files import basket_query
 from minerule_sql.syntax import tree
 
 Node = TypeVar("Node")
@@ -56,7 +55,7 @@ class Filler:
             if isinstance(content, tree.Subquery):
                 text = self._subquery(content)
             elif isinstance(content, tree.BasketCall):
-                text = f"({self._baskets(content)})"
+                text = f"({basket_query(self._database, content, self._constant)})"
             elif bindings is None:
                 text = self._literal(content)
             else:
@@ -101,20 +100,6 @@ class Filler:
             ctes = [self._text(cte, None) for cte in subquery.ctes]
             self._selects[subquery.span] = self._run_subquery(self.filled(subquery.statement), ctes)
         return self._selects[subquery.span]
-
-    def _baskets(self, call: tree.BasketCall) -> str:
-        from minerule_sql.baskets import baskets_query
-
-        known = inspect.getfullargspec(baskets_query).args[3:]
-        options = {}
-        for name, sql in call.options:
-            if name.text.lower() not in known:
-                hint = nearest(name.text, known, "options")
-                raise MineRuleError(f"read_baskets has no option {name.text}.", name.span, hint)
-            options[name.text.lower()] = self._constant(sql)
-        database, path = self._database, self._constant(call.path)
-        watched = database.cancellation.interruptible
-        return baskets_query(database.connection, path, call.span, **options, watched=watched)
 
     def _constant(self, sql: tree.Sql) -> Any:
         try:

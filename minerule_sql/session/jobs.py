@@ -1,6 +1,6 @@
 """Binds and plans a mining statement, and chooses its counter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,12 +11,12 @@ from minerule_sql.binder.scope import Catalog, Schema
 from minerule_sql.counting.choice import choose_counter
 from minerule_sql.counting.workers import Workers
 from minerule_sql.errors import Span
+from minerule_sql.executor.database import Database
 from minerule_sql.mining.answer import mine
 from minerule_sql.mining.run import Run
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
-from minerule_sql.spark.frames import Frames
 from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
 from minerule_sql.sql import results
 from minerule_sql.steps import Answer, Steps
@@ -38,14 +38,15 @@ class Job:
 
 def prepare(
     statement: tree.Mine | tree.Apply,
-    catalog: Catalog,
+    ctes: Sequence[str],
+    database: Database,
     definitions: Definitions,
     options: Options,
     suffix: str,
-    frames: Frames,
     *,
     exported: bool = False,
 ) -> Job:
+    catalog, frames = Catalog(database.describe, ctes), database.frames
     frame = find_frame(statement.source, catalog, frames) if frames else None
     if frame:
         refuse_other_uses(statement, options, exported=exported)

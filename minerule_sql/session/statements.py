@@ -138,9 +138,9 @@ class StatementRunner:
         return f"SELECT * FROM {stand_in(job.schema)}"
 
     def _prepare(self, statement: Mining, ctes: Sequence[str]) -> Job:
-        catalog = Catalog(self._database.describe, ctes)
-        frames = self._database.frames
-        return prepare(statement, catalog, self._definitions, self._options, self._suffix, frames)
+        return prepare(
+            statement, ctes, self._database, self._definitions, self._options, self._suffix
+        )
 
     def _mine(self, job: Job) -> Result:
         answer = execute(job, self._database, self._options, self._timings)[0]
