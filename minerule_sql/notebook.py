@@ -83,9 +83,9 @@ class _Notebook:
         with stopped_by_ctrl_c(session.interrupt):
             for result in session.run(script, params, scope=self._variables):
                 last, as_rules = rows_of(result), result.display == "rules"
-                if last is not None and result.table is None:
+                if last is not None and not result.is_mined:
                     with explained(result.span):  # the rows stay as this cell saw them
-                        last = last.materialize()
+                        last = result.database.stored(last)
         return last, as_rules
 
     def _session(self, name: str | None) -> Session:

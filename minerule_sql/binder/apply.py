@@ -97,6 +97,10 @@ def bind_apply(
     if baskets.same_level:
         note = "SAME LEVEL only chooses which rules are mined. Every given rule is applied."
         baskets = replace(baskets, notes=(*baskets.notes, note))
+    if not baskets.group_keys and statement.returning != "measures":
+        # A work table keeps no order of its own when preserve_insertion_order is off.
+        numbered = f"SELECT *, row_number() OVER () AS row_number FROM ({baskets.select})"
+        baskets = replace(baskets, select=numbered)
     keys = [_partition_column(key, rules) for key in baskets.partition_keys]
     same_partition = [
         f"{left} IS NOT DISTINCT FROM {right}"

@@ -145,7 +145,9 @@ def main() -> NoReturn:
     show_notes()
     atexit.register(gc.freeze)  # collecting on the way out would only delay the exit
     try:
-        sys.exit(minerule.main(prog_name="minerule", standalone_mode=False))
+        sys.exit(
+            minerule.main(prog_name="minerule", standalone_mode=False, windows_expand_args=False)
+        )
     except click.ClickException as error:
         error.show()
     except MineRuleError as error:

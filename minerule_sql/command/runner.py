@@ -1,7 +1,10 @@
 """Runs scripts and prints their results, for the command and the shell alike."""
 
+import errno
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from minerule_sql.command.terminal import write
 from minerule_sql.errors import MineRuleError
 from minerule_sql.executor.ctrl_c import stopped_by_ctrl_c
 from minerule_sql.executor.failures import explained
+from minerule_sql.executor.plain_arrow import batch_rows
 from minerule_sql.session import Result, Session
 
 MODES = ("table", "rules", "csv", "json", "markdown")
@@ -32,6 +36,17 @@ def read_script(path: str) -> str:
         raise MineRuleError(f"The script in {name} is not UTF-8 text.", None, hint) from None
 
 
+@contextmanager
+def _noticing_closed_pipe() -> Iterator[None]:
+    """Windows reports a write to one as an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            raise BrokenPipeError from None
+        raise
+
+
 @dataclass
 class Runner:
     session: Session
@@ -48,24 +63,26 @@ class Runner:
     def _run(self, script: str) -> None:
         started = time.perf_counter()
         for result in self.session.run(script):
-            with explained(result.span):
+            with explained(result.span), _noticing_closed_pipe():
                 self._print(result)
-            sys.stdout.flush()
-            if self.timer:
-                print(f"Run time: {time.perf_counter() - started:.3f} s", flush=True)
+            with _noticing_closed_pipe():
+                if self.timer:
+                    print(f"Run time: {time.perf_counter() - started:.3f} s")
+                sys.stdout.flush()
             started = time.perf_counter()
 
     def export(self, script: str) -> None:
         with stopped_by_ctrl_c(self.session.interrupt):
             sql = self.session.to_sql(script).rstrip("\n") + "\n"
-        write(sql.expandtabs(4) if sys.stdout.isatty() else sql)
-        sys.stdout.flush()
+        with _noticing_closed_pipe():
+            write(sql.expandtabs(4) if sys.stdout.isatty() else sql)
+            sys.stdout.flush()
 
     def report(self, path: str) -> None:
         if self._last is None:
             hint = "End the script with MINE RULE, or with a SELECT from a table of rules."
             raise MineRuleError("The script gave no rules to report.", None, hint)
-        minerule_sql.report(self._last.to_arrow_table(), path)
+        minerule_sql.report(self._last.to_arrow_table(batch_rows(self._last)), path)
 
     def _print(self, result: Result) -> None:
         relation = rows_of(result)
@@ -73,7 +90,7 @@ class Runner:
             return
         drawn = self.mode in ("table", "rules")
         if (drawn or self.keep_last) and not result.is_mined:
-            relation = relation.materialize()  # or each further read would run the query again
+            relation = result.database.stored(relation)  # or each read would run the query again
         if self.keep_last:
             self._last = relation
         if self.mode == "csv":

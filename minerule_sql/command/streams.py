@@ -14,7 +14,7 @@ import duckdb
 from minerule_sql.command.terminal import one_line, write
 from minerule_sql.quoting import literal
 
-_BATCH_ROWS = 20_000
+_BATCH_ROWS = 8_192
 _PIPE_BYTES = 1 << 20
 
 # JSON has no word for infinity, but this number overflows to it wherever it is read as a double.

@@ -1,7 +1,6 @@
 """Stops a statement from another thread, whichever phase it is in."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -17,15 +16,20 @@ class Cancellation:
         self._connection = connection
         self._lock = threading.RLock()
         self._busy: tuple[duckdb.DuckDBPyConnection, ...] = ()
+        self._insisting: threading.Thread | None = None
+        self._idle = threading.Event()
         self.stop = bytearray(1)
 
     def reset(self) -> None:
         self.stop = bytearray(1)
 
     def interrupt(self) -> None:
-        if not self.stop[0]:
+        with self._lock:
             self.stop[0] = 1
-            threading.Thread(target=self._insist, args=(self.stop,), daemon=True).start()
+            if self._busy and not self._insisting:
+                self._idle.clear()
+                self._insisting = threading.Thread(target=self._insist, daemon=True)
+                self._insisting.start()
 
     @contextmanager
     def interruptible(self, cursor: duckdb.DuckDBPyConnection | None = None) -> Iterator[None]:
@@ -43,13 +47,19 @@ class Cancellation:
         finally:
             with self._lock:
                 self._busy = earlier
+                finished = None if earlier else self._insisting
+                if finished:
+                    self._insisting = None
+                    self._idle.set()
+            if finished:  # it holds the connection, and so must not outlive the statement
+                finished.join()
 
-    def _insist(self, stop: bytearray) -> None:
+    def _insist(self) -> None:
         """DuckDB forgets an interrupt that comes just before its statement starts."""
         while True:
             with self._lock, suppress(duckdb.ConnectionException):
-                if not self._busy or stop is not self.stop:
+                if not self._busy or not self.stop[0]:
                     return
                 for connection in self._busy:
                     connection.interrupt()
-            time.sleep(_RETRY_SECONDS)
+            self._idle.wait(_RETRY_SECONDS)

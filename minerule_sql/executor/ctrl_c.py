@@ -30,13 +30,15 @@ def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
     pressed, finished, drained = threading.Event(), threading.Event(), threading.Event()
     listener, announcer = socket.socketpair()
     heard = bytearray()
+    # Taken back at the end. A thread that closed the connection as Python exits would abort it.
+    lent = [interrupt]
 
     def listen() -> None:
         try:
             while numbers := listener.recv(64):
                 heard.extend(numbers)
                 while signal.SIGINT in numbers and not finished.is_set():
-                    interrupt()  # again and again: DuckDB forgets an interrupt between two queries
+                    lent[0]()  # again and again: DuckDB forgets an interrupt between two queries
                     finished.wait(_RETRY_SECONDS)
         finally:
             listener.close()
@@ -64,8 +66,8 @@ def stopped_by_ctrl_c(interrupt: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         with announcer:
             announcer.shutdown(socket.SHUT_WR)  # a forked child may hold it open
-        if pressed.is_set() or earlier_socket >= 0:
-            drained.wait()
+        drained.wait()
+        lent.clear()
         if heard and earlier_socket >= 0:
             _pass_on(heard, earlier_socket)
     if pressed.is_set():

@@ -1,6 +1,7 @@
 """The user's connection, called so that it sees the user's variables and none of ours."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +9,39 @@ import duckdb
 
 from minerule_sql.binder.scope import Schema
 from minerule_sql.executor.cancellation import Cancellation
+from minerule_sql.executor.macros import making_no_macro
+from minerule_sql.executor.plain_arrow import batch_rows
 from minerule_sql.spark.frames import Frames
 
 # DuckDB looks for data frames among the variables of the code that calls it.
 _CALL = compile("__method(__sql, **__options)", "<minerule_sql>", "eval")
+
+_FOR_VARIABLES = {
+    "python_enable_replacements": True,
+    "enable_external_access": True,
+    "preserve_identifier_case": "preserve_case",
+}
+_FOR_ARROW = {
+    "arrow_large_buffer_size": False,
+    "arrow_lossless_conversion": False,
+    "arrow_output_list_view": False,
+    "arrow_output_version": "1.0",
+}
+_DEFAULTS = {**_FOR_VARIABLES, **_FOR_ARROW, "preserve_insertion_order": True}
+# Numbering the rows makes DuckDB read them in order, whatever preserve_insertion_order says.
+AS_STORED = "row_number() OVER () ASC"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the connection's settings mean for us."""
+
+    finds_variables: bool
+    keeps_order: bool
+    usual_arrow: bool
+
+    def in_order(self, rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+        return rows if self.keeps_order else rows.order(AS_STORED)
 
 
 class Database:
@@ -29,16 +59,25 @@ class Database:
         self.held: dict[str, object] = {}  # Arrow tables of ours, which DuckDB finds the same way
 
     @cached_property
-    def finds_variables(self) -> bool:
-        settings = (
-            "python_enable_replacements",
-            "enable_external_access",
-            "preserve_identifier_case",
+    def settings(self) -> Settings:
+        calls = ", ".join(f"system.main.current_setting('{name}')" for name in _DEFAULTS)
+        [values] = self.fetch(f"SELECT {calls}")
+        changed = {
+            name for name, value in zip(_DEFAULTS, values, strict=True) if value != _DEFAULTS[name]
+        }
+        return Settings(
+            finds_variables=changed.isdisjoint(_FOR_VARIABLES),
+            keeps_order="preserve_insertion_order" not in changed,
+            usual_arrow=changed.isdisjoint(_FOR_ARROW),
         )
-        [found] = self.fetch(
-            "SELECT " + ", ".join(f"current_setting('{name}')" for name in settings)
-        )
-        return all(value in (True, "preserve_case") for value in found)
+
+    def forget_settings(self) -> None:
+        vars(self).pop("settings", None)
+
+    def stored(self, relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+        """Runs it once, and keeps its rows in their order."""
+        with self.cancellation.interruptible():
+            return self.settings.in_order(relation.materialize())
 
     def relation(self, sql: str, params: Mapping[str, object] | None = None) -> Any:
         """As `connection.sql`, but a syntax error leaves an open transaction usable."""
@@ -57,10 +96,15 @@ class Database:
             rows: list[tuple[Any, ...]] = self._call(self.connection.execute, sql).fetchall()
         return rows
 
+    def run_own(self, sql: str) -> list[tuple[Any, ...]]:
+        """As `fetch`, for a statement of ours that is not a SELECT."""
+        with making_no_macro(self.connection, 1):
+            return self.fetch(sql)
+
     def read(self, sql: str) -> Any:
         """For a SELECT of our own, which needs no check of its syntax."""
         relation = self._call(self.connection.sql, sql)
-        return relation.to_arrow_table()
+        return relation.to_arrow_table(batch_rows(relation))
 
     def read_numbers(self, sql: str) -> Any:
         """The same in half the time, where the columns are numbers without NULLs."""

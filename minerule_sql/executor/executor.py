@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 from minerule_sql import steps
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.failures import named_if_out_of_memory
-from minerule_sql.executor.plain_arrow import plain
+from minerule_sql.executor.plain_arrow import batch_rows, plain
 from minerule_sql.executor.workspace import Workspace
 from minerule_sql.progress import Progress
 from minerule_sql.steps import Answer, Step, Steps
 
 T = TypeVar("T")
-_BATCH_ROWS = 2**20
 _log = logging.getLogger("minerule_sql")
 
 
@@ -73,28 +72,29 @@ class Executor:
             case steps.Create() | steps.Change():
                 if isinstance(step, steps.Create):
                     self._workspace.claim(step.table)
-                [(count,)] = database.fetch(statement_of(step)) or [(None,)]
+                [(count,)] = database.run_own(statement_of(step)) or [(None,)]
                 return count, count
             case steps.Fetch():
+                if step.sql.startswith("EXPLAIN"):  # explain_output may ask for several plans
+                    return database.run_own(step.sql)[-1:], None
                 rows = database.fetch(step.sql)
                 return rows, rows[0][0] if isinstance(step, steps.Tally) else None
             case steps.Read():
                 table = (database.read_numbers if step.numbers else database.read)(step.sql)
                 return plain(table), len(table)
             case steps.Return():
-                relation = database.relation(step.sql).materialize()
+                relation = database.stored(database.relation(step.sql))
                 return Answer(count := len(relation), relation), count
             case steps.Drain():
                 import pyarrow as pa
 
-                with database.relation(step.sql).to_arrow_reader(
-                    step.rows or _BATCH_ROWS
-                ) as batches:
+                relation = database.relation(step.sql)
+                with relation.to_arrow_reader(batch_rows(relation, step.rows)) as batches:
                     tables = (plain(pa.Table.from_batches([batch])) for batch in batches)
                     step.consume(chain([plain(batches.schema.empty_table())], tables))
             case steps.Compute():
                 table = step.work()
-                if step.table and database.finds_variables:  # which spares making a view
+                if step.table and database.settings.finds_variables:  # which spares a view
                     self._workspace.hold(database.held, step.table, table)
                 elif step.table:
                     self._workspace.register(step.table, table)

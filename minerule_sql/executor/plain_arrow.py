@@ -2,18 +2,34 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import duckdb
     import pyarrow as pa
+
+_BATCH_ROWS = 2**20
+_TEXT_ROWS = 2**13
+_HAS_BYTES = re.compile(r"VARCHAR|BLOB|JSON")
+
+
+def batch_rows(relation: duckdb.DuckDBPyRelation, at_most: int | None = None) -> int:
+    """An Arrow array holds at most 2 GB of text, so text comes in smaller batches."""
+    has_text = any(_HAS_BYTES.search(str(kind)) for kind in relation.types)
+    return min(at_most or _BATCH_ROWS, _TEXT_ROWS if has_text else _BATCH_ROWS)
 
 
 def plain(table: pa.Table) -> pa.Table:
-    """With names in lower case (preserve_identifier_case), and without views (arrow_output_*)."""
+    """With names in lower case, booleans as bits, and no views."""
     import pyarrow as pa
 
     for at, field in enumerate(table.schema):
-        if "_view" in str(field.type):
+        if field.type == pa.bool8():
+            table = table.set_column(
+                at, field.name, table.column(at).cast(pa.int8()).cast(pa.bool_())
+            )
+        elif "_view" in str(field.type):
             chunks = table.column(at).chunks or [pa.nulls(0, field.type)]
             column = pa.chunked_array([_without_views(chunk) for chunk in chunks])
             table = table.set_column(at, field.name, column)

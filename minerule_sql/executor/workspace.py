@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import duckdb
 
+from minerule_sql.executor.macros import making_no_macro
 from minerule_sql.quoting import identifier
 
 _ATTEMPTS = 5  # a user who is tired of waiting interrupts the cleanup too
@@ -45,7 +46,8 @@ class Workspace:
 
     def register(self, name: str, rows: Any) -> None:
         self._registered.add(name)
-        self._connection.register(name, rows)
+        with making_no_macro(self._connection, 1):
+            self._connection.register(name, rows)
 
     def hold(self, variables: dict[str, object], name: str, rows: Any) -> None:
         self._held.append((variables, name))
@@ -54,7 +56,8 @@ class Workspace:
     def drop(self, *tables: str) -> None:
         if known := self._tables.intersection(tables):
             drops = (f"DROP TABLE IF EXISTS temp.main.{identifier(name)}" for name in known)
-            self._connection.execute(";".join(drops)).fetchall()
+            with making_no_macro(self._connection, len(known)):
+                self._connection.execute(";".join(drops)).fetchall()
             self._tables -= known
 
     def _clear(self) -> None:
@@ -62,5 +65,6 @@ class Workspace:
             variables.pop(name, None)
         self.drop(*self._tables)
         for name in list(self._registered):
-            self._connection.unregister(name)
+            with making_no_macro(self._connection, 1):
+                self._connection.unregister(name)
             self._registered.remove(name)

@@ -15,7 +15,7 @@ from minerule_sql.planner.plan import Plan
 from minerule_sql.sql import results
 from minerule_sql.sql.lattice import Lattice
 from minerule_sql.sql.text import union
-from minerule_sql.steps import Answer, Compute, Note, Read, Remark, Return, Steps
+from minerule_sql.steps import Answer, Compute, Fetch, Note, Read, Remark, Return, Steps
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,8 +38,10 @@ def mine(run: Run, plan: Plan) -> Steps[Answer]:
     rules = results.cut(plan, found.select)
     yield from guard_result(run, lattice, found.at_most, rules)
     answer = yield from _answer(run, lattice, rules, found)
-    if not run.dry and not answer.rows and query.output.limit != "0":
-        yield from explain_emptiness(run, lattice, found)
+    if not run.dry and not answer.rows:
+        uncut = Fetch("look for rows that LIMIT cut", f"SELECT 1 FROM ({found.select}) LIMIT 1")
+        if not (query.output.limit and (yield uncut)):
+            yield from explain_emptiness(run, lattice, found)
     return answer
 
 

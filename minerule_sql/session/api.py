@@ -18,6 +18,7 @@ from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace
 from minerule_sql.options import MAX_PATTERNS, Options
 from minerule_sql.session.export import Exporter
+from minerule_sql.session.pandas_columns import typed_frames
 from minerule_sql.session.result import Result
 from minerule_sql.session.statements import StatementRunner
 from minerule_sql.session.streams import rereadable
@@ -40,10 +41,10 @@ def _is_by_name(given: object) -> bool:
     return given is None or (isinstance(given, Mapping) and all(isinstance(n, str) for n in given))
 
 
-def _lendable(tables: Named | None, script: str) -> Named:
+def _lendable(connection: duckdb.DuckDBPyConnection, tables: Named | None, script: str) -> Named:
     if not _is_by_name(tables):
         raise MineRuleError("Tables go by name.", hint='Pass tables={"sales": frame}.')
-    return rereadable(tables or {}, script)
+    return typed_frames(connection, rereadable(tables or {}, script), script)
 
 
 class Session:
@@ -94,7 +95,7 @@ class Session:
     ) -> Iterator[Result]:
         """Runs a script statement by statement. Data frames are looked up in `scope`."""
         statements, database = self._start(text, params, scope or {})
-        tables = _lendable(tables, text)
+        tables = _lendable(self.connection, tables, text)
         for statement in statements:
             yield self._run(statement, database, params, tables)
 
@@ -118,13 +119,14 @@ class Session:
                 "Parameters go by name.", hint='Write $s, and pass params={"s": 0.01}.'
             )
         self._cancellation.reset()
-        return parse_script(text), Database(self.connection, scope, self._cancellation, text)
+        statements, variables = parse_script(text), typed_frames(self.connection, scope, text)
+        return statements, Database(self.connection, variables, self._cancellation, text)
 
     def _last(
         self, text: str, params: Named | None, tables: Named | None, scope: Named
     ) -> Result | None:
         statements, database = self._start(text, params, scope)
-        tables = _lendable(tables, text)
+        tables = _lendable(self.connection, tables, text)
         for statement in statements[:-1]:
             relation = self._run(statement, database, params, tables).answer.relation
             if relation is not None and isinstance(statement, tree.Ordinary):
@@ -143,7 +145,12 @@ class Session:
         try:
             with explained(statement.span), Workspace(self.connection) as workspace:
                 runner = StatementRunner(
-                    database, workspace, self._options, self._definitions, params or {}
+                    database,
+                    workspace,
+                    self._options,
+                    self._definitions,
+                    params or {},
+                    statement.span,
                 )
                 runner.lend(tables or {}, statement.span)
                 return runner.run(statement)

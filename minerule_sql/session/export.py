@@ -9,7 +9,7 @@ from minerule_sql.binder.scope import Catalog
 from minerule_sql.counting.workers import Workers
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
-from minerule_sql.executor.database import Database
+from minerule_sql.executor.database import AS_STORED, Database
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
@@ -17,8 +17,9 @@ from minerule_sql.session.holes import Filler
 from minerule_sql.session.jobs import prepare
 from minerule_sql.session.result import Result
 from minerule_sql.session.settings import settings_restored
-from minerule_sql.session.statements import execute
+from minerule_sql.session.statements import check_macros, execute
 from minerule_sql.session.targets import create_clause, written_name
+from minerule_sql.steps import Create
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.tokens import tokenize
 
@@ -26,10 +27,14 @@ from minerule_sql.syntax.tokens import tokenize
 _NOT_REHEARSED = {"SELECT", "EXPLAIN", "TRANSACTION", "EXPORT", "VACUUM", "ANALYZE"}
 
 
-def _mines(statement: tree.Statement) -> bool:
-    if isinstance(statement, tree.Ordinary):
-        return any(isinstance(hole.content, tree.Subquery) for hole in statement.sql.holes)
-    return True
+def _needs_rehearsal(statement: tree.Statement, params: Mapping[str, object]) -> bool:
+    """Whether it mines or reads a variable, so that the statements before it must be run."""
+    given = {name.lower() for name in params}
+    return not isinstance(statement, tree.Ordinary) or any(
+        isinstance(content, tree.Subquery)
+        or (isinstance(content, tree.Parameter) and content.name.lower() not in given)
+        for content in (hole.content for hole in statement.sql.holes)
+    )
 
 
 class Exporter:
@@ -51,7 +56,8 @@ class Exporter:
         self._results = 0
 
     def export(self, statements: list[tree.Statement]) -> str:
-        last_mining = max((at for at, one in enumerate(statements) if _mines(one)), default=0)
+        needy = (at for at, one in enumerate(statements) if _needs_rehearsal(one, self._params))
+        last_mining = max(needy, default=0)
         with self._rehearsal(statements[:last_mining]):
             for at, statement in enumerate(statements):
                 with explained(statement.span), Workspace(self._database.connection) as workspace:
@@ -88,7 +94,12 @@ class Exporter:
         def subquery(mining: tree.Mine | tree.Apply, ctes: Sequence[str]) -> str:
             return self._add_mining(mining, ctes, workspace)
 
-        filled = Filler(self._database, self._params, subquery).filled(statement)
+        def store(select: str) -> str:
+            return self._add_cte(select, statement.span, workspace)
+
+        check_macros(statement, self._database)
+        filler = Filler(self._database, self._params, subquery, store, statement.span)
+        filled = filler.filled(statement)
         if isinstance(filled, tree.DefineHierarchy):
             bind_definition(filled, Catalog(self._database.describe))
             self._definitions[filled.name.text.lower()] = filled
@@ -98,11 +109,21 @@ class Exporter:
             name = written_name(filled)
             temporary = len(filled.name) > 1 and filled.name[0].text.lower() == "temp"
             create = create_clause(filled, name, temporary=temporary)
-            texts = [f"{create} {texts[0]}", f"SELECT * FROM {name}"]
+            texts = [f"{create} {texts[0]}", f"SELECT * FROM {name} ORDER BY {AS_STORED}"]
         self._script += texts
         if rehearse and self._changes_data(texts[0]):
             with self._database.cancellation.interruptible():
                 self._database.fetch(texts[0])
+            self._database.forget_settings()
+
+    def _add_cte(self, select: str, span: Span, workspace: Workspace) -> str:
+        self._refuse_frames(select, span)
+        self._results += 1
+        step = Create("evaluate a CTE once", select, f"cte{self._results}{self._suffix}")
+        workspace.claim(step.table)
+        self._database.run_own(step.statement)
+        self._script.append(f"-- {step.label}\n{step.statement}")
+        return f"SELECT * FROM {step.table}"
 
     def _changes_data(self, text: str) -> bool:
         kind = self._database.connection.extract_statements(text)[-1].type.name
@@ -134,8 +155,8 @@ class Exporter:
         self._results += 1
         name = f"result{self._results}{self._suffix}"
         self._script += listing.script(listing.dry_run(job.steps(run)), name)
-        workspace.register(name, Result(self._database.connection, answer, statement.span).relation)
-        return f"SELECT * FROM {name}"
+        workspace.register(name, Result(self._database, answer, statement.span).relation)
+        return f"SELECT * FROM {name} ORDER BY {AS_STORED}"
 
     def _refuse_frames(self, select: str, span: Span) -> None:
         bare = Database(self._database.connection, {}, self._database.cancellation)

@@ -7,25 +7,37 @@ from typing import Any, TypeVar
 
 import duckdb
 
+from minerule_sql.binder.scope import Catalog
 from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.executor.database import Database
-from minerule_sql.quoting import literal
+from minerule_sql.executor.database import AS_STORED, Database
+from minerule_sql.quoting import identifier, literal
+from minerule_sql.session.ctes import Cte, shared_ctes
 from minerule_sql.session.files import basket_query
 from minerule_sql.syntax import tree
 
 Node = TypeVar("Node")
 # Runs a filled statement under these CTEs, and gives a SELECT of its rows.
 RunSubquery = Callable[[tree.Mine | tree.Apply, list[str]], str]
+# Keeps a SELECT's rows until the statement ends, and gives a SELECT of them; None under EXPLAIN.
+Store = Callable[[str], str | None]
 
 
 class Filler:
     def __init__(
-        self, database: Database, params: Mapping[str, object], run_subquery: RunSubquery
+        self,
+        database: Database,
+        params: Mapping[str, object],
+        run_subquery: RunSubquery,
+        store: Store,
+        statement: Span,
     ) -> None:
         self._database = database
         self._params = {name.lower(): value for name, value in params.items()}
         self._run_subquery = run_subquery
+        self._store = store
+        self._statement = statement
+        self._stored: dict[Span, str] = {}  # what to write in place of a CTE whose rows are kept
         # A CTE is seen again by each later subquery, but what it mines is mined once.
         self._selects: dict[Span, str] = {}
 
@@ -49,30 +61,58 @@ class Filler:
         return self._text(sql, bindings), bindings
 
     def _text(self, sql: tree.Sql, bindings: dict[str, object] | None) -> str:
+        for hole in sql.holes:  # first, since mining may store a CTE that stands before it
+            if isinstance(hole.content, tree.Subquery):
+                self._subquery(hole.content)
+        offset = sql.span.start
+        parts: list[tuple[int, int, tree.Hole | str]] = [(h.start, h.end, h) for h in sql.holes]
+        parts += [
+            (span.start - offset, span.end - offset, text)
+            for span, text in self._stored.items()
+            if offset <= span.start and span.end <= sql.span.end
+        ]
         pieces, done = [], 0
-        for hole in sql.holes:
-            content = hole.content
-            if isinstance(content, tree.Subquery):
-                text = self._subquery(content)
-            elif isinstance(content, tree.BasketCall):
-                text = f"({basket_query(self._database, content, self._constant)})"
-            elif bindings is None:
-                text = self._literal(content)
-            else:
-                bindings[content.name.lower()] = self._value(content)
-                text = f"${content.name.lower()}"
-            pieces += [sql.text[done : hole.start], text]
-            done = hole.end
+        for start, end, part in sorted(parts, key=lambda part: part[0]):
+            if start >= done:  # or else it lies inside the last
+                text = part if isinstance(part, str) else self._filling(part, bindings)
+                pieces += [sql.text[done:start], text]
+                done = end
         return "".join(pieces) + sql.text[done:]
 
-    def _value(self, parameter: tree.Parameter) -> object:
-        if parameter.name.lower() not in self._params:
-            hint = f'Pass it, as in params={{"{parameter.name}": ...}}.'
-            raise MineRuleError(f"${parameter.name} has no value.", parameter.span, hint)
-        return self._params[parameter.name.lower()]
+    def _filling(self, hole: tree.Hole, bindings: dict[str, object] | None) -> str:
+        content = hole.content
+        if isinstance(content, tree.Subquery):
+            return self._subquery(content)
+        if isinstance(content, tree.BasketCall):
+            return f"({basket_query(self._database, content, self._constant)})"
+        if bindings is None:
+            return self._literal(content)
+        name = content.name.lower()
+        if name in self._params:
+            bindings[name] = self._params[name]
+            return f"${name}"
+        self._variable(content)
+        return f"getvariable({literal(name)})"
+
+    def _variable(self, parameter: tree.Parameter) -> tuple[str | None, str]:
+        """As in DuckDB, SET VARIABLE gives a value that is not passed: its text, and its type."""
+        name = literal(parameter.name)
+        for text, kind in self._database.fetch(
+            f"SELECT getvariable({name})::VARCHAR, type FROM duckdb_variables() "
+            f"WHERE lower(name) = lower({name})"
+        ):
+            return text, kind
+        hint = (
+            f'Pass it, as in params={{"{parameter.name}": ...}}, or write '
+            f"SET VARIABLE {parameter.name} = ... first."
+        )
+        raise MineRuleError(f"${parameter.name} has no value.", parameter.span, hint)
 
     def _literal(self, parameter: tree.Parameter) -> str:
-        value = self._value(parameter)
+        if parameter.name.lower() not in self._params:
+            text, kind = self._variable(parameter)
+            return f"CAST({literal(text)} AS {kind})"
+        value = self._params[parameter.name.lower()]
         try:
             return literal(value)
         except duckdb.Error as error:
@@ -83,7 +123,8 @@ class Filler:
             raise MineRuleError(reason, parameter.span, hint) from None
 
     def _number(self, parameter: tree.Parameter) -> Decimal:
-        value = self._value(parameter)
+        name = parameter.name.lower()
+        value = self._params[name] if name in self._params else self._variable(parameter)[0]
         try:
             number = Decimal(str(value))  # 0.07 as it was typed, not as binary holds it
         except InvalidOperation:
@@ -97,9 +138,23 @@ class Filler:
 
     def _subquery(self, subquery: tree.Subquery) -> str:
         if subquery.span not in self._selects:
+            for shared in shared_ctes(subquery, self._statement):
+                self._evaluate_once(shared)
             ctes = [self._text(cte, None) for cte in subquery.ctes]
             self._selects[subquery.span] = self._run_subquery(self.filled(subquery.statement), ctes)
         return self._selects[subquery.span]
+
+    def _evaluate_once(self, cte: Cte) -> None:
+        if cte.span in self._stored:
+            return
+        name = identifier(cte.name)
+        catalog = Catalog(self._database.describe, [self._text(one, None) for one in cte.clauses])
+        if not catalog.attempt(f"FROM {name}"):  # whichever query reads it will say why
+            return
+        # Rules that are applied go by their order.
+        order = "" if self._database.settings.keeps_order else f" ORDER BY {AS_STORED}"
+        if rows := self._store(catalog.complete(f"FROM {name}") + order):
+            self._stored[cte.span] = f"{name} AS ({rows})"
 
     def _constant(self, sql: tree.Sql) -> Any:
         try:

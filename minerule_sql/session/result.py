@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from minerule_sql.errors import Span
+from minerule_sql.executor.database import Database
+from minerule_sql.executor.plain_arrow import batch_rows
 from minerule_sql.quoting import identifier
 from minerule_sql.steps import Answer
 
@@ -18,26 +20,22 @@ if TYPE_CHECKING:
 
 @dataclass
 class Result:
-    connection: duckdb.DuckDBPyConnection
+    database: Database
     answer: Answer
     span: Span
     is_mined: bool = False
     display: str = "table"
 
+    def __post_init__(self) -> None:
+        self._settings = self.database.settings if self.answer.table is not None else None
+
     @cached_property
     def relation(self) -> duckdb.DuckDBPyRelation | None:
         """None for a statement without rows. For an ordinary SELECT it is lazy, as in DuckDB."""
-        table, types = self.answer.table, self.answer.types
-        if table is None:
+        if self.answer.table is None:
             return self.answer.relation
-        relation = self.connection.from_arrow(table)
-        found = dict(zip(relation.columns, map(str, relation.types), strict=True))
-        casts = [
-            f"CAST({identifier(name)} AS {kind}) AS {identifier(name)}"
-            for name, kind in types.items()
-            if found[name] != kind
-        ]
-        return relation.project(f"* REPLACE ({', '.join(casts)})") if casts else relation
+        relation = typed_relation(self.database.connection, self.answer.table, self.answer.types)
+        return self._settings.in_order(relation) if self._settings else relation
 
     @cached_property
     def table(self) -> pa.Table | None:
@@ -47,7 +45,21 @@ class Result:
     def to_arrow(self) -> pa.Table:
         import pyarrow as pa
 
-        if self.answer.table is not None:
+        if self._settings and self._settings.usual_arrow:
             return self.answer.table
-        relation = self.answer.relation
-        return pa.table({}) if relation is None else relation.to_arrow_table()
+        relation = self.relation
+        return pa.table({}) if relation is None else relation.to_arrow_table(batch_rows(relation))
+
+
+def typed_relation(
+    connection: duckdb.DuckDBPyConnection, table: pa.Table, types: dict[str, str]
+) -> duckdb.DuckDBPyRelation:
+    """The table, with these columns cast back to the types that they had before Arrow."""
+    relation = connection.from_arrow(table)
+    found = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    casts = [
+        f"CAST({identifier(name)} AS {kind}) AS {identifier(name)}"
+        for name, kind in types.items()
+        if found[name] != kind
+    ]
+    return relation.project(f"* REPLACE ({', '.join(casts)})") if casts else relation

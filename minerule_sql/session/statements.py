@@ -10,6 +10,7 @@ from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.executor import Executor, Timing, drive
+from minerule_sql.executor.macros import refuse_captures
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
 from minerule_sql.progress import Progress
@@ -35,12 +36,13 @@ class StatementRunner:
         options: Options,
         definitions: dict[str, tree.DefineHierarchy],
         params: Mapping[str, object],
+        span: Span,
     ) -> None:
         self._database = database
         self._workspace = workspace
         self._options = options
         self._definitions = definitions
-        self._filler = Filler(database, params, self._subquery)
+        self._filler = Filler(database, params, self._subquery, self._store, span)
         self._lends_tables = False
         self._suffix = new_suffix()
         self._subqueries = 0
@@ -65,6 +67,7 @@ class StatementRunner:
         self._lends_tables = True
 
     def run(self, statement: tree.Statement) -> Result:
+        check_macros(statement, self._database)
         if isinstance(statement, tree.Ordinary):
             return self._ordinary(statement)
         if isinstance(statement, tree.Explain):
@@ -74,7 +77,7 @@ class StatementRunner:
         return self._top_level(statement)
 
     def _result(self, answer: Answer, span: Span) -> Result:
-        return Result(self._database.connection, answer, span)
+        return Result(self._database, answer, span)
 
     def _ordinary(self, statement: tree.Ordinary) -> Result:
         mines = any(isinstance(hole.content, tree.Subquery) for hole in statement.sql.holes)
@@ -87,8 +90,9 @@ class StatementRunner:
         text, bindings = self._filler.with_bindings(statement.sql)
         with self._database.cancellation.interruptible():
             relation = self._database.relation(text, bindings)
+            self._database.forget_settings()
             if relation is not None and (mines or self._lends_tables):
-                relation = relation.materialize()  # what it reads is about to go
+                relation = self._database.stored(relation)  # what it reads is about to go
         return self._result(Answer(0, relation), statement.span)
 
     def _define(self, statement: tree.DefineHierarchy) -> Result:
@@ -121,7 +125,7 @@ class StatementRunner:
         result = self._mine(self._prepare(self._filler.filled(statement), []))
         if create:  # one statement, so the table appears whole or not at all
             with self._database.cancellation.interruptible():
-                self._database.fetch(f"{create} {self._keep(result)}")
+                self._database.run_own(f"{create} {self._keep(result)}")
         display = statement.display if isinstance(statement, tree.Mine) else "table"
         return replace(result, is_mined=True, display=display)
 
@@ -136,6 +140,15 @@ class StatementRunner:
             self._listed.append(Remark("counting", text))
         self._listed += listing.dry_run(job.steps(run))
         return f"SELECT * FROM {stand_in(job.schema)}"
+
+    def _store(self, select: str) -> str | None:
+        if self._listed is not None:
+            return None
+        self._subqueries += 1
+        name = f"cte{self._subqueries}{self._suffix}"
+        self._workspace.claim(name)
+        self._database.run_own(f"CREATE TEMP TABLE {name} AS {select}")
+        return f"SELECT * FROM {name}"
 
     def _prepare(self, statement: Mining, ctes: Sequence[str]) -> Job:
         return prepare(
@@ -152,6 +165,14 @@ class StatementRunner:
         name = f"mined{self._subqueries}{self._suffix}"
         self._workspace.register(name, result.relation)
         return f"SELECT * FROM {name}"
+
+
+def check_macros(statement: tree.Statement, database: Database) -> None:
+    """SQL that is wholly the user's may mean by a name what it likes."""
+    if not isinstance(statement, tree.Ordinary) or any(
+        not isinstance(hole.content, tree.Parameter) for hole in statement.sql.holes
+    ):
+        refuse_captures(database.connection, statement.span)
 
 
 def execute(

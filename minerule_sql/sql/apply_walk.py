@@ -13,12 +13,11 @@ from minerule_sql.sql.text import ascending, lines, listed, union
 
 def keys(encoding: Encoding) -> str:
     """Each group with its key, and its place in the result."""
-    own = group_keys(encoding)
-    number = "" if own else "row_number() OVER (ORDER BY gid ASC) AS row_number"
-    place = f"row_number() OVER (ORDER BY {ascending('part', own or 'gid')}) AS place"
+    own = group_keys(encoding) or ["row_number"]
+    place = f"row_number() OVER (ORDER BY {ascending('part', own)}) AS place"
     columns = listed("gid, part", partition_keys(encoding), own)
     return lines(
-        f"SELECT {listed('*', number, place)}",
+        f"SELECT {listed('*', place)}",
         f"FROM (SELECT DISTINCT {columns} FROM {members(encoding)})",
     )
 

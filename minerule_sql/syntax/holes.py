@@ -95,7 +95,7 @@ class _Search:
             elif position in query_starts and opens_mining(passage, position):
                 after = stops[-1]
                 self._found.append(self._subquery(passage.cut(position, after)))
-            elif word == "WITH" and (ends := _cte_ends(passage, position)):
+            elif word == "WITH" and (ends := cte_ends(passage, position)):
                 self._withs.append(_With(position, ends, stops[-1]))
                 query_starts.add(ends[-1])
             elif word == "READ_BASKETS" and self._is_call(position):
@@ -185,7 +185,7 @@ def _option_name(argument: Passage) -> tree.Name | None:
     return argument.name(argument.start) if named else None
 
 
-def _cte_ends(passage: Passage, start: int) -> list[int]:
+def cte_ends(passage: Passage, start: int) -> list[int]:
     """The position after each `name [(columns)] AS [[NOT] MATERIALIZED] (query)` of a WITH."""
     ends: list[int] = []
     position = start + 1

@@ -11,8 +11,8 @@ _TOKEN = re.compile(
       (?P<skip>\s+|\ufeff|--[^\n\r]*)
     | (?P<comment>/\*)
     | (?P<string>[eE]'(?:[^'\\]++|\\.|'')*+'|'(?:[^']++|'')*+')
-    | (?P<quoted>"(?:[^"]++|"")*+")
-    | (?P<unclosed>[eE]?'|")
+    | (?P<quoted>"(?:[^"]++|"")*+"|`(?:[^`]++|``)*+`)
+    | (?P<unclosed>[eE]?'|["`])
     | (?P<dollars>\$(?:[^\W\d]\w*+)?\$)
     | (?P<parameter>\$\w+)
     | (?P<number>(?:\d[\d_]*+(?:\.(?!\.)[\d_]*+)?|\.\d[\d_]*+)(?:[eE][+-]?\d+)?)
@@ -39,7 +39,7 @@ class Token(NamedTuple):
     def name(self) -> str:
         """The identifier that the token spells; empty if it is none."""
         if self.kind == "quoted":
-            return self.text[1:-1].replace('""', '"')
+            return self.text[1:-1].replace(self.text[0] * 2, self.text[0])
         return self.text if self.kind == "word" else ""
 
 
@@ -57,7 +57,7 @@ def tokenize(text: str) -> Iterator[Token]:
             yield Token("string", text[start:position], start, position)
         elif kind == "unclosed":
             quote = match[0][-1]
-            raise _unclosed("name" if quote == '"' else "string", text, start, quote)
+            raise _unclosed("string" if quote == "'" else "name", text, start, quote)
         elif kind != "skip":
             yield Token(kind, match[0], start, position)
 
