@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import os
+import re
 from random import Random
 
 import duckdb
@@ -98,6 +99,13 @@ def test_a_late_wide_line_is_read_whole(con, saved):
         ("a", {"sep": ""}, ["sep must"]),
         ("a", {"skip": "1"}, ["skip must"]),
         ("a", {"quote": "'"}, ["quote must"]),
+        ("a", {"key": 1}, ["key must"]),
+        ("a", {"nullstr": 0}, ["nullstr must"]),
+        ("a", {"encoding": "rot13"}, ["encoding must"]),
+        (b"a\x81", {"encoding": "cp1252"}, ["not cp1252"]),
+        ("% shop\n@relation shop\n@attribute tea {t}\n@data\nt\n", {}, ["ARFF"]),
+        ("1 2:9:4 5\n", {}, ["SPMF's utility"]),
+        ("<0> 1 -1 <1> 2 -1 -2\n", {}, ["SPMF", "times"]),
         (None, {}, ["No files found"]),
     ],
     ids=lambda value: str(value)[:20],
@@ -128,13 +136,128 @@ def test_a_pipe_is_not_used_up_by_a_first_look(con):
     os.close(outlet)
 
 
+SHOP = "tea,jam,bun\ntea,jam\ntea,bun\njam,tea\noat\n"
+THREE_RULES = [("bun", "tea"), ("jam", "tea"), ("tea", "jam")]
+
+
+def shop_rules(con, source):
+    text = f"""MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD FROM {source} GROUP BY basket
+        EXTRACTING RULES WITH SUPPORT: 0.4, CONFIDENCE: 0.6"""
+    return sorted((*r["body"], *r["head"]) for r in minerule_sql.mine(text, con).to_pylist())
+
+
+def hint_for(con, path):
+    with pytest.raises(MineRuleError) as refusal:
+        read(con, path)
+    return refusal.value.hint
+
+
 @pytest.mark.parametrize(
-    ("start", "noted"),
-    [("Item 1,Item 2", 1), ("0,1,2", 1), ("Sales\n", 1), ("# May", 1), ("tea", 0), ("item,b", 0)],
+    ("content", "options"),
+    [
+        ("Item 1,Item 2,Item 3\n" + SHOP, "skip := 1"),
+        ("V1,V2,V3\n" + SHOP, "skip := 1"),
+        ("0,1,2\n" + SHOP, "skip := 1"),
+        ("Products\n" + SHOP, "skip := 1"),
+        ("Corner shop\n\n" + SHOP, "skip := 1"),
+        ("# May\nitems\n" + SHOP, "skip := 2"),
+        (
+            "Transaction,Item 1,Item 2,Item 3\n3,tea,jam,bun\n2,tea,jam,\n2,tea,bun,\n2,jam,tea,\n"
+            "1,oat,,\n",
+            "skip := 1, key := true",
+        ),
+        ("".join(f"T{n},{line}\n" for n, line in enumerate(SHOP.split())), "key := true"),
+        ("tea,jam,bun\ntea,jam,NA\ntea,bun,NA\njam,tea,NA\noat,NA,NA\n", "nullstr := 'NA'"),
+        ((SHOP + "\n").replace("oat", "Bo\u2019s").encode("cp1252"), "encoding := 'cp1252'"),
+    ],
+    ids=lambda value: ascii(value)[:24],
 )
-def test_a_heading_is_pointed_out(con, saved, caplog, start, noted):
-    read(con, saved(f"{start}\na,b\nc,d\n"))
-    assert caplog.text.count("skip :=") == noted
+def test_a_doubt_is_settled_by_the_option_in_its_hint(con, saved, content, options):
+    path = saved(content)
+    assert options in hint_for(con, path)
+    assert shop_rules(con, f"read_baskets('{path}', {options})") == THREE_RULES
+
+
+@pytest.mark.parametrize(
+    ("content", "offer", "option", "kept"),
+    [
+        ("Products\n" + SHOP, "skip := 0", {"skip": 0}, (1, "Products")),
+        ("1,a\n2,b\n3,a\n", "key := false", {"key": False}, (2, "2")),
+        ("EU,NA\nEU,SA\n", "nullstr := ''", {"nullstr": ""}, (1, "NA")),
+        ('"nuts, salted"\ntea\n', "sep := ','", {"sep": ","}, (1, "nuts, salted")),
+    ],
+)
+def test_the_other_meaning_can_be_stated(con, saved, content, offer, option, kept):
+    assert offer in hint_for(con, saved(content))
+    assert kept in read(con, saved(content), **option)
+
+
+@pytest.mark.parametrize(
+    "first", ["caviar", "item,b", "item_7,item_52", "7up,tea", "NA,tea", "data cable,tea,jam"]
+)
+def test_an_unusual_first_basket_raises_no_doubt(con, saved, first):
+    assert (1, first.split(",")[0]) in read(con, saved(f"{first}\n{SHOP}"))
+
+
+@pytest.mark.parametrize("form", ['"{}"', "[{}]", "{{{}}}"])
+def test_a_basket_in_one_cell_is_split_as_the_hint_shows(con, saved, form):
+    path = saved("\n".join(map(form.format, SHOP.split())))
+    source = re.search(r"FROM (\(.*\))\.", hint_for(con, path))[1]
+    assert shop_rules(con, source.replace("...", f"'{path}'")) == THREE_RULES
+
+
+def test_the_key_is_a_column(con, saved):
+    rows = read(con, saved("k1,a,-\nk2,b,?\n"), key=True, nullstr=["-", "?"])
+    assert rows == [(1, "a", "k1"), (2, "b", "k2")]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (
+            "@CONVERTED_FROM_TEXT\n@ITEM=1=green tea\n1 2\n@ITEM=2=a=b\n1 3\n",
+            [(3, "a=b"), (3, "green tea"), (5, "3"), (5, "green tea")],
+        ),
+        (
+            "# two\n1 3 -1 2 -1 -2\n2 -1 -2\n",
+            [(2, "1", 1), (2, "2", 2), (2, "3", 1), (3, "2", 1)],
+        ),
+        ("@ITEM=1=tea\n@ITEM=-1=|\n1 -1 1 -1 -2\n", [(3, "tea", 1), (3, "tea", 2)]),
+    ],
+)
+def test_spmf_files(con, saved, content, rows):
+    assert read(con, saved(content, "b.txt")) == rows
+
+
+def test_spmf_sequences_of_sign_language(con, data):
+    lines = gzip.decompress((data / "sign.txt.gz").read_bytes()).splitlines()
+    steps = [line.split().count(b"-1") for line in lines]
+    found = con.sql(baskets_query(con, str(data / "sign.txt.gz"), SPAN))
+    counts = "count(DISTINCT basket), count(DISTINCT (basket, step)), max(step)"
+    assert found.aggregate(counts).fetchall() == [(730, sum(steps), max(steps))]
+
+
+def test_the_items_of_a_utility_file_are_read_as_the_hint_shows(con, saved):
+    path = saved("1 2:9:4 5\n2:5:5\n")
+    source = re.search(r"FROM \(.*\)", hint_for(con, path))[0].replace("...", f"'{path}'")
+    rows = minerule_sql.mine(f"{source} ORDER BY ALL", con).to_pylist()
+    assert [tuple(row.values()) for row in rows] == [(1, "1"), (1, "2"), (2, "2")]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "shift_jis", "utf-16-be", "utf-32"])
+def test_any_encoding_of_python(con, saved, tmp_path, encoding):
+    saved("Bo\u2019s;it's\r\n\r\n".encode(encoding), "1.csv")
+    saved(gzip.compress("a;b".encode(encoding)), "2.csv.gz")
+    rows = [(1, "Bo\u2019s"), (1, "it's"), (3, "a"), (3, "b")]
+    assert read(con, tmp_path / "*", encoding=encoding) == rows
+
+
+def test_a_view_of_decoded_text_does_not_go_stale(con, saved):
+    query = baskets_query(con, str(saved("a,b\n")), SPAN, encoding="cp1252")
+    con.execute(f"CREATE VIEW baskets AS {query}")
+    saved("c,d\n")
+    with pytest.raises(duckdb.Error, match="has changed"):
+        con.sql("FROM baskets").fetchall()
 
 
 def test_the_connections_settings_hold(con, saved, tmp_path):
@@ -142,8 +265,9 @@ def test_the_connections_settings_hold(con, saved, tmp_path):
     con.execute(f"SET file_search_path = '{tmp_path}'")
     assert read(con, path.name) == MILK_AND_TEA
     con.execute("SET enable_external_access = false")
-    with pytest.raises(MineRuleError, match="disabled"):
-        read(con, path)
+    for encoding in ("utf-8", "cp1252"):
+        with pytest.raises(MineRuleError, match="disabled"):
+            read(con, path, encoding=encoding)
 
 
 def test_the_query_stands_alone(con, saved):

@@ -4,8 +4,12 @@ DuckDB's reader wants the same number of cells on every line, and when told to b
 the extra ones. So it only delivers whole lines, and the cutting is done here.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+import duckdb
+
+from minerule_sql.baskets.access import listed
 from minerule_sql.quoting import literal
 
 QUOTED = '"(?:[^"]|"")*"'
@@ -19,27 +23,53 @@ _UNQUOTED = f"""CASE
 @dataclass(frozen=True)
 class Lines:
     paths: tuple[str, ...]
-    encoding: str
-    skip: int
+    encoding: str = "utf-8"
+    skip: int = 0
     mixed_endings: bool = False
+    # By file, the text of an encoding that DuckDB does not read. It is written into the SQL.
+    texts: Mapping[str, str] | None = None
 
     def scan(self) -> str:
-        """A table function with the column `line`, which is NULL where a line is empty."""
+        """What follows FROM, for `filename` and `line`, which is NULL where a line is empty."""
+        if self.texts is not None:
+            return self._decoded(self.texts)
         # With a line feed as the delimiter, no character inside a line is special.
         return (
-            f"read_csv([{', '.join(map(literal, self.paths))}], columns = {{'line': 'VARCHAR'}},"
+            f"read_csv({listed(self.paths)}, columns = {{'line': 'VARCHAR'}},"
             " auto_detect = false, header = false, hive_partitioning = false, delim = chr(10),"
             f" quote = '', escape = '', encoding = {literal(self.encoding)}, skip = {self.skip}"
             + (r", new_line = '\n', strict_mode = false)" if self.mixed_endings else ")")
         )
 
+    def _decoded(self, texts: Mapping[str, str]) -> str:
+        selects, before = [], 0
+        for name in self.paths:
+            text = texts[name].removesuffix("\n")
+            selects.append(
+                f"SELECT {literal(name)} AS filename, {before} + n AS basket, nullif(text, '') line"
+                f" FROM unnest(string_split({literal(text)}, chr(10))) WITH ORDINALITY t(text, n)"
+                f" WHERE n > {self.skip}"
+            )
+            before += text.count("\n") + 1
+        return f"({' UNION ALL '.join(selects)})"
+
     def numbered(self) -> str:
-        """A SELECT of `basket` and `line`."""
-        if self.mixed_endings:
+        """A SELECT of `basket`, `line` and `filename`."""
+        if self.texts is not None:
+            basket, rest = "basket", ""
+        elif self.mixed_endings:
             # Each CRLF now yields an empty line that is not in the file, so none is counted.
-            return f"SELECT row_number() OVER () AS basket, line FROM {self.scan()} WHERE line > ''"
-        skipped = f" + {self.skip} * (file_index::BIGINT + 1)" if self.skip else ""
-        return f"SELECT ordinality{skipped} AS basket, line FROM {self.scan()} WITH ORDINALITY"
+            basket, rest = "row_number() OVER ()", " WHERE line > ''"
+        else:
+            skipped = f" + {self.skip} * (file_index::BIGINT + 1)" if self.skip else ""
+            basket, rest = f"ordinality{skipped}", " WITH ORDINALITY"
+        return f"SELECT {basket} AS basket, line, filename FROM {self.scan()}{rest}"
+
+    def opening(self, con: duckdb.DuckDBPyConnection, name: str, count: int) -> list[str]:
+        """The first lines of one of the files."""
+        numbered = replace(self, paths=(name,)).numbered()
+        rows = con.sql(f"SELECT line FROM ({numbered} LIMIT {count}) ORDER BY basket").fetchall()
+        return [line or "" for (line,) in rows]
 
 
 def cells(sep: str, quoted: bool) -> str:

@@ -1,25 +1,44 @@
 """The SELECT that stands for a call of `read_baskets`."""
 
-import gzip
-import logging
-import os
+import codecs
 import re
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
 import duckdb
 
+from minerule_sql.baskets import doubts, spmf
+from minerule_sql.baskets.access import (
+    Watch,
+    aside,
+    can_be_read_only_once,
+    decoded,
+    listed,
+    whole_files,
+)
 from minerule_sql.baskets.lines import Lines, cells, has_unclosed_quote
 from minerule_sql.baskets.survey import choose_separator, survey
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import literal
 
-Watch = Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]]
-_log = logging.getLogger("minerule_sql")
+_READ_BY_DUCKDB = {
+    "utf-8": "utf-8",
+    "utf-8-sig": "utf-8",
+    "utf-16": "utf-16",
+    "iso8859-1": "latin-1",
+}
+_OPENING = 500  # the lines of each file that say what kind it is
 
-_HEADING = re.compile(r"(item|product|article|col|column|field)[ _]?(\(s\)|s|\d+)?", re.IGNORECASE)
+
+@dataclass(frozen=True)
+class _Options:
+    """None where the call is silent, and a file may therefore raise a doubt."""
+
+    sep: str | None
+    skip: int | None
+    quoted: bool
+    key: bool | None
+    nulls: list[str] | None
 
 
 def baskets_query(
@@ -27,139 +46,154 @@ def baskets_query(
     path: str | list[str],
     span: Span,
     sep: str | None = None,
-    skip: int = 0,
+    skip: int | None = None,
     quote: str = '"',
     encoding: str = "utf-8",
+    key: bool | None = None,
+    nullstr: str | list[str] | None = None,
     *,
     watched: Watch = nullcontext,
 ) -> str:
     """Plain SQL for the columns `basket` and `item`. `watched` can stop the look at the files."""
     paths = path if isinstance(path, list) else [path]
-    _check_options(paths, sep, skip, quote, encoding, span)
-    lines = Lines(tuple(paths), encoding, skip)
+    nulls = nullstr if nullstr is None or isinstance(nullstr, list) else [nullstr]
     sep = "\t" if sep == r"\t" else sep  # as in DuckDB's read_csv
-    if any(map(_can_be_read_only_once, paths)):
-        if sep is None:
+    options = _Options(sep, skip, bool(quote), key, nulls)
+    _check_options(paths, options, quote, encoding, span)
+    native = _READ_BY_DUCKDB.get(codecs.lookup(encoding).name)
+    lines = Lines(tuple(paths), native or "utf-8", skip or 0)
+    if any(map(can_be_read_only_once, paths)):
+        if sep is None or not native:
             raise MineRuleError(
-                "A pipe can be read only once, so its separator cannot be worked out first.",
+                "A pipe can be read only once, so it cannot be looked at or decoded first.",
                 span,
-                "Name it, as in sep := ','.",
+                "Send UTF-8, and name the separator, as in sep := ','.",
             )
-    else:
-        with _aside(con, span) as cursor:
-            _refuse_damaged_gzip(cursor, paths, span, watched)
+        return _select(lines, sep, options)
+    try:
+        with aside(con) as cursor:
+            names = whole_files(cursor, paths, span, watched)
             with watched(cursor):
-                lines, sep = _inspect(cursor, lines, sep, bool(quote), span)
-    return f"""SELECT basket, item
+                if native or not names:
+                    return _inspected(cursor, lines, names, options, span)
+                texts = {name: decoded(cursor, name, encoding, span) for name in names}
+                lines = replace(lines, paths=tuple(names), texts=texts)
+                select = _inspected(cursor, lines, names, options, span)
+                return f"{select} AND {_unchanged(cursor, paths)}"
+    except duckdb.Error as error:
+        raise _explained(str(error), span) from None
+
+
+def _select(lines: Lines, sep: str, options: _Options) -> str:
+    cut, rows, key = cells(sep, options.quoted), f"({lines.numbered()})", ""
+    if options.key:
+        if sep == " ":  # a line may be indented
+            cut = f"[cell FOR cell IN {cut} IF cell <> '']"
+        rows = f"(SELECT basket, {cut} AS cells, nullif(cells[1], '') AS key FROM {rows})"
+        cut, key = "cells[2:]", ", key"
+    nulls = "".join(f" AND item <> {literal(null)}" for null in options.nulls or ())
+    return f"""SELECT basket, item{key}
 FROM (
-    SELECT basket, unnest({cells(sep, bool(quote))}) AS item
-    FROM ({lines.numbered()})
+    SELECT basket, unnest({cut}) AS item{key}
+    FROM {rows}
 )
-WHERE item <> ''"""
+WHERE item <> ''{nulls}"""
+
+
+def _unchanged(cursor: duckdb.DuckDBPyConnection, paths: list[str]) -> str:
+    """A condition that stops a view or an exported script whose decoded text is out of date."""
+    digest = f"SELECT sum(md5_number_lower(content)) FROM read_blob({listed(paths)})"
+    [(now,)] = cursor.sql(digest).fetchall()
+    changed = "read_baskets: the file has changed since it was decoded. Run read_baskets again."
+    return f"CASE WHEN ({digest}) = {now} THEN true ELSE error('{changed}') END"
 
 
 def _check_options(
-    paths: list[str], sep: object, skip: object, quote: object, encoding: object, span: Span
+    paths: list[str], options: _Options, quote: object, encoding: object, span: Span
 ) -> None:
+    sep, skip = options.sep, options.skip
     if not paths or not all(isinstance(path, str) and path and "\0" not in path for path in paths):
         reason, example = "The path must be a file name, a glob or a list of them", "'2026/*.csv'"
     elif sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
         reason = "sep must be one or more characters, with no quote or line break among them"
         example = "'baskets.csv', sep := ';'"
-    elif type(skip) is not int or not 0 <= skip < 2**31:
+    elif skip is not None and (type(skip) is not int or not 0 <= skip < 2**31):
         reason, example = "skip must be a number of lines", "'baskets.csv', skip := 1"
     elif quote not in ('"', ""):
         reason, example = """quote must be '"', or '' for none""", "'baskets.csv', quote := ''"
-    elif not isinstance(encoding, str):
-        reason, example = "encoding must be a name", "'baskets.csv', encoding := 'latin-1'"
+    elif not _is_encoding(encoding):
+        reason, example = "encoding must be one that Python knows", "'b.csv', encoding := 'cp1252'"
+    elif not isinstance(options.key, bool | None):
+        reason, example = "key must be true or false", "'baskets.csv', key := true"
+    elif not all(isinstance(null, str) for null in options.nulls or ()):
+        reason, example = "nullstr must be text or a list of texts", "'b.csv', nullstr := 'NA'"
     else:
         return
     raise MineRuleError(f"{reason}.", span, f"For example: read_baskets({example})")
 
 
-def _can_be_read_only_once(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-
-
-@contextmanager
-def _aside(con: duckdb.DuckDBPyConnection, span: Span) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A cursor: it has its own transaction, so a bad file does not abort the user's."""
+def _is_encoding(name: object) -> bool:
     try:
-        [(folders,)] = con.sql("SELECT current_setting('file_search_path')").fetchall()
-        with con.cursor() as cursor:
-            if folders:
-                cursor.execute(f"SET file_search_path = {literal(folders)}")
-            yield cursor
-    except duckdb.Error as error:
-        raise _explained(str(error), span) from None
+        return isinstance(name, str) and bool("a".encode(name))
+    except (LookupError, ValueError):
+        return False
 
 
-def _refuse_damaged_gzip(
-    cursor: duckdb.DuckDBPyConnection, paths: list[str], span: Span, watched: Watch
-) -> None:
-    """On some damaged files DuckDB's reader never returns. Its glob says which may be opened."""
-    for (name,) in cursor.sql(f"FROM glob([{', '.join(map(literal, paths))}])").fetchall():
-        if not name.lower().endswith(".gz") or not os.path.isfile(name):
-            continue
-        try:
-            with gzip.open(name) as file:
-                while True:
-                    with watched(cursor):
-                        if not file.read(2**22):
-                            break
-        except (OSError, EOFError, zlib.error) as error:
-            reason = f"'{name}' is not a whole gzip file: {error}."
-            raise MineRuleError(reason, span, "Download or compress it again.") from None
-
-
-def _inspect(
-    cursor: duckdb.DuckDBPyConnection, lines: Lines, sep: str | None, quoted: bool, span: Span
-) -> tuple[Lines, str]:
+def _inspected(
+    cursor: duckdb.DuckDBPyConnection, lines: Lines, names: list[str], options: _Options, span: Span
+) -> str:
+    """The SELECT for files that have been read through, and that leave no doubt."""
     try:
-        files = survey(cursor, lines, quoted)
+        files = survey(cursor, lines, options.quoted)
     except duckdb.InvalidInputException as error:
         if "state machine reached an invalid state" not in str(error):
             raise
         # With quoting off, this is how DuckDB says that a file has both LF and CRLF.
         lines = replace(lines, mixed_endings=True)
-        files = survey(cursor, lines, quoted)
-    opening = [line or "" for (line,) in cursor.sql(f"FROM {lines.scan()} LIMIT 4").fetchall()]
-    if opening and len(files) == 1 and re.fullmatch(r'sep=[^"]', opening[0]):  # Excel's own hint
-        sep = sep or opening[0][-1]
-        lines, opening = replace(lines, skip=lines.skip + 1), opening[1:]
+        files = survey(cursor, lines, options.quoted)
+    openings = {name: top for name in names if any(top := lines.opening(cursor, name, _OPENING))}
+    formats = {spmf.recognize(name, top, options.sep, span) for name, top in openings.items()}
+    if any(formats):
+        if len(formats) > 1 or options.key or options.nulls:
+            reason = "A file in SPMF's format goes with no other kind, and without key and nullstr."
+            raise MineRuleError(reason, span, "Read it with a read_baskets of its own.")
+        return next(filter(None, formats)).rows(lines.numbered(), cells(" ", quoted=False))
+    sep, firsts = options.sep, {top[0] for top in openings.values()}
+    if len(firsts) == 1 and re.fullmatch(r'sep=[^"]', first := firsts.pop()):  # Excel's own hint
+        sep, lines = sep or first[-1], replace(lines, skip=lines.skip + 1)
+        openings = {name: top[1:] for name, top in openings.items()}
     sep = sep or choose_separator(files, span)
-    if quoted and any(file.has_quotes for file in files):
+    if options.quoted and any(file.has_quotes for file in files):
         _refuse_unclosed_quote(cursor, lines, sep, span)
-    _note_heading(opening, lines, sep)
-    return lines, sep
+    for name, top in openings.items():
+        rows = _cut(cursor, top, sep, options.quoted)
+        if options.skip is None:
+            doubts.refuse_heading(name, rows, lines.skip, options.key, span)
+        if options.key is None:
+            doubts.refuse_keys(name, rows, span)
+        if options.nulls is None:
+            doubts.refuse_padding(name, rows, span)
+        if options.sep is None:
+            doubts.refuse_lists(name, rows, bool(options.key), sep, span)
+    return _select(lines, sep, options)
+
+
+def _cut(cursor: duckdb.DuckDBPyConnection, top: list[str], sep: str, quoted: bool) -> doubts.Rows:
+    text = literal("\n".join(top))
+    select = f"SELECT [{cells(sep, quoted)} FOR line IN string_split({text}, chr(10))]"
+    [(rows,)] = cursor.sql(select).fetchall()
+    return [[cell for cell in row if cell or sep != " "] for row in rows]
 
 
 def _refuse_unclosed_quote(
     cursor: duckdb.DuckDBPyConnection, lines: Lines, sep: str, span: Span
 ) -> None:
     first = f"FROM ({lines.numbered()}) WHERE {has_unclosed_quote(sep)} ORDER BY basket LIMIT 1"
-    for number, line in cursor.sql(first).fetchall():
+    for number, line, _ in cursor.sql(first).fetchall():
         raise MineRuleError(
             f"A quote is never closed on line {number} of the baskets: {line[:80]!r}.",
             span,
             "A cell cannot span lines. If quotes are part of the items, add quote := ''.",
-        )
-
-
-def _note_heading(opening: list[str], lines: Lines, sep: str) -> None:
-    """A header or a title could be a basket too, so it is pointed out and not dropped."""
-    rows = [[cell.strip(' "') for cell in line.split(sep) if cell.strip()] for line in opening]
-    if len(rows) < 2 or not rows[0]:
-        return
-    first = rows[0]
-    named = len(first) > 1 and all(map(_HEADING.fullmatch, first))
-    numbered = sep != " " and len(first) > 2 and first == [str(i) for i in range(len(first))]
-    set_apart = len(first) == 1 and [] in rows[1:3] and any(rows[2:]) and not lines.mixed_endings
-    if named or numbered or set_apart or re.match(r"# |sep=", first[0]):
-        _log.warning(
-            "The first line of the baskets looks like a heading, but is read as a basket: %r."
-            " skip := n leaves out the first n lines of each file.",
-            opening[0][:60],
         )
 
 
@@ -173,7 +207,8 @@ def _explained(message: str, span: Span) -> MineRuleError:
         return MineRuleError(
             f"{place} is not UTF-8 text.",
             span,
-            "Save it as UTF-8, or add encoding := 'latin-1' or encoding := 'utf-16'.",
+            "Name its encoding. Excel on Windows writes encoding := 'cp1252' in Western Europe and"
+            " the Americas, and encoding := 'utf-16' for Unicode text.",
         )
     if "aximum line size" in message:
         return MineRuleError(
@@ -184,5 +219,5 @@ def _explained(message: str, span: Span) -> MineRuleError:
     if "No files found" in reason:
         hint = "A relative path starts from the current folder."
     elif "encod" in reason:
-        hint = "DuckDB reads encoding := 'utf-8', 'utf-16' and 'latin-1' without an extension."
+        hint = "Name the encoding that it was saved in, such as encoding := 'cp1252'."
     return MineRuleError(f"read_baskets cannot read this: {reason}", span, hint)

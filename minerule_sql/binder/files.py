@@ -8,11 +8,11 @@ from minerule_sql.quoting import literal
 from minerule_sql.syntax.expressions import Expression
 
 _TEXT_FILE = re.compile(r"\.(csv|tsv|dat|txt)\b|read_csv", re.IGNORECASE)
-_READ_BASKETS = (
+READ_BASKETS = (
     "For a file with one basket on each line, write "
     "item AS BODY, item AS HEAD FROM read_baskets('file') GROUP BY basket."
 )
-_CSV_FILE = re.compile(r"\.(csv|tsv)\b|read_csv", re.IGNORECASE)
+_CSV_CALL = re.compile(r"\bread_csv", re.IGNORECASE)
 _STATED_TYPES = re.compile(r"\b(\w*types|columns|auto_type_candidates)\s*:?=", re.IGNORECASE)
 
 
@@ -20,15 +20,22 @@ def refuse_basket_file(tables: Expression, schema: list[tuple[str, str]]) -> Non
     [(name, _), *others] = schema
     if not others and _TEXT_FILE.search(tables.text) and re.search(r"[,;\t]|\d \d", name):
         reason = f"DuckDB reads this file as one column, named {name[:60]!r}."
-        raise MineRuleError(reason, tables.span, _READ_BASKETS)
+        hint = (
+            "If it is a table, some line does not fit: FROM 'file.csv', without read_csv, says"
+            f" which. {READ_BASKETS}"
+        )
+        is_call = _CSV_CALL.search(tables.span.text)
+        raise MineRuleError(reason, tables.span, hint if is_call else READ_BASKETS)
 
 
 def missing_column_hint(tables: Expression, schema: list[tuple[str, str]]) -> str | None:
-    return _READ_BASKETS if _TEXT_FILE.search(tables.text) else None
+    """Where the first line has no word for a basket or an item, it may be a basket itself."""
+    is_table = any(re.search("basket|item", name, re.IGNORECASE) for name, _ in schema)
+    return READ_BASKETS if _TEXT_FILE.search(tables.text) and not is_table else None
 
 
 def guessed_booleans(tables: Expression, names: list[str]) -> Iterator[str]:
-    if not _CSV_FILE.search(tables.text) or _STATED_TYPES.search(tables.text):
+    if not _CSV_CALL.search(tables.text) or _STATED_TYPES.search(tables.text):
         return
     if names:
         yield (

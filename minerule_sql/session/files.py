@@ -1,13 +1,39 @@
 """Turns the files that a statement names into SQL that reads them whole."""
 
-import inspect
-from collections.abc import Callable
-from typing import Any
+# ruff: noqa: SIM905
 
+import inspect
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
+from typing import Any, TypeVar
+
+from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.quantities import nearest
-from minerule_sql.errors import MineRuleError
+from minerule_sql.binder.scope import Catalog
+from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
+from minerule_sql.quoting import identifier, literal
+from minerule_sql.session.column_uses import Uses, find_uses
 from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import Edit, Expression
+
+Node = TypeVar("Node")
+Mining = tree.Mine | tree.Apply
+
+_CSV_ENDING = re.compile(r"\.[ct]sv\b", re.IGNORECASE)
+_CSV_NAME = re.compile(r".*\.[ct]sv(\.gz|\.zst)?(\?.*)?", re.IGNORECASE)
+_ALL_VALUES = Uses(starred=True, amounts=True)
+_BEFORE_TABLE = ("FROM", "JOIN", "PIVOT", "UNPIVOT")
+_ENDS_FROM = {*"SELECT VALUES WHERE GROUP HAVING QUALIFY WINDOW ORDER LIMIT".split()}
+_ENDS_FROM |= {"UNION", "EXCEPT", "INTERSECT"}
+_AFTER_TABLE = {
+    *_ENDS_FROM,
+    *_BEFORE_TABLE,
+    *"INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING".split(),
+    *("TABLESAMPLE", "OFFSET", "FETCH", "INTO"),
+}
 
 
 def basket_query(
@@ -24,3 +50,116 @@ def basket_query(
         options[name.text.lower()] = constant(sql)
     path, watched = constant(call.path), database.cancellation.interruptible
     return baskets_query(database.connection, path, call.span, **options, watched=watched)
+
+
+def with_files_read(
+    statement: Mining, ctes: Sequence[str], definitions: Definitions, database: Database
+) -> tuple[Mining, Sequence[str], Definitions]:
+    """Puts a call of `read_csv` in the place of each bare name of a CSV file."""
+    hierarchies = statement.source.hierarchies
+    tables = [use.table.text for use in hierarchies.uses] if hierarchies else []
+    used = [definitions[name] for one in tables if (name := one.lower().strip('"')) in definitions]
+    texts = [statement.span.text, statement.source.from_clause.text, *ctes, *tables]
+    if not _CSV_ENDING.search(" ".join([*texts, *(one.table.text for one in used)])):
+        return statement, ctes, definitions
+    around = tuple(tree.Sql(cte, statement.span) for cte in ctes)
+    names = _BareNames(database, cache(lambda: find_uses(statement, (around, tuple(used)))), ctes)
+    defined = {one.name.text.lower(): names.read(one) for one in used}
+    return (
+        names.read(statement),
+        [cte.text for cte in names.read(around)],
+        {**definitions, **defined},
+    )
+
+
+def definition_with_files_read(
+    definition: tree.DefineHierarchy, database: Database
+) -> tree.DefineHierarchy:
+    """For the check of a definition by itself. Each use of it reads the file again."""
+    return _BareNames(database, lambda: _ALL_VALUES, ()).read(definition)
+
+
+class _BareNames:
+    def __init__(self, database: Database, uses: Callable[[], Uses], ctes: Sequence[str]) -> None:
+        self._database = database
+        self._uses = uses
+        self._catalog = Catalog(database.describe)
+        self._ctes = " ".join(ctes)
+        self._readers: dict[tuple[str, bool], str | None] = {}
+
+    def read(self, node: Node, member: str = "") -> Node:
+        """A copy of a part of a syntax tree. `member` is the field that holds it."""
+        result: Any = node
+        if isinstance(node, tree.Sql) and _CSV_ENDING.search(node.text):
+            result = replace(node, text=self._text(Expression.of(node), member))
+        elif isinstance(node, tuple):
+            result = tuple(self.read(one, member) for one in node)
+        elif is_dataclass(node) and not isinstance(node, Span | tree.Name | tree.Sql | type):
+            names = (field.name for field in fields(node))
+            result = replace(node, **{name: self.read(getattr(node, name), name) for name in names})
+        return result  # type: ignore[no-any-return]
+
+    def _text(self, sql: Expression, member: str) -> str:
+        edits: list[Edit] = []
+        for first, stop, path in _table_names(sql, member in ("from_clause", "table", "rules")):
+            cte = rf"""{re.escape(path)}["']\s+AS\s*(\(|(NOT\s+)?MATERIALIZED)"""
+            if not _CSV_NAME.fullmatch(path) or re.search(cte, self._ctes + sql.text, re.I):
+                continue
+            key = path, member == "rules"
+            if key not in self._readers:
+                self._readers[key] = self._reader(*key, sql.part(first, stop).span)
+            if not (reader := self._readers[key]):
+                continue
+            has_alias = sql.keyword(first - 1) == ":" or (
+                sql.name(stop) and sql.keyword(stop) not in _AFTER_TABLE
+            )
+            if sql.keyword(stop) == "(" or (member == "rules" and stop - first == len(sql.tokens)):
+                has_alias = True
+            stem = (
+                path
+                if set(path) & set("*?[")
+                else re.split(r"[/\\]", path)[-1].lstrip(".").split(".")[0]
+            )
+            edits.append((first, stop, reader if has_alias else f"{reader} AS {identifier(stem)}"))
+        return sql.edited(edits)
+
+    def _reader(self, path: str, holds_rules: bool, span: Span) -> str | None:
+        """None leaves the name to DuckDB: it is a table's, a pipe's, or no file's."""
+        from minerule_sql.baskets.access import aside, can_be_read_only_once, whole_files
+        from minerule_sql.session.csv_tables import CsvTable
+
+        is_table = self._catalog.attempt(f"FROM pragma_table_info({literal(identifier(path))})")
+        if is_table or can_be_read_only_once(path):
+            return None
+        watched = self._database.cancellation.interruptible
+        uses = _ALL_VALUES if holds_rules else self._uses()
+        with aside(self._database.connection) as cursor:
+            names = whole_files(cursor, [path], span, watched)
+            with watched(cursor):
+                return CsvTable(cursor, path, span).reader(names, uses) if names else None
+
+
+def _table_names(sql: Expression, starts_in_from: bool) -> Iterator[tuple[int, int, str]]:
+    """The tokens of each string or name that stands where a table does, and its text."""
+    in_from = [starts_in_from]  # for the text, and for each bracket that is open
+    is_due = starts_in_from
+    for at, token in enumerate(sql.tokens):
+        word = token.keyword
+        if is_due and token.kind == "string":
+            quote = token.text[: token.text.index("$", 1) + 1] if token.text[0] == "$" else "'"
+            text = token.text[token.text.index(quote) + len(quote) : -len(quote)]
+            yield at, at + 1, text.replace("''", "'") if quote == "'" else text
+        elif is_due and token.name:
+            stop = at + 1
+            while sql.keyword(stop) == "." and sql.name(stop + 1):
+                stop += 2
+            yield at, stop, ".".join(map(sql.name, range(at, stop, 2)))
+        if word in ("(", "[", "{"):
+            in_from.append(is_due)
+        elif word in (")", "]", "}"):
+            in_from = in_from[:-1] or [False]
+        elif word in _BEFORE_TABLE:
+            in_from[-1] = sql.keyword(at - 1) != "DISTINCT" or sql.keyword(at - 2) == "SELECT"
+        elif word in _ENDS_FROM:
+            in_from[-1] = False
+        is_due = in_from[-1] and word in (*_BEFORE_TABLE, ",", "(", ":")

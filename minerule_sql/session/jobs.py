@@ -17,6 +17,7 @@ from minerule_sql.mining.run import Run
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
+from minerule_sql.session.files import with_files_read
 from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
 from minerule_sql.sql import results
 from minerule_sql.steps import Answer, Steps
@@ -46,6 +47,7 @@ def prepare(
     *,
     exported: bool = False,
 ) -> Job:
+    statement, ctes, definitions = with_files_read(statement, ctes, definitions, database)
     catalog, frames = Catalog(database.describe, ctes), database.frames
     frame = find_frame(statement.source, catalog, frames) if frames else None
     if frame:

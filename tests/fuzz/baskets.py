@@ -56,7 +56,7 @@ def check_file(random):
     with tempfile.TemporaryDirectory() as folder, duckdb.default_connection().cursor() as con:
         path = Path(folder, "b.csv.gz" if zipped else "b.csv")
         path.write_bytes(pack(content))
-        assert read(con, path, sep=sep) == rows, content
+        assert read(con, path, sep=sep, skip=0, key=False, nullstr="") == rows, content
 
         broken = random.choice([pack(damaged(random, content)), damaged(random, pack(content))])
         path.write_bytes(broken)

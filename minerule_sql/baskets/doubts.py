@@ -1,0 +1,154 @@
+"""Cells at the top of a basket file that may not be items. An option settles each doubt."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.quoting import literal
+
+Rows = list[list[str]]  # the cells of each line, empty ones too
+
+_COLUMN_NAME = re.compile(
+    r"(item|product|article|sku|col|column|field|transaction|trans|basket|order|invoice|receipt"
+    r"|customer|user|member|date|t?id)(\(s\)|s|[ _.]?(id|no|number|name|code|description|list))?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"(#|%|//) |sep=")
+_TITLE = re.compile(
+    r": |:$|\b(report|export(ed)?|generated|baskets|transactions|sales|data)\b",
+    re.IGNORECASE,
+)
+_MISSING = (
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "None",
+    r"\N",
+    "?",
+    "-",
+)
+_LONGEST_HEADING = 10
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def refuse_heading(name: str, rows: Rows, skipped: int, keyed: bool | None, span: Span) -> None:
+    heading = 0
+    for at, row in enumerate(rows[:_LONGEST_HEADING]):
+        if any(row):
+            if not _is_heading(row, rows[at + 1 :]):
+                break
+            heading = at + 1
+    if heading:
+        first, row = next((at, row) for at, row in enumerate(rows) if any(row))
+        key = ", key := true" if keyed is None and _has_keys(rows[heading:]) else ""
+        raise MineRuleError(
+            f"Line {skipped + first + 1} of '{name}' looks like a header or a title, not a basket:"
+            f" {', '.join(filter(None, row))[:60]!r}.",
+            span,
+            f"To leave it out, add skip := {skipped + heading}{key}. To keep it, add skip := 0.",
+        )
+
+
+def _is_heading(row: list[str], below: Rows) -> bool:
+    """Whether a line is unlike those below it."""
+    cells = [cell for cell in row if cell]
+    later = {cell for other in below for cell in other if cell}
+    if not later:
+        return False
+    numbers = [int(found[1]) for cell in cells if (found := re.search(r"(\d{1,9})$", cell))]
+    counts_up = len(numbers) > 1 and numbers[0] < 3 and _counts_up(numbers)
+    shapes = set(map(_shape, later))
+    if counts_up and _shape(cells[-1]) not in shapes:  # Item 1, Item 2
+        return True
+    if counts_up and numbers[0] == 0 and len(numbers) == len(row) > 2:  # pandas' 0, 1, 2
+        filled = [other for other in below if any(other)]
+        return all(len(other) == len(row) for other in filled) and not all(map(all, filled))
+    if later.intersection(cells):
+        # The header of files that were joined end to end comes again.
+        return len(cells) > 1 and all(map(_COLUMN_NAME.fullmatch, cells))
+    blank = [not any(other) for other in below]
+    set_apart = len(cells) == 1 and any(blank[:2]) and not any(blank[3:-1])
+    return (
+        2 * sum(bool(_COLUMN_NAME.fullmatch(cell)) for cell in cells) > len(cells)
+        or (shapes == {"0"} and len(below) > 2 and not any(map(str.isdigit, cells)))
+        or set_apart
+        or (_is_title(cells) and not any(map(_is_title, below[3:-2])))
+    )
+
+
+def _is_title(cells: list[str]) -> bool:
+    """A remark can hold anything, but a title has no more than a comma in it."""
+    text = " ".join(cells).strip()
+    return bool(_REMARK.match(text) or (sum(map(bool, cells)) < 3 and _TITLE.search(text)))
+
+
+def _counts_up(numbers: list[int]) -> bool:
+    return all(after == before + 1 for before, after in pairwise(numbers))
+
+
+def _has_keys(rows: Rows) -> bool:
+    """Whether the first cells are numbers or codes of a kind that the other cells are not."""
+    firsts = [row[0] for row in rows if any(row)]
+    others = Counter(_shape(cell) for row in rows for cell in row[1:] if cell)
+    shapes = set(map(_shape, firsts))
+    if len(firsts) < 3 or len(set(firsts)) < 2 or len(shapes) > 1 or not others:
+        return False
+    [shape] = shapes
+    if "=" not in shape and 10 * others[shape] < others.total():
+        return True
+    return shape == "0" and len(firsts) > 9 and _counts_up([int(cell[-18:]) for cell in firsts])
+
+
+def refuse_keys(name: str, rows: Rows, span: Span) -> None:
+    if _has_keys(rows):
+        shown = ", ".join([row[0] for row in rows if any(row)][:3])
+        raise MineRuleError(
+            f"The first cell on each line of '{name}' looks like a key or a count: {shown}, ...",
+            span,
+            "If it is no item, add key := true. If it is one, add key := false.",
+        )
+
+
+def refuse_padding(name: str, rows: Rows, span: Span) -> None:
+    rows = [row for row in rows if any(row)]
+    is_table = len(rows) > 1 and len(set(map(len, rows))) == 1
+    for mark in _MISSING:
+        if any(row.count(mark) > 1 or (is_table and row[-1] == mark) for row in rows):
+            raise MineRuleError(
+                f"The lines of '{name}' seem to be padded with {mark}.",
+                span,
+                f"If it stands for an empty cell, add nullstr := {literal(mark)}."
+                " If it is an item, add nullstr := ''.",
+            )
+
+
+def refuse_lists(name: str, rows: Rows, keyed: bool, sep: str, span: Span) -> None:
+    """Each basket is one quoted cell, or is printed as a list."""
+    baskets = [cells for row in rows if (cells := [cell for cell in row[keyed:] if cell])]
+    call = f"read_baskets(..., sep := {sep!r})"
+    if baskets and all(cells[0][0] + cells[-1][-1] in ("[]", "{}") for cells in baskets):
+        cause, items = "a list in brackets", "unnest(string_split(item, ','))"
+        items = f"""nullif(trim({items}, '[]{{}}''" '), '')"""
+    elif all(len(cells) == 1 for cells in baskets) and (
+        marks := re.findall(r"[,;|\t]", "".join(cells[0] for cells in baskets))
+    ):
+        [(mark, _)] = Counter(marks).most_common(1)
+        cause, items = "one quoted cell", f"trim(unnest(string_split(item, {literal(mark)})))"
+    else:
+        return
+    raise MineRuleError(
+        f"Each basket of '{name}' is {cause}.",
+        span,
+        f"To split it, write FROM (SELECT basket, {items} AS item FROM {call})."
+        f" If its cells are the items as they stand, add sep := {sep!r}.",
+    )
