@@ -8,10 +8,18 @@ from minerule_sql.errors import MineRuleError, Span
 
 _POSITION = re.compile(r"\s*\nLINE (\d+): (.*)\n( *)(\^+)\s*$")
 _SUGGESTION = re.compile(r"\s*\n\s*(Candidate bindings:.*|Did you mean.*)", re.DOTALL)
+_OVERLOADS = re.compile(r"\s*Candidate functions:.*", re.DOTALL)
+_ABOUT_TYPES = re.compile(
+    r"No function matches|Could not choose|Cannot (compare|mix)|UNNEST\(\) can"
+)
 _CULPRIT = re.compile(r'named "(.+?)"|with name "?(.+?)"? does not|"(.+?)"')
 _OUT_OF_MEMORY = (
     "Raise the support, or give DuckDB more room with SET memory_limit and SET temp_directory."
 )
+
+
+def is_about_types(error: duckdb.Error) -> bool:
+    return bool(_ABOUT_TYPES.search(str(error)))
 
 
 def from_duckdb(
@@ -26,6 +34,9 @@ def from_duckdb(
     position = _POSITION.search(message)
     if position:
         message = message[: position.start()]
+    if clause and is_about_types(error):  # an operator has dozens of overloads
+        message = _OVERLOADS.sub("", message).split("\n")[-1]
+    message = message.replace("\n\t", "\n  ")
     if suggestion := _SUGGESTION.search(message):
         message = message[: suggestion.start()]
         advice = suggestion[1].strip()

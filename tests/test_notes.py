@@ -31,7 +31,7 @@ def note_on(con, caplog):
     ("statement", "best"),
     [
         (PLAIN + "SUPPORT: {}", "support of a rule of two items is 0.222 (2/9 groups)"),
-        (RULES.format("", "WHERE 'c' IN HEAD.items") + "SUPPORT: {}", "is 0.111 (1/9 groups)"),
+        (RULES.format("", "WHERE HEAD.items = 'c'") + "SUPPORT: {}", "is 0.111 (1/9 groups)"),
         (ITEMSETS.format("") + "SUPPORT: {}", "support of an item is 0.666 (6/9 groups)"),
         (ITEMSETS.format("2..n") + "SUPPORT: {}", "support of a pair of items is 0.222"),
         (
@@ -65,7 +65,7 @@ def test_minimums_that_fail_only_together(note_on):
         (PLAIN.replace("FROM t", "FROM t WHERE false"), "the source has no groups"),
         (RULES.format("2..n", ""), "the longest frequent itemset has 2 items"),
         (RULES.format("", "HAVING LIFT > 9"), "4 reach the support, but none passes"),
-        (RULES.format("", "WHERE 'z' IN HEAD.items"), "no group holds one that passes"),
+        (RULES.format("", "WHERE HEAD.items = 'z'"), "no group holds one that passes"),
         (PLAIN.replace("items", "items[1]"), "without GROUP BY each row is a group"),
     ],
     ids=["no groups", "too long", "rule condition", "mining condition", "no GROUP BY"],
@@ -79,7 +79,7 @@ def test_a_ragged_file_points_to_read_baskets(con, tmp_path, monkeypatch, elemen
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ragged.csv").write_text("a,b,c\nb\nc,d\na,b,c,d,e\nb\n")
     form = "MINE ITEMSETS SELECT DISTINCT {} AS ITEMSET FROM {} EXTRACTING TOP 1 ITEMSETS"
-    with pytest.raises(minerule_sql.MineRuleError, match="one column") as raised:
+    with pytest.raises(minerule_sql.MineRuleError, match="Line 2 ") as raised:
         minerule_sql.mine(form.format(elements, "'ragged.csv'"), con)
     advice = re.search(r"FROM (read_baskets.*)\.", raised.value.hint)[1]
     found = minerule_sql.mine(form.format("item", advice.replace("file", "ragged.csv")), con)

@@ -1,13 +1,14 @@
 """Attaches DISCRETIZE and USING HIERARCHY to the columns that they are about."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from minerule_sql.binder.elements import Field, Written
 from minerule_sql.binder.hierarchies import Definitions, bind_hierarchy, named_column
 from minerule_sql.binder.quantities import bind_support, nearest, whole_number
 from minerule_sql.binder.query import Attribute, Bins
-from minerule_sql.binder.scope import Catalog
-from minerule_sql.binder.types import bound_type, is_moment, is_number
+from minerule_sql.binder.scope import Catalog, Scope
+from minerule_sql.binder.types import bound_type, is_moment, is_number, outgrows_bounds
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.measures import MEASURES
 from minerule_sql.quoting import literal
@@ -36,6 +37,7 @@ class Attributes:
                     side.present,
                     from_list,
                     origin=field.origin,
+                    sql=field.sql,
                 )
                 self._attributes.setdefault((field.origin, side.present), attribute)
                 if not side.present:
@@ -51,6 +53,26 @@ class Attributes:
     def offer_ranges(self, field: Field, select: str) -> None:
         key = field.origin, False
         self._attributes[key] = replace(self._attributes[key], given_ranges=select)
+
+    def find_collations(self, scope: Scope) -> None:
+        """Cells of several columns share one list, where they cannot keep their own collations."""
+        shared = (side for side in self._sides if side.columns and not side.present)
+        texts = {
+            field.origin: f"({field.sql}){'[1]' * (field.type != field.item_type)}"
+            for side in shared
+            for field in side.fields
+            if len(side.fields) > 1 and field.item_type == "VARCHAR"
+        }
+
+        def are_plain(values: Iterable[str]) -> bool:
+            tests = ", ".join(f"""{sql} = '' COLLATE "binary\"""" for sql in values)
+            return bool(scope.catalog.attempt(f"SELECT {tests} {scope.clause}"))
+
+        for origin, sql in texts.items() if texts and not are_plain(texts.values()) else ():
+            if not are_plain([sql]):
+                select = scope.catalog.complete(f"SELECT {sql} {scope.clause}\nLIMIT 0")
+                key = origin, False
+                self._attributes[key] = replace(self._attributes[key], collation=select)
 
     def discretize(self, clause: tree.Discretize, catalog: Catalog) -> None:
         key = self._find(clause.column.text, clause.column.span, "DISCRETIZE")
@@ -150,7 +172,11 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
         select = f"SELECT CAST(NULL AS {bounds}) < ({cut.text})"
         hint = "A cut is a constant of the column's type."
         catalog.describe(select, cut.span, "DISCRETIZE", hint)
-        catalog.check_cast(cut.text, bounds, cut.span, "DISCRETIZE", hint)
+        sql, kind = cut.text, bounds
+        if outgrows_bounds(attribute.type):
+            sql = f"CASE WHEN TRY_CAST({sql} AS {bounds}) IS NULL THEN ({sql})::VARCHAR END"
+            kind = attribute.type
+        catalog.check_cast(sql, kind, cut.span, "DISCRETIZE", hint)
     merging = None
     if clause.merging:
         support = bind_support(clause.merging)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from minerule_sql.binder.attributes import Attributes
-from minerule_sql.binder.cautions import about_columns
+from minerule_sql.binder.cautions import about_columns, key_probes, refuse_mined_keys, slots
 from minerule_sql.binder.clusters import ClusterBinder
 from minerule_sql.binder.conditions import bind_group_condition, bind_mining_condition
 from minerule_sql.binder.elements import (
     Written,
+    odd_word,
     plain_expressions,
     read_elements,
     text_element,
@@ -18,7 +19,7 @@ from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.quantities import level_name
 from minerule_sql.binder.query import Baskets, Column, Element, ItemProperty, Role
 from minerule_sql.binder.references import Sides
-from minerule_sql.binder.scope import Catalog, Scope
+from minerule_sql.binder.scope import Catalog, Scope, as_written
 from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
@@ -54,6 +55,8 @@ class BasketsBinder:
         self._cluster_keys = self._keys(source.cluster_by, "cluster", "CLUSTER BY")
         self.written = {role: read_elements(side, self.scope) for role, side in elements.items()}
         self.attributes = Attributes(list(self.written.values()), self.scope.tables.span)
+        self.attributes.find_collations(self.scope)
+        self.sides.written = self.written
         for clause in source.discretize:
             self.attributes.discretize(clause, catalog)
         for use in source.hierarchies.uses if source.hierarchies else ():
@@ -74,15 +77,14 @@ class BasketsBinder:
                 baskets, group_condition=bind_group_condition(condition, self.scope, keys)
             )
         if condition := _optional(mining_condition):
-            filters, link, notes = bind_mining_condition(
+            filters, link = bind_mining_condition(
                 condition, self.sides, baskets.elements, bool(source.cluster_by)
             )
-            baskets = replace(baskets, row_filters=filters, link=link, notes=tuple(notes))
+            baskets = replace(baskets, row_filters=filters, link=link)
         if source.cluster_by:
             baskets = self._with_clusters(baskets)
-        if label := _optional(source.label_by):
-            title, type_name = self.scope.describe(label, "LABEL BY")
-            baskets = replace(baskets, label=self.scope.take("label", label.text, type_name, title))
+        if source.label_by:
+            baskets = self._with_labels(baskets, source.label_by, source.head_label_by)
         if hierarchies := source.hierarchies:
             levels = self.attributes.levels()
             chosen = tuple(level_name(name, levels) for name in hierarchies.at_levels)
@@ -92,16 +94,44 @@ class BasketsBinder:
     def finish(self, baskets: Baskets, properties: tuple[ItemProperty, ...] = ()) -> Baskets:
         keys = (*baskets.partition_keys, *baskets.group_keys)
         notes = (*baskets.notes, *about_columns(self.written.values(), keys, self.scope))
-        select = streamed = self.scope.source_select()
+        sides, members = self.written.values(), self.sides.members
+        refuse_mined_keys(sides, baskets.group_keys, self.scope)
+        odd = odd_word(sides, self.scope)
+        later = {column.name for asked in members.values() for column in asked.derived}
+        select = streamed = self.scope.source_select(later)
         if cells := baskets.elements["body"].cells:
             columns = [f"{key.sql} AS {key.name}" for key in baskets.group_keys]
             columns += [f"{cell} AS cell{at}" for at, cell in enumerate(cells)]
             streamed = self.scope.catalog.complete(
                 f"SELECT {', '.join(columns)}\n{self.scope.clause}"
             )
+        mined = [pair for side in sides if side.columns for pair in self.attributes.of(side)]
         return replace(
-            baskets, select=select, streamed=streamed, properties=properties, notes=notes
+            baskets,
+            select=select,
+            streamed=streamed,
+            properties=properties,
+            members=members,
+            odd_word=odd,
+            key_probes=key_probes(mined, self.scope),
+            slots=slots(mined, self.scope),
+            notes=notes,
         )
+
+    def _with_labels(self, baskets: Baskets, body: tree.Sql, head: tree.Sql | None) -> Baskets:
+        def bound(sql: tree.Sql) -> Column:
+            label = Expression.of(sql)
+            if len(label.tokens) == 1:
+                label = self.scope.key_named(label.name(0), label.span) or label
+            title, type_name = self.scope.describe(label, "LABEL BY")
+            return self.scope.take("label", label.text, type_name, title)
+
+        if head and not self.sides.is_rules:
+            raise MineRuleError("An itemset has one label.", head.span, "Leave out the second.")
+        label = bound(body)
+        is_alike = baskets.elements.get("head") == baskets.elements["body"]
+        head_label = bound(head) if head else label if is_alike else None
+        return replace(baskets, label=label, head_label=head_label)
 
     def _keys(self, keys: tuple[tree.Named, ...], prefix: str, clause: str) -> Keys:
         bound: Keys = []
@@ -112,6 +142,9 @@ class BasketsBinder:
                 title, type_name = self.scope.describe(expression, clause)
                 if key.alias:
                     title = key.alias.text
+                    if self.scope.aliases.get(title.lower(), whole).spelling != whole.spelling:
+                        reason = f"Two keys are named {title}."
+                        raise MineRuleError(reason, key.alias.span, "Rename one with AS.")
                     self.scope.aliases[title.lower()] = expression
                 column = self.scope.take(prefix, expression.text, type_name, title)
                 if all(column != known for _, known in bound):
@@ -139,10 +172,11 @@ class BasketsBinder:
         clusters = ClusterBinder(self.sides, self._cluster_keys).bind(condition)
         notes = baskets.notes
         if not condition and self.sides.is_rules:
-            key = clusters.keys[0].title
+            titles = [as_written(key.title) for key in clusters.keys]
+            same = " AND ".join(f"BODY.{title} = HEAD.{title}" for title in titles)
             notes += (
                 "CLUSTER BY has no condition, so any two clusters of a group pair up. For the "
-                f"same cluster, add HAVING BODY.{key} = HEAD.{key}.",
+                f"same cluster, add HAVING {same}.",
             )
         return replace(baskets, clusters=clusters, notes=notes)
 

@@ -1,13 +1,17 @@
-"""Notes on mined columns that are probably not what the user takes them for."""
+"""Mined columns that are probably not what the user takes them for."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from minerule_sql.binder import files
 from minerule_sql.binder.elements import Field, Written
-from minerule_sql.binder.query import Column
-from minerule_sql.binder.scope import Scope
+from minerule_sql.binder.query import Attribute, Column
+from minerule_sql.binder.scope import Scope, as_written
+from minerule_sql.binder.types import is_number, is_text
+from minerule_sql.errors import MineRuleError
 from minerule_sql.quoting import identifier
+
+Mined = list[tuple[Field, Attribute]]
 
 
 def about_columns(sides: Iterable[Written], keys: Iterable[Column], scope: Scope) -> Iterator[str]:
@@ -19,6 +23,50 @@ def about_columns(sides: Iterable[Written], keys: Iterable[Column], scope: Scope
         f.name for f, present in mined if not present and f.type == "BOOLEAN" and f.is_column
     )
     yield from files.guessed_booleans(scope.tables, list(dict.fromkeys(booleans)))
+
+
+def key_among_flags(name: str) -> tuple[str, str]:
+    """The reason and the hint for a key under the star of PRESENT COLUMNS."""
+    written = as_written(name)
+    return (
+        f"{name} looks like a key, but PRESENT COLUMNS would make it an item of nearly every row.",
+        f"Leave it out with * EXCLUDE ({written}). If it is a quantity, write "
+        f"* REPLACE ({written} > 0 AS {written}).",
+    )
+
+
+def refuse_mined_keys(sides: Iterable[Written], keys: Iterable[Column], scope: Scope) -> None:
+    titles = {key.title.lower() for key in keys}
+    for field in (field for side in sides if side.present for field in side.fields):
+        if field.is_starred and field.name.lower() in titles:
+            reason, hint = key_among_flags(field.name)
+            raise MineRuleError(reason, scope.tables.span, hint)
+
+
+def key_probes(mined: Mined, scope: Scope) -> dict[Attribute, str]:
+    """Text counts too, since 001 and 002 are numbers."""
+    return {
+        attribute: scope.catalog.complete(f"SELECT {field.sql} AS x {scope.clause}")
+        for field, attribute in mined
+        if attribute.present and field.is_starred and (is_number(field.type) or is_text(field.type))
+    }
+
+
+def slots(mined: Mined, scope: Scope) -> dict[str, tuple[Attribute, ...]]:
+    """Columns whose names differ only by a number at the end, by a pattern that chooses them."""
+    stems: dict[str, list[Attribute]] = {}
+    for field, attribute in dict.fromkeys(mined):
+        numbered = re.fullmatch(r"(\D*)\d+", field.name)
+        if numbered and field.is_column and not (attribute.present or attribute.bins):
+            stems.setdefault(numbered[1], []).append(attribute)
+    found = {}
+    for stem, attributes in stems.items():
+        word = stem.strip()
+        is_enough = word.isalpha() and sum(word in n for n, _ in scope.schema) == len(attributes)
+        escaped = re.escape(stem).replace("\\ ", " ")
+        if attributes[1:]:
+            found[word if is_enough else rf"^{escaped}\d+$"] = tuple(attributes)
+    return found
 
 
 def _keys_among(fields: list[Field], keys: Iterable[Column]) -> Iterator[str]:

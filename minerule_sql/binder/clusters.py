@@ -26,7 +26,8 @@ class ClusterBinder:
             cluster = stand_in((c.name, c.type) for c in (*keys, *self._aggregates.values()))
             select = f"SELECT 1 FROM {cluster} AS body, {cluster} AS head WHERE {sql}"
             hint = "Say which cluster is meant, as in BODY.day < HEAD.day or COUNT(BODY.item) > 1."
-            self._catalog.check(select, term.span, _CLAUSE, hint)
+            types = " ".join(f"{c.title} is {c.type}." for c in (*keys, *self._aggregates.values()))
+            self._catalog.check(select, term.span, _CLAUSE, hint, types)
             sql = self._catalog.scalar(sql)
             if len(roles) == 1 or not self._sides.is_rules:
                 one_sided.setdefault(roles.pop() if roles else "body", []).append(sql)
@@ -58,7 +59,8 @@ class ClusterBinder:
         """Matches `BODY.day`, or a key spelled out, as in `year(BODY.ts)` or `BODY.ts::DATE`."""
         for key, column in self._keys:
             spellings: list[tuple[str, ...]] = [(column.title.lower(),)]
-            if key.column_path() or key.call_end(0) == len(key.tokens) or key.keyword(1) == "::":
+            is_column = key.column_path() and key.name(0).lower() not in self._sides.scope.aliases
+            if is_column or key.call_end(0) == len(key.tokens) or key.keyword(1) == "::":
                 spellings.insert(0, key.spelling)
             for spelling in spellings:
                 if found := self._match(term, position, spelling):
@@ -88,7 +90,7 @@ class ClusterBinder:
             role = roles.pop()
             if not self._is_function(call):
                 return None
-            sql = self._sides.over_rows(call, _CLAUSE, "source_row")
+            sql = self._sides.over_rows(call, _CLAUSE, "source_row", whole=True)
         else:
             return None
         row = self._sides.scope.row_stand_in()

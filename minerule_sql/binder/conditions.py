@@ -5,7 +5,7 @@ from minerule_sql.binder.references import RULE_SIDES, Sides
 from minerule_sql.binder.scope import NAME_THE_SIDE, Scope, stand_in
 from minerule_sql.errors import MineRuleError
 from minerule_sql.measures import MEASURES
-from minerule_sql.quoting import identifier
+from minerule_sql.quoting import identifier, literal
 from minerule_sql.syntax.expressions import Expression
 
 _MINING = "the mining condition"
@@ -17,30 +17,26 @@ def conjunction(terms: list[str]) -> str:
 
 def bind_mining_condition(
     condition: Expression, sides: Sides, elements: dict[Role, Element], clustered: bool
-) -> tuple[dict[Role, Column], Link | None, list[str]]:
-    """Splits the condition into a filter for each side and a link between them, with notes."""
-    scope = sides.scope
-    one_sided: dict[Role, list[str]] = {}
+) -> tuple[dict[Role, Column], Link | None]:
+    """Splits the condition into a filter for each side and a link between them."""
+    one_sided: dict[Role, list[Expression]] = {}
     linking: list[Expression] = []
-    notes = []
     for term in sides.terms(condition, _MINING):
         _refuse_whole_rule(term, sides)
         roles = sides.roles(term)
         if len(roles) < 2:  # a term such as 1 = 1 links nothing
-            role = roles.pop() if roles else "body"
-            one_sided.setdefault(role, []).append(sides.over_rows(term, _MINING, "source_row"))
-            notes += _filters_whole_rows(term, sides, role, elements[role])
+            _refuse_choice_by_row(term, sides)
+            one_sided.setdefault(roles.pop() if roles else "body", []).append(term)
         else:
             if not clustered:
                 _refuse_same_item(term, sides, elements)
             linking.append(term)
-    filters = {
-        role: scope.derive(
-            f"in_{role}", f"CAST({conjunction(terms)} AS BOOLEAN)", condition, _MINING
-        )
-        for role, terms in one_sided.items()
-    }
-    return filters, _bind_link(linking, sides) if linking else None, list(dict.fromkeys(notes))
+    filters = {}
+    for role, terms in one_sided.items():
+        sql = conjunction([sides.over_rows(term, _MINING, "source_row") for term in terms])
+        sql = f"CAST({sql} AS BOOLEAN)"
+        filters[role] = sides.derive(f"in_{role}", sql, terms, condition, _MINING)
+    return filters, _bind_link(linking, sides) if linking else None
 
 
 def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
@@ -55,7 +51,7 @@ def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
             "(",
         )
         if stands_alone and (is_measure or sides.role_at(term, position)):
-            side = "BODY" if sides.is_rules else "ITEMSET"
+            side = sides.title(sides.role_at(term, position) or "body")
             raise MineRuleError(
                 f"In {_MINING}: this WHERE is about rows, and a row has no {word.upper()}.",
                 term.part(position, position + 1).span,
@@ -69,7 +65,8 @@ def _bind_link(terms: list[Expression], sides: Sides) -> Link:
     row = sides.scope.row_stand_in()
     for term, sql in zip(terms, written, strict=True):
         select = f"SELECT 1 FROM {row} AS body, {row} AS head WHERE {sql}"
-        sides.scope.catalog.check(select, term.span, _MINING, NAME_THE_SIDE)
+        types = sides.types_hint([term], _MINING)
+        sides.scope.catalog.check(select, term.span, _MINING, NAME_THE_SIDE, types)
     references = (found for term in terms for found in sides.references(term))
     columns = dict.fromkeys(sides.column(found, _MINING).name for found in references)
     return Link(conjunction([sides.scope.catalog.scalar(sql) for sql in written]), tuple(columns))
@@ -77,7 +74,7 @@ def _bind_link(terms: list[Expression], sides: Sides) -> Link:
 
 def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Element]) -> None:
     body, references = elements["body"], sides.references(term)
-    if body != elements["head"] or body.is_list or body.attributes or len(references) != 2:
+    if body != elements["head"] or body.attributes or len(references) != 2:
         return
     left, right = references
     is_equation = term.keyword(left.stop) == "=" and right.first == left.stop + 1
@@ -91,24 +88,39 @@ def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Eleme
         )
 
 
-def _filters_whole_rows(term: Expression, sides: Sides, role: Role, element: Element) -> list[str]:
-    if len(element.attributes) < 2:
-        return []
-    mined = {attribute.name.lower(): attribute.name for attribute in element.attributes}
-    mentioned = (found.target.name(0).lower() for found in sides.references(term))
-    side = role.upper() if sides.is_rules else "ITEMSET"
-    return [
-        f"The condition on {mined[name]} filters rows, and every column of those rows can still "
-        f"be in the {side}. To choose the column, write COLUMNS({mined[name]}) AS {side}."
-        for name in mentioned
-        if name in mined
-    ]
+def _refuse_choice_by_row(term: Expression, sides: Sides) -> None:
+    """Where a row gives several items, a test of one would let in all the others."""
+    for found in sides.references(term):
+        written, side = sides.written[found.role], sides.title(found.role)
+        if sides.mined_list(found) or not written.gives_several:
+            continue
+        origin, name = sides.scope.origin(sides.target(found)), found.target.text
+        for field in written.fields:
+            if origin != field.origin and origin not in field.reads:
+                continue
+            if written.columns:
+                keyword = "PRESENT COLUMNS" if written.present else "COLUMNS"
+                item = literal(field.name if written.present else f"{field.name}=...")
+                own = field.sql if field.is_column else f"{field.sql} AS {identifier(field.name)}"
+                choose = f"write {keyword}({own}) AS {side}, or HAVING {item} IN {side}"
+            else:
+                choose = f"write HAVING 'tea' IN {side}"
+            raise MineRuleError(
+                f"In {_MINING}: a test of {name} chooses rows, and all the other items of those "
+                f"rows could still be in the {side}.",
+                term.span,
+                f"To choose items, {choose}. To mine only those rows, move the test to the WHERE "
+                f"after FROM. To choose rows for this side alone, test a copy of the column.",
+            )
 
 
 def bind_group_condition(
     condition: Expression, scope: Scope, keys: list[tuple[Expression, Column]]
 ) -> GroupCondition:
     """Keeps the columns that the condition may read, so that the source is read only once."""
+    for at in range(len(condition.tokens)):
+        if condition.keyword(at - 1) != "." and not condition.call_end(at):
+            scope.key_named(condition.name(at), condition.part(at, at + 1).span)
     fields = _kept_fields([condition, *(key for key, _ in keys)], scope)
     packed = ", ".join(f"{identifier(name)} := {sql}" for name, sql in fields.items())
     kept = Expression(f"struct_pack({packed or 'nothing_ := 0'})", condition.span)

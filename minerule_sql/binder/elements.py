@@ -1,19 +1,22 @@
 """Turns what stands before AS BODY and AS HEAD into source columns."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from minerule_sql.binder import files
-from minerule_sql.binder.query import Attribute, Element
-from minerule_sql.binder.scope import Scope
-from minerule_sql.binder.types import FLOATS, is_number, member_type
+from minerule_sql.binder.query import Attribute, Column, Element
+from minerule_sql.binder.scope import Scope, as_written
+from minerule_sql.binder.types import FLOATS, is_number, is_text, member_type
 from minerule_sql.errors import MineRuleError
-from minerule_sql.quoting import identifier
+from minerule_sql.quoting import identifier, literal
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
 _CLAUSE = "the elements"
 _COLUMNS_PER_TEST = 32  # the fastest on sparse one-hot frames
+_PRESENT_WORDS = ["y", "yes", "t", "true", "x"]
+_ABSENT_WORDS = ["n", "no", "f", "false", "", "?", "-", "na", "n/a", "null"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Field:
     type: str
     origin: str  # equal for the same column or expression, however it is spelled
     is_starred: bool = False  # a star or a pattern chose it
+    reads: frozenset[str] = frozenset()  # the names in an expression, in lower case
 
     @property
     def is_column(self) -> bool:
@@ -42,6 +46,15 @@ class Written:
     fields: tuple[Field, ...]
     columns: bool = False
     present: bool = False
+
+    @property
+    def gives_several(self) -> bool:
+        """Whether one row can give more than one item."""
+        if len(self.fields) > 1:
+            return self.columns
+        [field] = self.fields
+        is_wrapped = field.origin.startswith("[") and len(field.reads) == 1  # as [name] is
+        return field.type != field.item_type and not is_wrapped
 
 
 def plain_expressions(elements: tree.Elements) -> list[Expression]:
@@ -65,11 +78,13 @@ def read_elements(elements: tree.Elements, scope: Scope) -> Written:
     scope.check_where()
     fields = [f for sql in elements.arguments for f in _column_fields(Expression.of(sql), scope)]
     for field in fields:
-        if elements.present and field.type != "BOOLEAN" and not is_number(field.type):
+        is_readable = field.type in ("BOOLEAN", '"NULL"') or is_number(field.type)
+        if elements.present and not is_readable and not is_text(field.type):
             raise MineRuleError(
-                f"PRESENT COLUMNS needs booleans or numbers, but {field.name} is {field.type}.",
+                f"PRESENT COLUMNS needs booleans, numbers or words, but {field.name} is "
+                f"{field.type}.",
                 elements.span,
-                f"Leave it out with * EXCLUDE ({identifier(field.name)}), or write COLUMNS(...).",
+                f"Leave it out with * EXCLUDE ({as_written(field.name)}).",
             )
     distinct: dict[str, Field] = {}
     for field in fields:
@@ -85,12 +100,14 @@ def _field(expression: Expression, scope: Scope) -> Field:
     last = len(expression.tokens) - 1
     if expression.keyword(last - 1) == "AS":
         return replace(_field(expression.part(0, -2), scope), name=expression.name(last))
-    path = [name.lower() for name in expression.column_path()]
-    if len(path) == 1 and path[0] in scope.aliases and path[0] not in scope.column_names:
-        return replace(_field(scope.aliases[path[0]], scope), name=expression.name(0))
+    path = expression.column_path()
+    key = scope.key_named(path[0], expression.span) if len(path) == 1 else None
+    if key and path[0].lower() not in scope.column_names:
+        return replace(_field(key, scope), name=expression.name(0))
     name, type_name = _describe(expression, scope)
-    origin = _column_origin(path, scope) if path else " ".join(expression.spelling)
-    return Field(expression.text, name, type_name, origin)
+    names = (at for at in range(len(expression.tokens)) if not expression.call_end(at))
+    reads = frozenset() if path else frozenset(expression.name(at).lower() for at in names) - {""}
+    return Field(expression.text, name, type_name, scope.origin(expression), reads=reads)
 
 
 def _describe(expression: Expression, scope: Scope) -> tuple[str, str]:
@@ -107,14 +124,6 @@ def _describe(expression: Expression, scope: Scope) -> tuple[str, str]:
                     "older), or compute the columns in a subquery in FROM.",
                 ) from None
         raise
-
-
-def _column_origin(path: list[str], scope: Scope) -> str:
-    """`sales.item` is the column `item`, unless another table or a struct has one too."""
-    is_plain = len(path) == 1 or (
-        path[0] not in scope.column_names and path[-1] in scope.column_types
-    )
-    return path[-1] if is_plain else " . ".join(path)
 
 
 def _column_fields(argument: Expression, scope: Scope) -> list[Field]:
@@ -147,7 +156,7 @@ def _expanded(star: str, argument: Expression, qualifier: list[str], scope: Scop
     changed, fields = _changed_columns(argument), []
     for name, type_name in schema:
         path = [*qualifier, name]
-        origin = _column_origin([part.lower() for part in path], scope)
+        origin = scope.column_origin(path)
         field = Field(".".join(map(identifier, path)), name, type_name, origin, is_starred=True)
         fields.append(_field(changed[name.lower()], scope) if name.lower() in changed else field)
     return fields
@@ -166,7 +175,8 @@ def value_element(written: Written, scope: Scope) -> Element:
     if len(written.fields) == 1:
         [field] = written.fields
         column = scope.take("value", field.sql, field.type, field.name)
-        return Element(column.name, field.item_type != field.type, field.item_type, field.origin)
+        is_list = field.item_type != field.type
+        return Element(column.name, is_list, field.item_type, field.origin, written=(field.sql,))
     names: list[str] = []
     for field in written.fields:
         taken = field.name.lower() in map(str.lower, names)
@@ -176,7 +186,8 @@ def value_element(written: Written, scope: Scope) -> Element:
     members = ", ".join(f"{name} := {field.sql}" for name, field in named)
     struct = f"STRUCT({', '.join(f'{name} {field.type}' for name, field in named)})"
     column = scope.take("value", f"CASE WHEN {whole} THEN struct_pack({members}) END", struct, "")
-    return Element(column.name, False, struct, ", ".join(field.origin for field in written.fields))
+    origin = ", ".join(field.origin for field in written.fields)
+    return Element(column.name, False, struct, origin, written=tuple(f.sql for f in written.fields))
 
 
 def text_element(fields: list[tuple[Field, Attribute]], scope: Scope) -> Element:
@@ -185,7 +196,7 @@ def text_element(fields: list[tuple[Field, Attribute]], scope: Scope) -> Element
     sql, is_list = (_present_cells(fields), True) if attributes[0].present else _cells(fields)
     column = scope.take("value", sql, "VARCHAR[]" if is_list else "VARCHAR", "")
     is_plain = len(fields) > 1 and not any(
-        a.bins or a.hierarchies or a.given_ranges or a.from_list for a in attributes
+        a.bins or a.hierarchies or a.given_ranges or a.from_list or a.collation for a in attributes
     )
     cells = (_is_present(f) if a.present else _text(f.sql, a) for f, a in fields if is_plain)
     return Element(column.name, is_list, "VARCHAR", fields[0][0].origin, attributes, tuple(cells))
@@ -196,8 +207,8 @@ def _cells(fields: list[tuple[Field, Attribute]]) -> tuple[str, bool]:
 
     def cell(sql: str, attribute: Attribute) -> str:
         # In one list, a column's collation would spread to the others, so it is taken off.
-        is_text = len(fields) > 1 and attribute.type == "VARCHAR"
-        return _cell(f"decode(encode({sql}))" if is_text else sql, attribute)
+        may_spread = attribute.collation or (len(fields) > 1 and attribute.type == "VARCHAR")
+        return _cell(f"decode(encode({sql}))" if may_spread else sql, attribute)
 
     single = [cell(field.sql, a) for field, a in fields if field.type == field.item_type]
     lists = [
@@ -237,4 +248,23 @@ def _present_cells(fields: list[tuple[Field, Attribute]]) -> str:
 def _is_present(field: Field) -> str:
     if field.type == "BOOLEAN":
         return field.sql
-    return f"nullif({field.sql}, 'NaN') <> 0" if field.type in FLOATS else f"({field.sql}) <> 0"
+    if is_text(field.type):
+        number = f"nullif(TRY_CAST({_word(field)} AS DOUBLE), 'NaN')"
+        return f"coalesce({number} > 0, {_word(field)} IN {_PRESENT_WORDS})"
+    return f"nullif({field.sql}, 'NaN') > 0" if field.type in FLOATS else f"({field.sql}) > 0"
+
+
+def _word(field: Field) -> str:
+    return f"lower(trim(CAST({field.sql} AS VARCHAR)))"
+
+
+def odd_word(sides: Iterable[Written], scope: Scope) -> Column | None:
+    """A row's first text under PRESENT COLUMNS that means neither yes nor no, with its column."""
+    fields = (f for side in sides if side.present for f in side.fields if is_text(f.type))
+    cases = [
+        f"WHEN {_word(field)} NOT IN {_PRESENT_WORDS + _ABSENT_WORDS} "
+        f"AND TRY_CAST({_word(field)} AS DOUBLE) IS NULL "
+        f"THEN [{literal(field.name)}, decode(encode(CAST({field.sql} AS VARCHAR)))]"
+        for field in dict.fromkeys(fields)
+    ]
+    return scope.take("odd", f"CASE {' '.join(cases)} END", "VARCHAR[]", "") if cases else None

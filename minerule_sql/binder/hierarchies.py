@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from minerule_sql.binder.quantities import nearest
-from minerule_sql.binder.query import Hierarchy
+from minerule_sql.binder.query import MINED_CELLS, Hierarchy
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.binder.types import unrounded_cast
 from minerule_sql.errors import MineRuleError, Span
@@ -56,6 +56,10 @@ def bind_definition(
     column = statement.column.text if statement.column else column
     leaf = identifier(column) if column else "NULL"
     [(_, leaf_type)] = catalog.describe(f"SELECT {leaf} FROM {table}", statement.span, _CLAUSE)
+    # Listed values and ranges say all there is to know, so they hold values that the table lacks.
+    is_listed = isinstance(form, tree.Groupings) and not any(x.condition for x in form.lines)
+    if is_listed:
+        table = f"(SELECT {unrounded_cast('cell', leaf_type)} AS {leaf} FROM {MINED_CELLS})"
     if isinstance(form, tree.Bands):
         levels = [form.label.text]
         depth = f"(rank() OVER (ORDER BY {leaf} ASC) - 1) * {form.count} // count(*) OVER ()"
@@ -64,10 +68,11 @@ def bind_definition(
             f"(SELECT {leaf} AS leaf, {depth} AS depth FROM {table} WHERE {leaf} IS NOT NULL)"
         )
     else:
-        levels, select = _from_groupings(statement, form.lines, leaf, leaf_type)
-    catalog.describe(select, statement.span, _CLAUSE)
+        levels, select = _from_groupings(statement, form.lines, table, leaf, leaf_type)
+    cells = f"WITH {MINED_CELLS} AS (SELECT '' AS cell)\n" if is_listed else ""
+    catalog.describe(cells + select, statement.span, _CLAUSE)
     names = (column or "", *levels)
-    return Hierarchy(catalog.complete(select), names, statement.name.text)
+    return Hierarchy(catalog.complete(select), names, statement.name.text, is_listed)
 
 
 def _from_columns(table: tree.Sql, levels: tuple[tree.Name, ...], catalog: Catalog) -> Hierarchy:
@@ -75,11 +80,15 @@ def _from_columns(table: tree.Sql, levels: tuple[tree.Name, ...], catalog: Catal
     span = Span(table.span.script, table.span.start, levels[-1].span.end)
     schema = catalog.describe(select, span, _CLAUSE)
     names = tuple(name for name, _ in schema)
-    return Hierarchy(catalog.complete(select), names, table.text)
+    return Hierarchy(catalog.complete(select), names, table.span.text)
 
 
 def _from_groupings(
-    statement: tree.DefineHierarchy, lines: tuple[tree.Grouping, ...], leaf: str, leaf_type: str
+    statement: tree.DefineHierarchy,
+    lines: tuple[tree.Grouping, ...],
+    table: str,
+    leaf: str,
+    leaf_type: str,
 ) -> tuple[list[str], str]:
     parent_levels = {line.parent_level.text.lower() for line in lines}
     has_rules = any(line.condition for line in lines)
@@ -117,7 +126,7 @@ def _from_groupings(
 
     selects = [
         f"SELECT {', '.join([leaf, *(literal(path.get(level)) for level in levels)])} "
-        f"FROM {statement.table.text} WHERE {condition}"
+        f"FROM {table} WHERE {condition}"
         for condition, node in entries
         for path in paths(node)
     ]

@@ -47,9 +47,8 @@ def _with_top(query: Query, statement: tree.Mine, top: tree.Top) -> Query:
     count = whole_number(top.count, "TOP k")
     if top.by:
         measure = check_measure(measure_name(top.by), top.by.span, query.baskets)
-        return replace(
-            query, top=count, top_by=None if measure in ("support", "count") else measure
-        )
+        by = None if measure in ("support", "count") else measure
+        return replace(query, top=count, top_by=by, in_rank_order=True)
     for written, key in zip(statement.order_by[:1], query.output.order_by, strict=False):
         measures = [word for word in Expression(key, written.span).spelling if word in MEASURES]
         for first in (name for name in measures if name not in ("support", "count")):

@@ -12,7 +12,7 @@ from minerule_sql.binder.query import (
     Term,
 )
 from minerule_sql.binder.references import Sides
-from minerule_sql.binder.rule_slips import needs_aggregate, refuse_slips
+from minerule_sql.binder.rule_slips import needs_aggregate, over_matches, refuse_slips
 from minerule_sql.binder.scope import stand_in
 from minerule_sql.binder.types import keeps_order
 from minerule_sql.errors import MineRuleError, Span
@@ -71,9 +71,7 @@ def leading_columns(baskets: Baskets) -> dict[str, str]:
     titles = {role: role if "head" in baskets.elements else "itemset" for role in baskets.elements}
     columns = {key.title: key.name for key in baskets.partition_keys}
     columns |= {title: role for role, title in titles.items()}
-    if baskets.label:
-        columns |= {f"{title}_labels": f"{role}_labels" for role, title in titles.items()}
-    return columns
+    return columns | {f"{titles[role]}_labels": f"{role}_labels" for role in baskets.labels}
 
 
 class OutputBinder:
@@ -117,7 +115,7 @@ class OutputBinder:
 
     def _refuse_shared_titles(self) -> None:
         baskets = self._baskets
-        sides = len(baskets.elements) * (2 if baskets.label else 1)
+        sides = len(baskets.elements) + len(baskets.labels)
         expected = len(baskets.partition_keys) + sides + len(self._columns)
         if len({title.lower() for title in self._titles}) < expected:
             keys = self._statement.source.partition_by
@@ -131,7 +129,8 @@ class OutputBinder:
         refuse_slips(term, self._sides)
         sql = self._rewrite(term, _CONDITION)
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
-        self._catalog.describe(select, term.span, _CONDITION, _ALLOWED)
+        types = self._sides.types_hint([term], _CONDITION)
+        self._catalog.check(select, term.span, _CONDITION, _ALLOWED, types, suggest=True)
         return Term(self._catalog.scalar(sql), term.text, tuple(self._shapes(term, sql)))
 
     def _order(self, key: Expression) -> list[str]:
@@ -234,11 +233,12 @@ class OutputBinder:
             return None
         role = roles.pop()
         sql = self._sides.over_rows(argument, clause, "source_row")
-        column = self._sides.scope.derive(f"{role}_property", sql, argument, clause)
+        column = self._sides.derive(f"{role}_property", sql, [argument], argument, clause)
         if all(known.column != column for known in self.properties):
-            self.properties.append(ItemProperty(column, role, argument.span))
+            hint = over_matches(call, argument, role, self._statement, self._sides)
+            self.properties.append(ItemProperty(column, role, argument.span, hint))
         select = f"SELECT {function}([CAST(NULL AS {column.type})])"
-        hint = f"{argument.text} is {column.type}."
+        hint = self._sides.types_hint([argument], clause)
         [(_, type_name)] = self._catalog.describe(select, call.span, clause, hint)
         return self._add_aggregate(role, function, column.name, type_name)
 
@@ -254,8 +254,7 @@ class OutputBinder:
         columns += [(aggregate.name, kind) for aggregate, kind in self._aggregates.values()]
         for role, element in baskets.elements.items():
             columns.append((role, f"{element.type}[]"))
-            if baskets.label:
-                columns.append((f"{role}_labels", f"{baskets.label.type}[]"))
+        columns += [(f"{role}_labels", f"{one.type}[]") for role, one in baskets.labels.items()]
         return stand_in(columns)
 
     def _shapes(self, term: Expression, sql: str) -> list[Comparison | Membership]:

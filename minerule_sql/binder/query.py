@@ -6,6 +6,7 @@ from typing import Literal
 from minerule_sql.errors import Span
 
 Role = Literal["body", "head"]
+MINED_CELLS = "minerule_cells"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Hierarchy:
     select: str  # one column for each level, from leaf to top
     levels: tuple[str, ...]
     title: str
+    reads_cells: bool = False  # its leaves are the mined values: the text `cell` of MINED_CELLS
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Attribute:
     # A SELECT of further ranges to offer: (low, high, closed, label), with bounds as text.
     given_ranges: str | None = None
     origin: str = ""  # as an element's
+    sql: str = ""  # as the user wrote it
+    collation: str = ""  # if it has one: a SELECT of no rows whose column has it too
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,15 @@ class Element:
     attributes: tuple[Attribute, ...] = ()  # if any, the column holds `number=text` cells
     # Where each cell is one item as it stands: for each attribute, its text or if it is present.
     cells: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()  # its columns or expressions
+
+
+@dataclass(frozen=True)
+class Members:
+    """What a condition asks of each member of the list that gives a side its items."""
+
+    column: str  # of the source, with the list
+    derived: tuple[Column, ...] = ()  # over a row named source_row, with one member in that column
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,7 @@ class ItemProperty:
     column: Column
     role: Role
     span: Span
+    hint: str  # for when it has several
 
 
 @dataclass(frozen=True)
@@ -118,7 +132,15 @@ class Baskets:
     link: Link | None = None
     clusters: Clusters | None = None
     properties: tuple[ItemProperty, ...] = ()
-    label: Column | None = None
+    members: dict[Role, Members] = field(default_factory=dict)
+    label: Column | None = None  # of the body
+    head_label: Column | None = None
+    odd_word: Column | None = None  # a row's [column, word] that PRESENT COLUMNS cannot read
+    # For each number that a star of PRESENT COLUMNS chose, a SELECT that shows if it is a key.
+    key_probes: dict[Attribute, str] = field(default_factory=dict)
+    slots: dict[str, tuple[Attribute, ...]] = field(
+        default_factory=dict
+    )  # by their COLUMNS pattern
     at_levels: tuple[str, ...] = ()
     same_level: bool = False
     notes: tuple[str, ...] = ()
@@ -132,6 +154,11 @@ class Baskets:
     def attributes(self) -> list[Attribute]:
         found = (a for element in self.distinct_elements for a in element.attributes)
         return list({attribute.number: attribute for attribute in found}.values())
+
+    @property
+    def labels(self) -> dict[Role, Column]:
+        given: dict[Role, Column | None] = {"body": self.label, "head": self.head_label}
+        return {role: label for role, label in given.items() if label}
 
     @property
     def relates_sides(self) -> bool:
@@ -220,6 +247,7 @@ class Query:
     condensed: str | None = None
     top: int | None = None
     top_by: str | None = None
+    in_rank_order: bool = False  # TOP k BY also sorts the rows
     # What a metarule asks: of each item of a side, and of two items named p and q.
     item_filters: dict[Role, str] = field(default_factory=dict)
     pair_filter: str | None = None

@@ -1,14 +1,17 @@
 """Finds `BODY.x` and `HEAD.x` in a condition."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
-from minerule_sql.binder.query import Column, Role
+from minerule_sql.binder.elements import Field, Written
+from minerule_sql.binder.query import Column, Members, Role
 from minerule_sql.binder.scope import Scope
 from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax.expressions import Expression
 
 RULE_SIDES: dict[str, Role] = {"body": "body", "lhs": "body", "head": "head", "rhs": "head"}
 ITEMSET_SIDES: dict[str, Role] = {"itemset": "body"}
+_OF_A_LIST = re.compile(r"(list|array)_\w+|len|length|contains|unnest|any|all|some|in")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Sides:
         self.scope = scope
         self.is_rules = is_rules
         self._names = RULE_SIDES if is_rules else ITEMSET_SIDES
+        self.written: dict[Role, Written] = {}
+        self.members: dict[Role, Members] = {}
+
+    def title(self, role: Role) -> str:
+        return role.upper() if self.is_rules else "ITEMSET"
 
     def role_at(self, expression: Expression, position: int) -> Role | None:
         if expression.keyword(position - 1) == ".":
@@ -49,18 +57,83 @@ class Sides:
     def roles(self, expression: Expression) -> set[Role]:
         return {reference.role for reference in self.references(expression)}
 
-    def column(self, reference: Reference, clause: str) -> Column:
-        """The source column that holds the referenced value."""
-        target = self.scope.aliases.get(reference.target.name(0).lower(), reference.target)
+    def target(self, reference: Reference) -> Expression:
+        """The x of `BODY.x`, or the key that it names."""
+        target = reference.target
+        return self.scope.key_named(target.name(0), target.span) or target
+
+    def mined_list(self, reference: Reference) -> Field | None:
+        """The side's element, if it is the referenced list. That then stands for each member."""
+        [field, *others] = self.written[reference.role].fields
+        is_list = not others and field.type != field.item_type
+        is_meant = is_list and field.origin == self.scope.origin(self.target(reference))
+        return field if is_meant else None
+
+    def column(self, reference: Reference, clause: str, *, whole: bool = False) -> Column:
+        """The source column that holds the referenced value. `whole` keeps a mined list whole."""
+        if not whole and (field := self.mined_list(reference)):
+            column = self.scope.take("member", field.sql, field.item_type, reference.target.text)
+            self.members.setdefault(reference.role, Members(column.name))
+            return column
+        target = self.target(reference)
         _, type_name = self.scope.describe(target, clause)
         return self.scope.take("attr", target.text, type_name, reference.target.text)
 
-    def over_rows(self, expression: Expression, clause: str, row: str | None = None) -> str:
+    def over_rows(
+        self, expression: Expression, clause: str, row: str | None = None, *, whole: bool = False
+    ) -> str:
         """The expression over source rows named body and head, or over one named `row`."""
-        return expression.edited(
-            (found.first, found.stop, f"{row or found.role}.{self.column(found, clause).name}")
-            for found in self.references(expression)
-        )
+        edits = []
+        for found in self.references(expression):
+            column = self.column(found, clause, whole=whole)
+            if not whole and self.mined_list(found) and not column.type.endswith("]"):
+                self._refuse_whole_list(expression, found, clause)
+            edits.append((found.first, found.stop, f"{row or found.role}.{column.name}"))
+        return expression.edited(edits)
+
+    def derive(
+        self, prefix: str, sql: str, terms: list[Expression], whole: Expression, clause: str
+    ) -> Column:
+        """A value for each row, or for each member if the terms read a mined list."""
+        column = self.scope.derive(prefix, sql, whole, clause, self.types_hint(terms, clause))
+        found = (found for term in terms for found in self.references(term))
+        for role in {one.role for one in found if self.mined_list(one)}:
+            known = self.members[role]
+            later = replace(column, sql=self.scope.catalog.scalar(column.sql))
+            self.members[role] = replace(known, derived=(*dict.fromkeys((*known.derived, later)),))
+        return column
+
+    def types_hint(self, terms: list[Expression], clause: str) -> str:
+        """Says what types the referenced columns have, and how text becomes a number."""
+        types = {
+            term.part(found.first, found.stop).text: self.column(found, clause).type
+            for term in terms
+            for found in self.references(term)
+        }
+        stated = ", and ".join(f"{name} is {kind}" for name, kind in types.items())
+        text = next((name for name, kind in types.items() if kind == "VARCHAR"), None)
+        cast = f" If it holds numbers, write {text}::DOUBLE." if text else ""
+        return stated and f"{stated}.{cast}"
+
+    def _refuse_whole_list(self, term: Expression, found: Reference, clause: str) -> None:
+        """Several of these would pass for a question about a member's letters."""
+        before, after = term.keyword(found.first - 1), term.keyword(found.stop)
+        opener = term.keyword(found.first - 2).lower() if before == "(" else ""
+        is_argument = after in (",", ")") and _OF_A_LIST.fullmatch(opener)
+        meets_list = "[" in (after, term.keyword(found.stop + 1)) and after != "IN"
+        if before == "IN" or is_argument or meets_list:
+            reference = term.part(found.first, found.stop)
+            side, name = self.title(found.role), found.target.text
+            texts = (token.text for token in term.tokens if token.kind in ("string", "number"))
+            item = next(texts, "'tea'") if before == "IN" else "'tea'"
+            raise MineRuleError(
+                f"In {clause}: {reference.text} stands for each member of the list, since those "
+                f"are the items of the {side}.",
+                reference.span,
+                f"To choose items, write {reference.text} = {item}. To ask about a row's whole "
+                f"list, copy it in FROM, as in (SELECT *, {name} AS whole FROM ...), and write "
+                f"{side}.whole.",
+            )
 
     def terms(self, condition: Expression, clause: str) -> list[Expression]:
         for position in condition.top_level():

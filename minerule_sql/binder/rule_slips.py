@@ -1,7 +1,9 @@
 """Likely slips in a rule condition, which DuckDB would report late or in its own terms."""
 
+from minerule_sql.binder.query import Role
 from minerule_sql.binder.references import Sides
 from minerule_sql.errors import MineRuleError
+from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
 
@@ -45,4 +47,42 @@ def needs_aggregate(reference: Expression, clause: str) -> MineRuleError:
         reference.span,
         f"Write MIN({reference.text}), MAX, SUM or AVG. A condition on each row goes in the "
         "WHERE before FROM.",
+    )
+
+
+def over_matches(
+    call: Expression, argument: Expression, role: Role, statement: tree.Mine, sides: Sides
+) -> str:
+    """How to aggregate a value that varies from row to row: over the rows behind each pattern."""
+    source, written = statement.source, sides.written[role]
+    start = (
+        "This aggregate takes one value for each item, such as a list price joined in FROM. For a "
+        "value that varies by row, store the result as found, without the aggregate, and then "
+    )
+    keys = [key.expression.span.text for key in source.group_by]
+    is_plain = all(len(s.fields) == 1 and not s.columns for s in sides.written.values())
+    has_more = source.partition_by or source.cluster_by or statement.mining_condition
+    if not keys or not is_plain or has_more or source.discretize or source.hierarchies:
+        return f"{start}join the rows to APPLY RULES found ... RETURNING MATCHES."
+    rows = f"FROM {source.from_clause.span.text}"
+    rows += f" WHERE {source.where.span.text}" if source.where else ""
+    named = ", ".join(f"{key} AS key{at}" for at, key in enumerate(keys, 1))
+    names = ", ".join(f"key{at}" for at in range(1, len(keys) + 1))
+    groups = named + (
+        f" HAVING {source.group_condition.span.text}" if source.group_condition else ""
+    )
+    body, *head = (side.fields[0].sql for side in sides.written.values())
+    rules, elements, shown = "found", f"{body} AS BODY, {''.join(head)} AS HEAD", "body, head"
+    if not head:
+        rules, elements = "(SELECT itemset AS body, itemset AS head FROM found)", body
+        shown = "body AS itemset"
+    value = argument.edited((one.first, one.first + 2, "") for one in sides.references(argument))
+    function = call.part(0, 2).text + "DISTINCT " * (call.keyword(2) == "DISTINCT")
+    [field] = written.fields
+    held = f"list_has_any(item, {role})" if written.gives_several else f"item IN {role}"
+    return (
+        f"{start}run:\nSELECT {shown}, {function}x) AS value\n"
+        f"FROM (APPLY RULES {rules} TO {elements} {rows} GROUP BY {groups} RETURNING MATCHES)\n"
+        f"JOIN (SELECT {named}, {field.sql} AS item, {value} AS x {rows}) USING ({names})\n"
+        f"WHERE satisfied AND {held} GROUP BY ALL ORDER BY value DESC"
     )

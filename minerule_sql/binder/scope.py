@@ -1,14 +1,14 @@
 """Asks DuckDB what the user's expressions mean, without reading any rows."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 import duckdb
 
 from minerule_sql.binder import files
 from minerule_sql.binder.query import Column
-from minerule_sql.duckdb_errors import from_duckdb
+from minerule_sql.duckdb_errors import from_duckdb, is_about_types
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier
 from minerule_sql.syntax.expressions import Edit, Expression
@@ -47,12 +47,18 @@ class Catalog:
         except duckdb.Error as error:
             raise from_duckdb(error, span, clause, hint) from None
 
-    def check(self, select: str, span: Span, clause: str, hint: str) -> Schema:
-        """`describe` over stand-ins, whose column names would mean nothing to the user."""
+    def check(
+        self, select: str, span: Span, clause: str, hint: str, types: str, *, suggest: bool = False
+    ) -> Schema:
+        """`describe` over stand-ins, whose column names would mean nothing to the user.
+
+        `types` is the hint for when the names are right but their types are not.
+        """
         try:
             return self._describe(self.complete(select))
         except duckdb.Error as error:
-            raise from_duckdb(error, span, clause, hint, suggest_columns=False) from None
+            hint = types if types and is_about_types(error) else hint
+            raise from_duckdb(error, span, clause, hint, suggest_columns=suggest) from None
 
     def check_cast(self, sql: str, type_name: str, span: Span, clause: str, hint: str) -> None:
         """A table function's argument is computed while binding, which aborts no transaction."""
@@ -65,6 +71,11 @@ class Catalog:
             return self._describe(self.complete(select))
         except duckdb.Error:
             return None
+
+
+def as_written(name: str) -> str:
+    """A name for a hint: quoted unless it is one word."""
+    return name if name.isidentifier() else identifier(name)
 
 
 def stand_in(columns: Iterable[tuple[str, str]]) -> str:
@@ -101,6 +112,32 @@ class Scope:
         uses = Counter(name.lower() for name, _ in self.schema)
         return {name.lower(): (name, kind) for name, kind in self.schema if uses[name.lower()] == 1}
 
+    def key_named(self, name: str, span: Span) -> Expression | None:
+        """The key that has this alias, for a clause that can also read the source's columns."""
+        key = self.aliases.get(name.lower())
+        if key and name.lower() in self.column_names:
+            if [part.lower() for part in key.column_path()[-1:]] == [name.lower()]:
+                return key
+            raise MineRuleError(
+                f"{name} could mean the source's column or the key {key.text}.",
+                span,
+                f"Give the key another name, as in {key.text} AS {as_written(f'{name}_key')}.",
+            )
+        return key
+
+    def origin(self, expression: Expression) -> str:
+        """Equal for the same column or expression, however it is spelled."""
+        path = expression.column_path()
+        return self.column_origin(path) if path else " ".join(expression.spelling)
+
+    def column_origin(self, names: Sequence[str]) -> str:
+        """`sales.item` is the column `item`, unless another table or a struct has one too."""
+        path = [name.lower() for name in names]
+        is_plain = len(path) == 1 or (
+            path[0] not in self.column_names and path[-1] in self.column_types
+        )
+        return path[-1] if is_plain else " . ".join(path)
+
     def look_ahead(self, expressions: Sequence[Expression]) -> None:
         """Describes many expressions at once, as each bind of a CSV file sniffs it again."""
         texts = list(dict.fromkeys(expression.text for expression in expressions))
@@ -135,12 +172,14 @@ class Scope:
         """Adds a column to the source table, unless it has that one already."""
         return self._add(self.taken, prefix, sql, type_name, title)
 
-    def derive(self, prefix: str, sql: str, expression: Expression, clause: str) -> Column:
+    def derive(
+        self, prefix: str, sql: str, expression: Expression, clause: str, types: str
+    ) -> Column:
         rows = f"FROM {self.row_stand_in()} AS source_row"
         select = f"SELECT {sql} {rows}"
-        [(_, type_name), *_] = self.catalog.check(select, expression.span, clause, NAME_THE_SIDE)
+        schema = self.catalog.check(select, expression.span, clause, NAME_THE_SIDE, types)
         self._refuse_aggregate(sql, rows, expression, clause)
-        return self._add(self.derived, prefix, sql, type_name, expression.text)
+        return self._add(self.derived, prefix, sql, schema[0][1], expression.text)
 
     def _refuse_aggregate(self, sql: str, rows: str, expression: Expression, clause: str) -> None:
         """An aggregate binds by itself, but not beside the columns of a row."""
@@ -156,13 +195,15 @@ class Scope:
     def row_stand_in(self) -> str:
         return stand_in((column.name, column.type) for column in self.taken)
 
-    def source_select(self) -> str:
+    def source_select(self, later: Collection[str]) -> str:
+        """`later` names the derived columns that wait until a list is taken apart."""
+
         def listed(columns: list[Column]) -> str:
             return ",\n       ".join(f"{column.sql} AS {column.name}" for column in columns)
 
         select = f"SELECT {listed(self.taken)}\n{self.clause}"
-        if self.derived:
-            select = f"SELECT *, {listed(self.derived)}\nFROM ({select}) AS source_row"
+        if derived := [column for column in self.derived if column.name not in later]:
+            select = f"SELECT *, {listed(derived)}\nFROM ({select}) AS source_row"
         return self.catalog.complete(select)
 
     def check_where(self) -> None:

@@ -21,6 +21,10 @@ def is_number(type_name: str) -> bool:
     return type_name in INTEGERS | FLOATS or bool(re.fullmatch(r"DECIMAL\(.*\)", type_name))
 
 
+def is_text(type_name: str) -> bool:
+    return type_name == "VARCHAR" or (type_name.startswith("ENUM") and not member_type(type_name))
+
+
 def is_moment(type_name: str) -> bool:
     return type_name == "DATE" or bool(re.fullmatch(r"TIMESTAMP[\w ]*", type_name))
 
@@ -45,6 +49,14 @@ def bound_type(type_name: str) -> str:
     decimal = re.fullmatch(r"DECIMAL\(\d+, ?(\d+)\)", type_name)
     is_coarse = type_name in INTEGERS or (decimal and int(decimal[1]) <= 12)
     return "DECIMAL(38,12)" if is_coarse else type_name
+
+
+def outgrows_bounds(type_name: str) -> bool:
+    """Whether a value, or the distance between two, can be too large for `bound_type`."""
+    decimal = re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", type_name)
+    if decimal:
+        return decimal[1] == "38" or int(decimal[1]) - int(decimal[2]) > 25
+    return type_name in ("HUGEINT", "UHUGEINT")
 
 
 def unrounded_cast(sql: str, type_name: str) -> str:

@@ -97,7 +97,10 @@ def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
         return best
     baskets = query.baskets
     if not baskets.group_keys and not any(e.is_list for e in baskets.distinct_elements):
-        return "without GROUP BY each row is a group, and holds just one item unless it is a LIST"
+        return (
+            "without GROUP BY each row is a group, and holds just one item unless it is a LIST, "
+            "such as string_split(items, ' ')"
+        )
     if baskets.row_filters or baskets.relates_sides:
         return "no group holds one that passes the conditions, among the commonest items"
     return "no group holds one, among the commonest items"

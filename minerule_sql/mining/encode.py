@@ -2,7 +2,7 @@
 
 from minerule_sql.binder.query import Clusters, Link, Thresholds
 from minerule_sql.errors import MineRuleError
-from minerule_sql.mining import notes, spelling
+from minerule_sql.mining import misreads, notes, spelling
 from minerule_sql.mining.gathering import gathered
 from minerule_sql.mining.guards import guard_product
 from minerule_sql.mining.run import Run
@@ -20,10 +20,11 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
         if run.encoding.baskets.attributes:
             table = run.encoding.table("dictionary")
             yield Create("label the values", labels.meanings(run.encoding), table)
-        yield from notes.about_values(run.encoding)
+        yield from notes.about_values(run)
         yield from _partitions(run, _counted_groups(run), thresholds)
     else:
         yield from _encode_stored(run, thresholds)
+    yield from misreads.refuse_keys(run)
 
 
 def _counted_groups(run: Run) -> str:
@@ -33,6 +34,7 @@ def _counted_groups(run: Run) -> str:
 def _encode_stored(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     encoding, baskets, table = run.encoding, run.encoding.baskets, run.encoding.table
     yield PerGroup("read the source", baskets.select, table("source"))
+    yield from misreads.refuse_odd_words(run)
     if baskets.group_keys:
         yield from notes.rows_without_key(encoding)
     if encoding.numbering == "table":
@@ -70,13 +72,15 @@ def _dictionary(run: Run) -> Steps[None]:
     if baskets.attributes:
         yield from _ranges_and_levels(run)
         yield Create("label the values", dictionary.text_dictionary(encoding), table("dictionary"))
-    if baskets.label:
-        counts = yield from gathered(encoding, "count labels", dictionary.label_counts(encoding))
-        commonest = dictionary.commonest_labels(counts)
-        yield Create("find each item's commonest label", commonest, table("labels"))
-        yield from spelling.settle_labels(run)
+    for name, stored in dictionary.label_tables(encoding).items():
+        select = dictionary.label_counts(encoding, name)
+        commonest = dictionary.commonest_labels(
+            (yield from gathered(encoding, "count labels", select))
+        )
+        yield Create("find each item's commonest label", commonest, table(stored))
+    yield from spelling.settle_labels(run)
     yield from _check_properties(run)
-    yield from notes.about_values(encoding)
+    yield from notes.about_values(run)
 
 
 def _ranges_and_levels(run: Run) -> Steps[None]:
@@ -93,7 +97,8 @@ def _ranges_and_levels(run: Run) -> Steps[None]:
                 )
         for number, hierarchy in enumerate(attribute.hierarchies):
             name = labels.hierarchy_table(encoding, attribute, number)
-            yield Create(f"read {hierarchy.title}", labels.hierarchy(attribute, hierarchy), name)
+            select = labels.hierarchy(encoding, attribute, hierarchy)
+            yield Create(f"read {hierarchy.title}", select, name)
     if any(attribute.hierarchies for attribute in encoding.baskets.attributes):
         yield Create("list the ancestors", labels.ancestry(encoding), encoding.table("ancestry"))
 
@@ -101,17 +106,11 @@ def _ranges_and_levels(run: Run) -> Steps[None]:
 def _check_properties(run: Run) -> Steps[None]:
     for known in run.encoding.baskets.properties:
         title = known.column.title
-        failure = f"In the rule condition: an item does not determine {title}"
+        failure = f"An item does not determine {title}"
         select = dictionary.ambiguous_property(run.encoding, known.column.name, known.role)
         for item, one, other in (yield Check(f"check {title}", select, f"{failure}.")):
-            named = title.partition(".")[2]
-            column = named if named.isidentifier() else "price"  # else an expression
-            raise MineRuleError(
-                f"{failure}: {item} has both {one} and {other}.",
-                known.span,
-                "Choose one value for each item in the FROM clause, as in FROM (SELECT * REPLACE "
-                f"(max({column}) OVER (PARTITION BY item) AS {column}) FROM sales).",
-            )
+            reason = f"{failure}: {item} has both {one} and {other}."
+            raise MineRuleError(reason, known.span, known.hint)
 
 
 def _clusters(run: Run, bound: Clusters) -> Steps[None]:

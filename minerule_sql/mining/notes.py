@@ -1,11 +1,20 @@
 """Notes on data that would otherwise mislead in silence."""
 
+import re
+
 from minerule_sql.binder.query import Membership
+from minerule_sql.binder.scope import as_written
 from minerule_sql.binder.types import is_moment, is_number
 from minerule_sql.mining.gathering import fetch_gathered
+from minerule_sql.mining.misreads import refuse_joined
+from minerule_sql.mining.run import Run
 from minerule_sql.planner.plan import Encoding
+from minerule_sql.quoting import literal
 from minerule_sql.sql import diagnosis, groups
 from minerule_sql.steps import Fetch, Note, Steps
+
+_SLOT_NAME = re.compile(r"item|product|article|sku", re.IGNORECASE)
+_MOST_ANSWERS = 12
 
 
 def counted(number: int, noun: str) -> str:
@@ -28,38 +37,49 @@ def left_out(encoding: Encoding, rows: int) -> Steps[None]:
         yield Note(f"Left out {counted(rows, 'row')} whose group key ({keys}) is NULL.")
 
 
-def about_values(encoding: Encoding) -> Steps[None]:
-    yield from _near_duplicates(encoding)
-    yield from _printed_collections(encoding)
+def about_values(run: Run) -> Steps[None]:
+    encoding = run.encoding
+    yield from _about_text(run)
+    yield from _slots(encoding)
     yield from _many_valued(encoding)
     yield from _missing_heads(encoding)
     yield from _missing_leaves(encoding)
 
 
-def _near_duplicates(encoding: Encoding) -> Steps[None]:
-    for element in encoding.baskets.distinct_elements:
+def _about_text(run: Run) -> Steps[None]:
+    for element in run.encoding.baskets.distinct_elements:
         if element.type != "VARCHAR":
             continue
-        select = diagnosis.near_duplicates(encoding, element)
-        for sets, names in (yield Fetch("look for items that are nearly the same", select)):
+        select = diagnosis.about_text(run.encoding, element)
+        for sets, names, samples in (yield Fetch("look at the items' text", select)):
+            for number, sample in samples or ():
+                refuse_joined(sample, element, number, run.span)
+            if not sets:
+                continue
             more = f" So do {counted(sets - 1, 'more set')} of items." if sets > 1 else ""
+            folded = "lower(trim(nfc_normalize(...))) of the column"
+            if element.is_list and element.written:
+                folded = f"[lower(trim(nfc_normalize(x))) FOR x IN {element.written[0]}]"
             yield Note(
                 f"The items {_named(names, 0)} differ only by case, spaces or Unicode form, and "
-                f"are counted apart.{more} To count them as one, mine "
-                "lower(trim(nfc_normalize(...))) of the column."
+                f"are counted apart.{more} To count them as one, mine {folded}."
             )
 
 
-def _printed_collections(encoding: Encoding) -> Steps[None]:
-    for element in () if encoding.baskets.group_keys else encoding.baskets.distinct_elements:
-        if element.type != "VARCHAR" or element.is_list or element.attributes:
+def _slots(encoding: Encoding) -> Steps[None]:
+    """The answers to numbered questions share values too, but only a few."""
+    for pattern, attributes in encoding.baskets.slots.items():
+        is_named = _SLOT_NAME.match(attributes[0].name)
+        if not is_named and attributes[0].type != "VARCHAR":
             continue
-        select = diagnosis.printed_collection(encoding, element)
-        for (example,) in (yield Fetch("look for sets that arrived as text", select)):
-            yield Note(
-                f"{element.origin} holds text such as {example[:60]}, and each is one item. For a "
-                "pandas column of sets, use .map(list); for text like [a, b], cast to VARCHAR[]."
-            )
+        select = diagnosis.shared_values(encoding, attributes)
+        for (shared,) in (yield Fetch("look for values that columns share", select)):
+            if shared > (0 if is_named else _MOST_ANSWERS):
+                yield Note(
+                    f"{attributes[0].name} and {attributes[1].name} share values, and a value is a "
+                    "different item in each column. If the columns only list a basket's items, "
+                    f"mine [*COLUMNS({literal(pattern)})] in place of COLUMNS(...)."
+                )
 
 
 def _many_valued(encoding: Encoding) -> Steps[None]:
@@ -73,10 +93,10 @@ def _many_valued(encoding: Encoding) -> Steps[None]:
         return
     select = diagnosis.many_valued(encoding, list(numbers.values()))
     for number, values in (yield Fetch("look for numbers with many values", select)):
-        name = numbers[number].name
+        name = as_written(numbers[number].name)
         yield Note(
             f"{name} has {values:,} distinct values, and each is an item of its own. For ranges, "
-            f"add DISCRETIZE {name} INTO 5 BINS."
+            f"add DISCRETIZE {name} INTO 5 BINS. If it is a key, leave it out."
         )
 
 
@@ -88,19 +108,22 @@ def _missing_heads(encoding: Encoding) -> Steps[None]:
     own = [attribute for attribute in own if not attribute.from_list]
     if not own and (head == body or head.attributes or head.is_list):
         return
-    select = diagnosis.row_counts(encoding)
-    counts = dict((yield from fetch_gathered(encoding, "count the rows with a head", select)))
-    if rows := sum(counts.values()):
-        missing = {} if own else {head.origin: counts.get(False, 0)}
-        for attribute in own:
-            [(known,)] = yield Fetch(
-                "count the known cells", diagnosis.known_cells(encoding, attribute)
-            )
-            missing[attribute.name] = rows - known
-        for name in filter(missing.get, missing):
+    for attribute in own or (None,):
+        select = diagnosis.headless_groups(encoding, attribute)
+        for (lacking,) in (
+            yield from fetch_gathered(encoding, "count groups without a head", select)
+        ):
+            if not lacking:
+                continue
+            parts = (attribute.sql,) if attribute else head.written
+            test = " AND ".join(f"{part} IS NOT NULL" for part in parts)
+            where, remedy = counted(lacking, "row"), f"WHERE {test} after FROM"
+            if encoding.baskets.group_keys:
+                where = f"all the rows of {counted(lacking, 'group')}"
+                remedy = f"HAVING bool_or({test}) after GROUP BY"
             yield Note(
-                f"{name} is NULL in {counted(missing[name], 'row')}. These hold no head, so they "
-                f"lower confidence. To leave them out, add WHERE {name} IS NOT NULL after FROM."
+                f"{attribute.name if attribute else ' or '.join(parts)} is NULL in {where}. These "
+                f"hold no head, so they lower confidence. To leave them out, add {remedy}."
             )
 
 

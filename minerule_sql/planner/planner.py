@@ -27,6 +27,8 @@ def sides_differ(baskets: Baskets) -> bool:
 def _is_streamable(baskets: Baskets) -> bool:
     """One element and at most one key, whose values are equal just if their bytes are."""
     [element, *others], keys = baskets.distinct_elements, baskets.group_keys
+    if baskets.members or baskets.odd_word:
+        return False
     needs_rows = baskets.partition_keys or baskets.group_condition or baskets.relates_sides
     needs_labels = element.attributes and (baskets.row_filters or not element.cells)
     needs_more = baskets.properties or baskets.label or needs_labels or others or keys[1:]

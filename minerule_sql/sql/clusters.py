@@ -84,10 +84,14 @@ def spots(encoding: Encoding, link: Link) -> str:
     """Numbers each group's spots from 0, cluster by cluster."""
     cluster = "c.cluster" if encoding.baskets.clusters else "0 AS cluster"
     values = (f"r.{column}" for column in link.columns)
+    rows = members(encoding)
+    for name in sorted({one.column for one in encoding.baskets.members.values()} & {*link.columns}):
+        # The NULL keeps a row whose list is empty: it may give the other side an item.
+        rows = f"(SELECT * REPLACE (unnest(list_concat({name}, [NULL])) AS {name}) FROM {rows})"
     number = f"row_number() OVER (PARTITION BY gid ORDER BY {ascending('cluster', link.columns)})"
     return lines(
         f"SELECT *, ({number} - 1)::INTEGER AS spot",
-        f"FROM (SELECT DISTINCT {listed('r.gid', cluster, values)} FROM {members(encoding)} r",
+        f"FROM (SELECT DISTINCT {listed('r.gid', cluster, values)} FROM {rows} r",
         f"{join_clusters(encoding)})",
     )
 

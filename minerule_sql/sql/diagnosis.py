@@ -1,15 +1,18 @@
 """Small queries behind the notes and the refusals."""
 
+from collections.abc import Iterable
+
 from minerule_sql.binder.query import Attribute, Element, Membership
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql import labels
 from minerule_sql.sql.dictionary import coded_rows, entries
-from minerule_sql.sql.groups import counted_rows, partition_keys
+from minerule_sql.sql.groups import counted_rows, group_keys, partition_keys
 from minerule_sql.sql.items import counted_entries
 from minerule_sql.sql.text import lines, listed
 
 _SHOWN = 5
 _MANY_VALUES = 50
+_SAMPLED = 2000
 
 
 def _some(text: str) -> str:
@@ -53,21 +56,58 @@ def thin_partitions(encoding: Encoding) -> str:
     return f"SELECT {_some(name)} FROM {table} WHERE min_count = 1 HAVING count(*) > 0"
 
 
-def near_duplicates(encoding: Encoding, element: Element) -> str:
-    """How many sets of items are nearly the same, and the first."""
+def about_text(encoding: Encoding, element: Element) -> str:
+    """How many sets of items are nearly the same, the first of them, and any `_joined` cells."""
     value = element.column
     names = f"list_sort(list_distinct(list({value})), 'ASC')[:{_SHOWN}] AS names"
     alike = f"GROUP BY {_folded(value)} HAVING min({value}) <> max({value})"
     sets = f"SELECT {names} FROM {entries(encoding)} {alike}"
-    return f"SELECT count(*), min(names) FROM ({sets}) HAVING count(*) > 0"
+    return f"SELECT count(*), min(names), ({_joined(encoding, element)}) FROM ({sets})"
 
 
-def printed_collection(encoding: Encoding, element: Element) -> str:
-    """A value that is Python's text for a set or a list, if most are."""
-    test = rf"regexp_full_match({element.column}, '(frozenset\()?[{{\[][^:]+[}}\]]\)?')"
+def _joined(encoding: Encoding, element: Element) -> str:
+    """A sample of each column in which many values have a separator or a bracket."""
+    plain = [a.number for a in element.attributes if a.type == "VARCHAR" and not a.from_list]
+    if not plain and (element.attributes or element.is_list):
+        return "NULL"
+    number, text = ("attribute", "text") if plain else ("0", element.column)
+    test = f"attribute IN {plain} AND height = 0" if plain else f"{text} IS NOT NULL"
     return lines(
-        f"SELECT min({element.column}) FILTER ({test}) FROM {encoding.table('dictionary')}",
-        f"HAVING 2 * count(*) FILTER ({test}) > count({element.column})",
+        "SELECT list((number, sample) ORDER BY number ASC) FROM (",
+        f"SELECT {number} AS number, min_by({text}, hash({text}), {_SAMPLED}) AS sample",
+        f"FROM {encoding.table('dictionary')} WHERE {test} GROUP BY ALL",
+        rf"HAVING 4 * count_if(regexp_matches({text}, '[,;|\t]|^[\[{{]|^\d+ +\d')) > count(*))",
+    )
+
+
+def odd_words(encoding: Encoding, column: str) -> str:
+    return f"SELECT min({column}) AS odd FROM {encoding.table('source')} HAVING odd IS NOT NULL"
+
+
+def nearly_everywhere(encoding: Encoding, attributes: Iterable[Attribute]) -> str:
+    """The attributes that at most one group of a partition lacks, as a key that starts at 0 is."""
+    return lines(
+        f"SELECT DISTINCT attribute {counted_entries(encoding)}",
+        f"WHERE attribute IN {[attribute.number for attribute in attributes]}",
+        "  AND c.count >= greatest(pt.group_count - 1, 2) ORDER BY attribute ASC",
+    )
+
+
+def spread(select: str) -> str:
+    """The number of values `x`, how many differ, and how many whole numbers their range holds."""
+    number = "TRY_CAST(x::VARCHAR AS DOUBLE)"
+    return (
+        f"SELECT count(x), count(DISTINCT x), max({number}) - min({number}) + 1, "
+        f"min({number}) FROM ({select})"
+    )
+
+
+def shared_values(encoding: Encoding, attributes: Iterable[Attribute]) -> str:
+    """How many values occur in more than one of the columns."""
+    return lines(
+        f"SELECT count(*) FROM (SELECT text FROM {encoding.table('dictionary')}",
+        f"WHERE attribute IN {[attribute.number for attribute in attributes]}",
+        "GROUP BY text HAVING count(DISTINCT attribute) > 1)",
     )
 
 
@@ -79,17 +119,22 @@ def many_valued(encoding: Encoding, attributes: list[Attribute]) -> str:
     )
 
 
-def known_cells(encoding: Encoding, attribute: Attribute) -> str:
-    return f"SELECT coalesce(sum(n), 0) FROM {labels.cells_once(encoding, attribute)}"
-
-
-def row_counts(encoding: Encoding) -> str:
-    """Of the rows that count, how many have a head and how many have none."""
-    head = encoding.baskets.elements["head"].column
-    return lines(
-        f"SELECT {head} IS NOT NULL AS has_head, count(*) AS n",
-        f"FROM {counted_rows(encoding)} GROUP BY ALL",
-    )
+def headless_groups(encoding: Encoding, attribute: Attribute | None) -> str:
+    """How many groups hold a body item, but no value of the head or of this column of it."""
+    body, head = (encoding.baskets.elements[role] for role in ("body", "head"))
+    has_body = f"list_count({body.column}) > 0" if body.is_list else f"{body.column} IS NOT NULL"
+    has_head = f"{head.column} IS NOT NULL"
+    if attribute and head.is_list:
+        own = f"lambda cell: starts_with(cell, '{attribute.number}=')"
+        has_head = f"len(list_filter({head.column}, {own})) > 0"
+    rows = f"FROM {counted_rows(encoding)} WHERE {has_body} AND NOT {has_head}"
+    if keys := group_keys(encoding):
+        rows = lines(
+            f"SELECT 1 FROM {counted_rows(encoding)}",
+            f"GROUP BY {listed(partition_keys(encoding), keys)}",
+            f"HAVING bool_or({has_body}) AND NOT bool_or({has_head})",
+        )
+    return f"SELECT count(*) AS n FROM ({rows})"
 
 
 def missing_leaves(encoding: Encoding, attribute: Attribute, number: int) -> str:

@@ -4,7 +4,7 @@ An entry is a partition's value of an element. Its code is its number or, where 
 tagged, twice that for a body and one more for a head. No entry has code 0.
 """
 
-from minerule_sql.binder.query import Element, Role
+from minerule_sql.binder.query import Element, Members, Role
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql.groups import NULL_SAFE, counted_rows, members, partition_keys, partition_of
 from minerule_sql.sql.labels import meanings
@@ -13,10 +13,22 @@ from minerule_sql.sql.text import all_of, ascending, lines, listed, same, union,
 TEXT_COLUMNS = "attribute, label, text, level, height, merged"
 
 
-def _with_members(rows: str, element: Element) -> str:
+def _with_members(encoding: Encoding, rows: str, element: Element) -> str:
+    """A row for each member of a list, with what the conditions ask of it."""
     if not element.is_list:
         return rows
-    return f"(SELECT * REPLACE (unnest({element.column}) AS {element.column}) FROM {rows})"
+    asked = _asked_of_members(encoding, element)
+    lists = dict.fromkeys([element.column, *(one.column for one in asked)])
+    rows = (
+        f"(SELECT * REPLACE ({listed(f'unnest({name}) AS {name}' for name in lists)}) FROM {rows})"
+    )
+    derived = [f"{column.sql} AS {column.name}" for one in asked for column in one.derived]
+    return f"(SELECT *, {listed(derived)} FROM {rows} source_row)" if derived else rows
+
+
+def _asked_of_members(encoding: Encoding, element: Element) -> list[Members]:
+    asked = encoding.baskets.members
+    return [asked[role] for role in _roles(encoding, element) if role in asked]
 
 
 def _roles(encoding: Encoding, element: Element) -> list[Role]:
@@ -44,7 +56,7 @@ def value_statistics(encoding: Encoding) -> str:
                 name, test = known.column.name, baskets.row_filters.get(known.role)
                 only = f" FILTER ({test.name})" if test else ""
                 columns.append(f"min({name}){only} AS {name}, max({name}){only} AS {name}_max")
-        rows = _with_members(counted_rows(encoding), element)
+        rows = _with_members(encoding, counted_rows(encoding), element)
         known_values = f"WHERE {element.column} IS NOT NULL GROUP BY ALL"
         selects.append(lines(f"SELECT {listed(columns)}", f"FROM {rows}", known_values))
     return union(selects, by_name=True)
@@ -110,7 +122,7 @@ def size(encoding: Encoding) -> str:
 def _join_dictionary(encoding: Encoding, element: Element) -> str:
     keys = [element.column, *(["part"] if encoding.baskets.partition_keys else [])]
     return lines(
-        f"FROM {_with_members(members(encoding), element)} r",
+        f"FROM {_with_members(encoding, members(encoding), element)} r",
         f"JOIN {encoding.table('dictionary')} d ON {all_of(same('r', 'd', keys))}",
     )
 
@@ -123,16 +135,24 @@ def join_clusters(encoding: Encoding) -> str:
     return f"JOIN {encoding.table('clusters')} c ON {all_of(matches)}"
 
 
+def _join_spots(encoding: Encoding, element: Element) -> str:
+    baskets = encoding.baskets
+    if not baskets.link:
+        return ""
+    foreign = {one.column for one in baskets.members.values()}  # the other side's members
+    foreign -= {one.column for one in _asked_of_members(encoding, element)}
+    compared = (column for column in baskets.link.columns if column not in foreign)
+    matches = ["s.gid = r.gid", *same("r", "s", compared, NULL_SAFE)]
+    matches += ["s.cluster = c.cluster"] if baskets.clusters else []
+    return f"JOIN {encoding.table('spots')} s ON {all_of(matches)}"
+
+
 def coded_rows(encoding: Encoding) -> str:
     """What the counters read: gid and code, then any cluster, and any spot. Rows may repeat."""
     baskets, selects = encoding.baskets, []
-    places, joins = "c.cluster" if baskets.clusters else "", [join_clusters(encoding)]
-    if baskets.link:
-        matches = ["s.gid = r.gid", *same("r", "s", baskets.link.columns, NULL_SAFE)]
-        matches += ["s.cluster = c.cluster"] if baskets.clusters else []
-        places = "s.cluster, s.spot"
-        joins.append(f"JOIN {encoding.table('spots')} s ON {all_of(matches)}")
+    places = "s.cluster, s.spot" if baskets.link else "c.cluster" if baskets.clusters else ""
     for element in baskets.distinct_elements:
+        joins = [join_clusters(encoding), _join_spots(encoding, element)]
         roles = _roles(encoding, element) if encoding.tagged else ["body"]
         tests = [_may_be(encoding, role) for role in roles]
         code, sides, test = "d.entry", "", tests[0]
@@ -158,15 +178,23 @@ def _may_be(encoding: Encoding, role: str) -> str:
     return all_of(tests)
 
 
-def label_counts(encoding: Encoding) -> str:
-    """How often each entry has each value of LABEL BY. These add up over sets of groups."""
+def label_tables(encoding: Encoding) -> dict[str, str]:
+    """For each expression of LABEL BY, its source column and the table of its labels."""
+    names = (label.name for label in encoding.baskets.labels.values())
+    return dict(zip(dict.fromkeys(names), ("labels", "head_labels"), strict=False))
+
+
+def label_counts(encoding: Encoding, name: str) -> str:
+    """How often each entry has each value of that column. These add up over sets of groups."""
+    baskets = encoding.baskets
+    labelled = (baskets.elements[role] for role, one in baskets.labels.items() if one.name == name)
     return union(
         lines(
-            "SELECT d.entry, r.label1 AS name, count(*) AS n",
+            f"SELECT d.entry, r.{name} AS name, count(*) AS n",
             _join_dictionary(encoding, element),
-            "WHERE r.label1 IS NOT NULL GROUP BY ALL",
+            f"WHERE r.{name} IS NOT NULL GROUP BY ALL",
         )
-        for element in encoding.baskets.distinct_elements
+        for element in dict.fromkeys(labelled)
     )
 
 

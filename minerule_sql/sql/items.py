@@ -2,7 +2,7 @@
 
 from minerule_sql.planner.plan import Encoding, Plan
 from minerule_sql.quoting import literal
-from minerule_sql.sql.dictionary import TEXT_COLUMNS, entries
+from minerule_sql.sql.dictionary import TEXT_COLUMNS, entries, label_tables
 from minerule_sql.sql.text import ascending, lines, listed, union, where
 
 
@@ -20,6 +20,7 @@ def items(encoding: Encoding, tests: list[str], extra: list[str]) -> str:
     """`rank` orders items by value. Two items are the same `thing` if only their side differs."""
     baskets = encoding.baskets
     values = [element.column for element in baskets.distinct_elements]
+    tables = label_tables(encoding)
     rarest_first = ascending("e.part", "count", values, "code")
     columns = listed(
         f"row_number() OVER (ORDER BY {rarest_first})::INTEGER AS id",
@@ -30,16 +31,14 @@ def items(encoding: Encoding, tests: list[str], extra: list[str]) -> str:
         values,
         TEXT_COLUMNS if baskets.attributes else "",
         (known.column.name for known in baskets.properties),
-        "l.name" if baskets.label else "",
+        (f"{name}.name AS {name}" for name in tables),
         extra,
     )
-    labels = f"LEFT JOIN {encoding.table('labels')} l ON l.entry = e.entry"
-    return lines(
-        f"SELECT {columns}",
-        counted_entries(encoding),
-        labels if baskets.label else "",
-        where(tests),
+    labels = (
+        f"LEFT JOIN {encoding.table(table)} {name} ON {name}.entry = e.entry"
+        for name, table in tables.items()
     )
+    return lines(f"SELECT {columns}", counted_entries(encoding), *labels, where(tests))
 
 
 def _thing(encoding: Encoding) -> str:

@@ -1,7 +1,7 @@
 """What the cells of text elements mean: `name=value`, a range, or a level of a hierarchy."""
 
-from minerule_sql.binder.query import Attribute, Bins, Hierarchy
-from minerule_sql.binder.types import FLOATS, bound_type, is_number, unrounded_cast
+from minerule_sql.binder.query import MINED_CELLS, Attribute, Bins, Hierarchy
+from minerule_sql.binder.types import FLOATS, bound_type, is_number, outgrows_bounds, unrounded_cast
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.sql.text import lines, listed, union
@@ -11,12 +11,26 @@ def cells(encoding: Encoding, attribute: Attribute | None = None) -> str:
     """The distinct values of text elements, taken apart into `attribute` and `cell`."""
     columns = [e.column for e in encoding.baskets.distinct_elements if e.attributes]
     whole = f"coalesce({listed(columns)})"
-    return lines(
+    split = lines(
         f"(SELECT *, split_part({whole}, '=', 1)::INTEGER AS attribute,",
         f"        substr({whole}, strpos({whole}, '=') + 1) AS cell",
         f" FROM {encoding.table('values')} WHERE attribute",
         f" {f'= {attribute.number}' if attribute else 'IS NOT NULL'})",
     )
+    collated = [a for a in encoding.baskets.attributes if a.collation and attribute in (a, None)]
+    if not collated:
+        return split
+    # Of the spellings that a column's collation equates, the shortest and then the least is shown.
+    cases = " ".join(
+        f"WHEN {a.number} THEN arg_min(cell, (strlen(cell), encode(cell))) "
+        f"OVER (PARTITION BY attribute, {collated_as(a, 'cell')})"
+        for a in collated
+    )
+    return f"(SELECT * REPLACE (CASE attribute {cases} ELSE cell END AS cell) FROM {split})"
+
+
+def collated_as(attribute: Attribute, text: str) -> str:
+    return f"cast_to_type({text}, ({attribute.collation}))"
 
 
 def cells_once(encoding: Encoding, attribute: Attribute) -> str:
@@ -64,6 +78,8 @@ def cuts_table(encoding: Encoding, attribute: Attribute) -> str:
 
 def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
     """Each partition's cuts, numbered from 1. Bin i starts at cut i."""
+    if _is_wide(attribute, bins):
+        return _wide_cuts(encoding, attribute, bins)
     kind, count = bins.bound_type, bins.count
     seen = f"(SELECT part, cell::{kind} AS x, n FROM {cells_once(encoding, attribute)})"
     if bins.method == "cuts":
@@ -90,6 +106,53 @@ def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
         "SELECT part, cut, row_number() OVER (PARTITION BY part ORDER BY cut ASC) AS bin",
         f"FROM (SELECT DISTINCT * FROM ({found}) WHERE {_is_finite('cut', kind)})",
     )
+
+
+def _is_wide(attribute: Attribute, bins: Bins) -> bool:
+    return bins.method != "depth" and outgrows_bounds(attribute.type)
+
+
+def _wide_cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
+    """No type holds both 2.5 and 1e37, so these cuts are text."""
+    own, fine, count = attribute.type, bins.bound_type, bins.count
+    seen = f"(SELECT part, cell::{own} AS x FROM {cells_once(encoding, attribute)})"
+    if bins.method == "cuts":
+        given = listed(
+            f"coalesce(TRY_CAST({cut} AS {fine})::VARCHAR, "
+            f"TRY_CAST(({cut})::VARCHAR AS {own})::VARCHAR)"
+            for cut in bins.cuts
+        )
+        found = f"SELECT part, unnest([{given}]) AS cut FROM (SELECT DISTINCT part FROM {seen})"
+    else:
+        # Where the finer type overflows, the cut is worked out in units of the last digit.
+        unit = "UHUGEINT" if own == "UHUGEINT" else "HUGEINT"
+        low, high = (f"replace({end}(x)::VARCHAR, '.', '')::{unit}" for end in ("min", "max"))
+        ends = (
+            f"SELECT part, TRY_CAST(min(x) AS {fine}) AS low, TRY_CAST(max(x) AS {fine}) AS high, "
+            f"{low} AS a, {high} AS b, {count}::{unit} AS k FROM {seen} GROUP BY part"
+        )
+        j = f"i::{unit}"
+        rest = f"ceil((a % k * (k - {j}) + b % k * {j})::BIGINT / {count})::{unit}"
+        coarse = f"a // k * (k - {j}) + b // k * {j} + {rest}"
+        if scale := int(own.partition(",")[2].strip(" )") or 0):
+            coarse = f"({coarse})::DECIMAL(38,0) * '1e-{scale}'::DECIMAL(38,{scale})"
+        cut = f"try(CAST({_equal_width_cut(fine, count)} AS {fine}))::VARCHAR, ({coarse})::VARCHAR"
+        found = f"SELECT part, coalesce({cut}) AS cut FROM ({ends}), range(1, {count}) steps(i)"
+        found += " WHERE a < b"
+    order = _ordered(attribute, bins, "cut")
+    return lines(
+        f"SELECT part, cut, row_number() OVER (PARTITION BY part ORDER BY {order} ASC) AS bin",
+        f"FROM (SELECT DISTINCT * FROM ({found}))",
+    )
+
+
+def _ordered(attribute: Attribute, bins: Bins, text: str) -> str:
+    """A value or a cut, in a form that sorts as it should."""
+    if not _is_wide(attribute, bins):
+        return f"{text}::{bins.bound_type}"
+    fine = f"TRY_CAST({text} AS {bins.bound_type})"
+    large = f"(CASE WHEN {fine} IS NULL THEN {text} ELSE '0' END)::{attribute.type}"
+    return f"struct_pack(large := {large}, fine := coalesce({fine}, 0))"
 
 
 def _is_finite(value: str, kind: str) -> str:
@@ -122,10 +185,11 @@ def _bin_meanings(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
         f"coalesce('[' || {bound.format('low')}, '(-inf') || ',' "
         f"|| coalesce({bound.format('high')}, 'inf') || ')'"
     )
+    x, cut = (_ordered(attribute, bins, name) for name in ("cell", "k.cut"))
     binned = lines(
         "SELECT c.*, coalesce(k.bin, 0) AS bin",
-        f"FROM (SELECT *, cell::{bins.bound_type} AS x FROM {cells(encoding, attribute)}) c",
-        f"ASOF LEFT JOIN {table} k ON k.part = c.part AND c.x >= k.cut",
+        f"FROM (SELECT *, {x} AS x FROM {cells(encoding, attribute)}) c",
+        f"ASOF LEFT JOIN {table} k ON k.part = c.part AND c.x >= {cut}",
     )
     first, last = "bin", "bin"
     if bins.merging:
@@ -151,12 +215,18 @@ def merged_rows(encoding: Encoding, attribute: Attribute) -> str:
 def _given_range_meanings(encoding: Encoding, attribute: Attribute) -> str:
     # A bound may have a time of day, which a DATE would lose.
     kind = "TIMESTAMP" if attribute.type == "DATE" else bound_type(attribute.type)
-    value, low, high = (f"TRY_CAST({name} AS {kind})" for name in ("c.cell", "low", "high"))
+    # A number that is too large for one type is compared in the next.
+    kinds = dict.fromkeys([kind, attribute.type, "DOUBLE"] if is_number(kind) else [kind])
+
+    def holds(sign: str, bound: str) -> str:
+        tests = (f"TRY_CAST(c.cell AS {one}) {sign} TRY_CAST({bound} AS {one})" for one in kinds)
+        return f"coalesce({listed(tests)})"
+
     source = lines(
         f"{cells(encoding, attribute)} c",
         f"JOIN ({attribute.given_ranges}) given(low, high, closed, shown)",
-        f"  ON (low IS NULL OR {value} >= {low})",
-        f" AND (high IS NULL OR {value} < {high} OR closed AND {value} = {high})",
+        f"  ON (low IS NULL OR {holds('>=', 'low')})",
+        f" AND (high IS NULL OR {holds('<', 'high')} OR closed AND {holds('=', 'high')})",
         " AND c.cell NOT IN ('nan', '-nan')",  # which DuckDB would put in the highest range
     )
     return _meaning(literal(attribute.name), "given.shown", source)
@@ -166,12 +236,21 @@ def hierarchy_table(encoding: Encoding, attribute: Attribute, number: int) -> st
     return encoding.table(f"hierarchy{attribute.number}_{number + 1}")
 
 
-def hierarchy(attribute: Attribute, bound: Hierarchy) -> str:
+def hierarchy(encoding: Encoding, attribute: Attribute, bound: Hierarchy) -> str:
     """The hierarchy as text, with its leaves spelled as the attribute's cells are."""
     names = [f"level{height}" for height in range(len(bound.levels))]
-    texts = [f"({unrounded_cast('level0', attribute.type)})::VARCHAR AS level0"]
-    texts += [f"{name}::VARCHAR AS {name}" for name in names[1:]]
-    return f"SELECT DISTINCT {listed(texts)} FROM ({bound.select}) AS given({listed(names)})"
+    leaf, mined = (
+        f"({unrounded_cast('level0', attribute.type)})::VARCHAR",
+        cells(encoding, attribute),
+    )
+    if attribute.collation:
+        equal = f"{collated_as(attribute, 'cell')} = decode(encode({leaf}))"
+        leaf = f"coalesce((SELECT min(cell) FROM {mined} WHERE {equal}), decode(encode({leaf})))"
+    texts = [f"{leaf} AS level0", *(f"{name}::VARCHAR AS {name}" for name in names[1:])]
+    return lines(
+        f"WITH {MINED_CELLS} AS {mined}" if bound.reads_cells else None,
+        f"SELECT DISTINCT {listed(texts)} FROM ({bound.select}) AS given({listed(names)})",
+    )
 
 
 def _level_meanings(encoding: Encoding, attribute: Attribute) -> list[str]:

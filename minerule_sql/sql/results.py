@@ -44,7 +44,9 @@ def _aggregates(plan: Plan) -> list[SideAggregate]:
 def _list_columns(plan: Plan, role: Role) -> list[SideAggregate]:
     baskets = plan.query.baskets
     shown = [SideAggregate(role, role, "", baskets.elements[role].column)]
-    return [*shown, SideAggregate(f"{role}_labels", role, "", "name")] if baskets.label else shown
+    if label := baskets.labels.get(role):
+        shown.append(SideAggregate(f"{role}_labels", role, "", label.name))
+    return shown
 
 
 def _side_columns(
@@ -113,8 +115,16 @@ def _fixed_order(plan: Plan) -> list[Key]:
     return [(f"{role}_id", False) for role in plan.query.roles]
 
 
+def _ranking(plan: Plan) -> list[Key]:
+    query = plan.query
+    by = [(query.top_by, query.top_by != "p_value")] if query.top_by else []
+    return [*by, ("count", True), *[("confidence", True)] * query.is_rules, *_fixed_order(plan)]
+
+
 def default_order(plan: Plan) -> list[Key]:
     by_part = [("part", False)] if plan.query.baskets.partition_keys else []
+    if plan.query.in_rank_order:
+        return [*by_part, *_ranking(plan)]
     by_confidence = [("confidence", True)] if plan.query.is_rules else []
     return [*by_part, *by_confidence, ("count", True), *_fixed_order(plan)]
 
@@ -132,10 +142,7 @@ def cut(plan: Plan, rules: str) -> str:
     """Applies TOP k and LIMIT."""
     query = plan.query
     if query.top:
-        by = [(query.top_by, query.top_by != "p_value")] if query.top_by else []
-        by += [("count", True), *[("confidence", True)] * query.is_rules]
-        ranking = _keys(by + _fixed_order(plan))
-        rank = f"row_number() OVER (PARTITION BY part ORDER BY {ranking})"
+        rank = f"row_number() OVER (PARTITION BY part ORDER BY {_keys(_ranking(plan))})"
         rules = f"SELECT * FROM ({rules}) result\nQUALIFY {rank} <= {query.top}"
     if query.output.limit:
         rules = f"SELECT * FROM ({rules}) result\n{_order(plan)}\nLIMIT {query.output.limit}"
@@ -189,8 +196,7 @@ def column_types(plan: Plan) -> dict[str, str]:
     types = {key.name: key.type for key in baskets.partition_keys}
     for role, element in baskets.elements.items():
         types[role] = f"{element.type}[]"
-        if baskets.label:
-            types[f"{role}_labels"] = f"{baskets.label.type}[]"
+    types |= {f"{role}_labels": f"{label.type}[]" for role, label in baskets.labels.items()}
     return {title: types[name] for title, name in columns(plan).items() if name in types}
 
 

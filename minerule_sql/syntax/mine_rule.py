@@ -95,9 +95,17 @@ class _MineRuleBuilder(Builder):
         partition_by: _Keys | None,
         groups: tuple[_Keys, tree.Sql | None],
         clusters: tuple[_Keys, tree.Sql | None],
-        *encodings: Any,
+        discretize: tuple[tree.Discretize, ...],
+        hierarchies: tree.Hierarchies | None,
+        labels: tuple[tree.Sql | None, tree.Sql | None],
     ) -> tree.Source:
-        return tree.Source(from_clause, where, partition_by or (), *groups, *clusters, *encodings)
+        keys = (partition_by or (), *groups, *clusters)
+        return tree.Source(from_clause, where, *keys, discretize, hierarchies, *labels)
+
+    def label_by(
+        self, body: tree.Sql | None = None, head: tree.Sql | None = None
+    ) -> tuple[tree.Sql | None, tree.Sql | None]:
+        return body, head
 
     def equal_depth(
         self, column: tree.Name, bins: tree.Quantity, merging: tree.Quantity | None

@@ -170,6 +170,7 @@ class Source:
     discretize: tuple[Discretize, ...] = ()
     hierarchies: Hierarchies | None = None
     label_by: Sql | None = None
+    head_label_by: Sql | None = None
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def _side_columns(statement):
 
 
 def _label_columns(statement):
-    return [f"{name}_labels" for name in _side_columns(statement) if statement.label_by]
+    return [f"{side.variable.lower()}_labels" for side in statement.labelled_sides]
 
 
 def _identity(statement, row):
@@ -72,7 +72,10 @@ def _top(statement, pairs):
         taken[partition] += 1
         if taken[partition] <= statement.top:
             kept.append(position)
-    return [pairs[position] for position in sorted(kept)]
+    if statement.top_by:  # the rows then come by partition and rank
+        partitions = list(dict.fromkeys(pattern.partition for _, pattern in pairs))
+        kept.sort(key=lambda position: partitions.index(pairs[position][1].partition))
+    return [pairs[position] for position in (kept if statement.top_by else sorted(kept))]
 
 
 def assert_cut_result(statement, full_pairs, table):

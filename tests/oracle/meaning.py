@@ -224,7 +224,7 @@ def _mine_partition(statement, key, rows):
                     for item in sorted(items, key=lambda item: item[1])
                 ]
                 for items, item_rows in zip(pattern.sides, rows_of, strict=True)
-            )
+            )[: len(statement.labelled_sides)]
     return patterns
 
 

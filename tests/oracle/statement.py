@@ -45,7 +45,7 @@ def encoded(name):
 
 def present(*names):
     def items(row):
-        return [(Origin(f"present {name}"), name) for name in names if row[name]]
+        return [(Origin(f"present {name}"), name) for name in names if (row[name] or 0) > 0]
 
     return Element(f"PRESENT COLUMNS({', '.join(names)})", items)
 
@@ -122,6 +122,13 @@ class Statement:
     def pairs_sides(self):
         """Whether holding the body and the head is not enough for a group to hold the rule."""
         return bool(self.cluster_by) or any(len(t.variables) > 1 for t in self.mining_condition)
+
+    @property
+    def labelled_sides(self):
+        """One label serves the sides that are written like the body."""
+        return [
+            s for s in self.sides if self.label_by and s.element.sql == self.sides[0].element.sql
+        ]
 
     @property
     def shown_measures(self):

@@ -1,5 +1,6 @@
 """Random tables with columns of many types, hierarchies over them, and statements on both."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -182,6 +183,15 @@ def condensed_itemsets(rng, statement):
     strategies.condensed(rng, statement)
 
 
+def _tests_one_of_several(statement, term):
+    """Such a term is refused: it would choose rows, and not the column's items."""
+    for side in statement.sides:
+        names = re.findall(r"\w+", side.element.sql.partition("(")[2])
+        if term.variables == {side.variable} and len(names) > 1:
+            return bool(set(names) & set(re.findall(r"\w+", term.sql)))
+    return False
+
+
 def _statement(rng, feature):
     is_itemsets = rng.random() < {interest: 0, condensed_itemsets: 1}.get(feature, 0.3)
     sizes = ((1, 1), (1, 2), (1, 2), (2, 2), (1, 3), None)
@@ -201,6 +211,9 @@ def _statement(rng, feature):
     statement.sides = [
         replace(side, element=element)
         for side, element in zip(statement.sides, elements, strict=True)
+    ]
+    statement.mining_condition = [
+        term for term in statement.mining_condition if not _tests_one_of_several(statement, term)
     ]
     if statement.condensed == "MAXIMAL" or any(threshold.level for threshold in supports):
         statement.thresholds = supports
