@@ -1,13 +1,16 @@
 import csv
+import errno
 import io
 import json
 import logging
 import math
+import os
 import re
 import subprocess
 import sys
 from types import SimpleNamespace
 
+import click
 import pytest
 
 from minerule_sql import __version__
@@ -200,3 +203,21 @@ def test_csv_appends_to_a_file(tmp_path):
     with path.open("a") as out:
         subprocess.run([*COMMAND, "-csv", "-c", "SELECT 1 a; SELECT 2 b"], stdout=out, check=True)
     assert path.read_text().split() == ["kept", "a", "1", "b", "2"]
+
+
+def test_windows_expands_no_argument(minerule, monkeypatch):
+    monkeypatch.setenv("x", "expanded")
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**{**vars(os), "name": "nt"}))
+    assert minerule("-csv", "-c", "SELECT $$x$$ AS a").out == "a\nx\n"
+
+
+@pytest.mark.parametrize("flag", ["-json", "--to-sql"])
+def test_a_closed_pipe_on_windows_ends_quietly(minerule, monkeypatch, flag):
+    def refuse(_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr("minerule_sql.command.streams.write", refuse)
+    monkeypatch.setattr("minerule_sql.command.runner.write", refuse)
+    monkeypatch.setattr("minerule_sql.command.main._discard_output", lambda: None)
+    ended = minerule(flag, "-c", "SELECT 1")
+    assert (ended.code, ended.err) == (141, "")

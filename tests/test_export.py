@@ -103,3 +103,10 @@ def test_refusals(con, script, reason):
     with pytest.raises(minerule_sql.MineRuleError, match=f"cannot be exported.*{reason}"):
         minerule_sql.to_sql(script, con)
     assert len(con.table("sales")) == len(frame)
+
+
+def test_a_sequence_moves_on_as_after_any_rollback(con):
+    con.execute(f"{CREATE_SALES}; CREATE SEQUENCE ids")
+    insert = "INSERT INTO sales VALUES (100 + nextval('ids'), 'gin')"
+    minerule_sql.to_sql(f"{insert}; {strong_rules()}", con)
+    assert con.execute("SELECT max(basket), currval('ids') FROM sales").fetchall() == [(4, 1)]

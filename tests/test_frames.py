@@ -1,11 +1,15 @@
 """Wide tables as pandas and CSV files deliver them."""
 
 import csv
+from datetime import date, datetime
+from decimal import Decimal
 
 import pandas as pd
 import pytest
 
 import minerule_sql
+
+NOON = datetime(2020, 1, 1, 12)
 
 
 def itemsets(con, elements, source="frame", frame=None):
@@ -49,11 +53,55 @@ def test_columns_that_differ_by_case_get_a_note(con, caplog):
     assert "more columns" not in note
 
 
-def test_a_column_of_sets_gets_a_note(con, caplog):
-    frame = pd.DataFrame({"basket": [{"a", "b"}, frozenset("a")]})
-    itemsets(con, "basket", frame=frame)
-    assert ".map(list)" in caplog.text
-    assert itemsets(con, "basket", frame=frame.map(list)) == {"a": 2, "b": 1}
+def late(usual, rare):
+    """A column whose one rare value lies outside DuckDB's sample."""
+    return pd.DataFrame({"x": pd.Series([usual] * 3001 + [rare] + [usual] * 2999, dtype=object)})
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare", "expected"),
+    [
+        (85123, "85123A", {"85123": 6000, "85123A": 1}),
+        (1, 1.5, {1: 6000, 1.5: 1}),
+        (1, 2**70, {1: 6000, 2**70: 1}),
+        (Decimal("1.1"), Decimal("1.12"), {Decimal("1.1"): 6000, Decimal("1.12"): 1}),
+        (date(2020, 1, 1), NOON, {datetime(2020, 1, 1): 6000, NOON: 1}),
+        ([1], [1.5, None], {1: 6000, 1.5: 1}),
+        ([7], ["7A", 7], {"7": 6001, "7A": 1}),
+        ([], ["a"], {"a": 1}),
+        (float("nan"), ("a",), {"a": 1}),
+        ({"a", "b"}, frozenset("a"), {"a": 6001, "b": 6000}),
+    ],
+)
+def test_an_object_column_is_typed_by_all_its_values(con, usual, rare, expected):
+    assert itemsets(con, "x", frame=late(usual, rare)) == expected
+
+
+def test_arrays_of_unique_items_in_a_variable(con):
+    sales = pd.DataFrame({"basket": [1, 1, 1, 2], "item": ["gin", "tonic", "gin", "gin"]})
+    baskets = sales.groupby("basket")["item"].unique().reset_index()
+    text = """MINE ITEMSETS SELECT DISTINCT 1..1 item AS ITEMSET, COUNT FROM baskets
+        EXTRACTING TOP 5 ITEMSETS"""
+    assert minerule_sql.mine(text, con).to_pydict() == {
+        "itemset": [["gin"], ["tonic"]],
+        "count": [2, 1],
+    }
+    assert baskets["item"].dtype == object
+
+
+def test_other_columns_keep_their_types(con):
+    sizes = pd.Categorical(["small", "large"], ["small", "large"], ordered=True)
+    frame = pd.DataFrame({"size": sizes, "code": [1, "a"], "unread": [[1], 2]})
+    found = minerule_sql.mine("SELECT code FROM frame ORDER BY size", con, tables={"frame": frame})
+    assert found["code"].to_pylist() == ["1", "a"]
+
+
+def test_a_column_that_no_type_holds_is_named(con):
+    frame = late(True, 2)
+    with pytest.raises(minerule_sql.MineRuleError, match=r"frame\['x'\].astype\(str\)"):
+        itemsets(con, "x", frame=frame)
+    frame["x"] = frame["x"].astype(str)
+    assert itemsets(con, "x", frame=frame) == {"True": 6000, "2": 1}
 
 
 def test_yes_and_no_in_a_csv_file_get_a_note(con, caplog, tmp_path):
@@ -62,5 +110,8 @@ def test_yes_and_no_in_a_csv_file_get_a_note(con, caplog, tmp_path):
     spelled = f"read_csv('{path}', types = {{'owner': 'VARCHAR'}})"
     assert itemsets(con, "COLUMNS(owner)", spelled) == {"owner=yes": 1, "owner=no": 1}
     assert not caplog.messages
-    assert itemsets(con, "COLUMNS(owner)", f"'{path}'") == {"owner=true": 1, "owner=false": 1}
+    assert itemsets(con, "COLUMNS(owner)", f"read_csv('{path}')") == {
+        "owner=true": 1,
+        "owner=false": 1,
+    }
     assert "types = {'owner': 'VARCHAR'}" in caplog.text

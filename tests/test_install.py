@@ -1,12 +1,15 @@
-"""The package works once installed, away from the checkout. `make test-install` runs these."""
+"""The package works once installed, and what is too slow or large for `make test`."""
 
 import os
 import shutil
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
 import pytest
+
+import minerule_sql
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 STATEMENT = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFIDENCE
@@ -66,3 +69,40 @@ def test_the_wheel_runs_the_manual(from_wheel, tmp_path):
     )
     assert Path(where.strip()).is_relative_to(from_wheel.parent)
     run(tmp_path, from_wheel / "pytest", "tests/test_manual.py")
+
+
+LAST_ACT = """
+import duckdb, minerule_sql
+
+def main():
+    con = duckdb.connect()
+    con.execute("CREATE TABLE t AS SELECT range // 3 AS b, range % 7 AS item FROM range(300000)")
+    print(len(minerule_sql.mine('''MINE ITEMSETS SELECT DISTINCT 1..1 item AS ITEMSET
+        FROM t GROUP BY b EXTRACTING ITEMSETS WITH SUPPORT: 1%''', con)))
+
+main()
+"""
+
+
+def test_a_script_that_mines_as_its_last_act_exits_cleanly(tmp_path):
+    assert [run(tmp_path, sys.executable, "-c", LAST_ACT) for _ in range(20)] == ["7\n"] * 20
+
+
+@pytest.mark.parametrize("counting", ["auto", "kernel"])
+def test_more_text_than_one_arrow_array_holds_is_read(con, counting):
+    text = """MINE RULE SELECT DISTINCT items AS BODY, items AS HEAD, COUNT
+        FROM (SELECT [repeat('a', 1100), repeat((range % 2)::VARCHAR, 1100)] AS items
+              FROM range(1100000))
+        EXTRACTING RULES WITH SUPPORT: 10%"""
+    assert minerule_sql.mine(text, con, counting=counting)["count"].to_pylist() == [550_000] * 4
+
+
+@pytest.mark.parametrize("counting", ["sql", "kernel"])
+def test_more_text_than_one_arrow_array_holds_is_returned(con, counting):
+    text = """MINE ITEMSETS SELECT DISTINCT 2..2 item AS ITEMSET
+        FROM (SELECT 1 AS basket, repeat('a', 25000) || range AS item FROM range(300))
+        GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS"""
+    itemsets = minerule_sql.mine(text, con, counting=counting)["itemset"]
+    itemsets.validate(full=True)
+    assert len(itemsets) == 300 * 299 // 2
+    assert itemsets.nbytes > 2**31

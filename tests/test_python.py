@@ -134,3 +134,39 @@ def test_a_named_result_can_be_temporary(shop):
 def test_bad_arguments(shop, arguments, reason):
     with pytest.raises(MineRuleError, match=reason):
         mine(strong_rules(), shop, **arguments)
+
+
+def test_a_variable_is_a_parameters_value(con):
+    con.execute(f"""{CREATE_SALES}; SET VARIABLE Least = 0.8; SET VARIABLE n = 2;
+        SET VARIABLE drinks = ['gin', 'tonic', 'it''s, ']; SET VARIABLE nothing = NULL""")
+    text = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT
+        FROM sales WHERE item IN $drinks AND $nothing IS NULL GROUP BY basket
+        EXTRACTING RULES WITH SUPPORT: $n GROUPS, CONFIDENCE: $least LIMIT $n"""
+    assert minerule_sql.mine(text, con).to_pylist() == GIN_TONIC
+    assert len(minerule_sql.mine(text, con, {"least": 0.5})) == 2
+    script = "SET VARIABLE x = 5; SELECT $x, $y"
+    assert minerule_sql.connect().sql(script, {"y": 6}).fetchall() == [(5, 6)]
+    assert con.execute(minerule_sql.to_sql(script, con, {"y": 6})).fetchall() == [(5, 6)]
+
+
+def test_backticks_quote_a_name(con):
+    con.execute(f"""{CREATE_SALES};
+        CREATE TABLE t AS SELECT basket AS "ship from", item AS "my `item" FROM sales""")
+    text = """MINE RULE SELECT DISTINCT `my ``item` AS BODY, "my `item" AS HEAD, COUNT
+        FROM t GROUP BY `ship from` EXTRACTING RULES WITH SUPPORT: 50%, CONFIDENCE: 80%"""
+    assert minerule_sql.mine(text, con).to_pylist() == GIN_TONIC
+    assert minerule_sql.mine("SELECT 0; SELECT 1 AS `it's; $x`", con).to_pylist() == [
+        {"it's; $x": 1}
+    ]
+
+
+@pytest.mark.parametrize("limit", ["$n", "1 - 1", "5 OFFSET 9"])
+def test_a_limit_that_leaves_no_row_gets_no_note(con, caplog, limit):
+    con.execute(CREATE_SALES)
+    assert not len(minerule_sql.mine(f"{strong_rules()} LIMIT {limit}", con, {"n": 0}))
+    assert not caplog.messages
+
+
+def test_a_stream_in_a_variable_can_be_named_twice(con):
+    stream = pa.table(SALES).to_reader()  # noqa: F841
+    assert mine(f"FROM stream; {strong_rules('stream')}", con).to_pylist() == GIN_TONIC

@@ -3,6 +3,7 @@
 import pytest
 
 import minerule_sql
+from tests.plans import state
 from tests.small_shop import CREATE_SALES, GIN_TONIC, strong_rules
 
 RULES = strong_rules()
@@ -82,3 +83,36 @@ def test_explain_reads_and_stores_nothing(run):
     run(f"CREATE SEQUENCE reads; EXPLAIN {strong_rules(COUNTED, name='r')}")
     assert run("SELECT nextval('reads') AS first") == [{"first": 1}]
     assert run("SHOW TABLES") == [{"name": "sales"}]
+
+
+SAMPLE = "(SELECT 'a' AS item, range AS basket FROM range(20000) WHERE random() < 0.5)"
+COUNTED = """(SELECT count FROM (MINE ITEMSETS SELECT DISTINCT item AS ITEMSET, COUNT FROM {}
+    GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS))"""
+IN_S, IN_U = COUNTED.format("s"), COUNTED.format("u")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"WITH s AS MATERIALIZED {SAMPLE} SELECT {IN_S} AS a, count(*) AS b FROM s",
+        f"WITH s AS {SAMPLE} SELECT {IN_S} AS a, {IN_S} AS b",
+        f'WITH "S"(item, basket) AS {SAMPLE}, u AS (FROM s) SELECT {IN_U} a, count(*) b FROM s',
+        f"WITH s AS {SAMPLE}, m AS {IN_S} SELECT (FROM m) AS a, count(*) AS b FROM s",
+        f"WITH s AS {SAMPLE} SELECT (WITH u AS (FROM s) SELECT {IN_U}) a, count(*) b FROM s",
+        f"""WITH RECURSIVE s AS ({SAMPLE} UNION ALL SELECT item, basket + 20000 FROM s
+            WHERE basket < 20000) SELECT {IN_S} AS a, count(*) AS b FROM s""",
+    ],
+)
+def test_a_cte_is_evaluated_once(run, con, script):
+    before = state(con)
+    [found] = run(script)
+    assert found["a"] == found["b"] > 9000
+    assert state(con) == before
+    [(mined, counted)] = con.execute(minerule_sql.to_sql(script, con)).fetchall()
+    assert mined == counted
+
+
+def test_a_stored_cte_keeps_its_parameters_and_collation(con):
+    script = f"""WITH s AS (SELECT unnest([$x, 'TEA']) COLLATE nocase item, unnest([1, 2]) basket)
+        SELECT {IN_S} AS a, count(*) AS b FROM s"""
+    assert minerule_sql.mine(script, con, {"x": "tea"}).to_pylist() == [{"a": 2, "b": 2}]

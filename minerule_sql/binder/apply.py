@@ -176,6 +176,15 @@ def _same_item(role: Role, binder: BasketsBinder, baskets: Baskets, rules: _Rule
         pairs = _comparable(own, data, rules, binder.scope.catalog)
         return [" AND ".join(f"{left} = {right}" for left, right in pairs)]
     ways = [f"{_folded('m.item::VARCHAR')} = {_folded(f'e.{element.column}')}"]
+    item = "m.item::VARCHAR"
+    same_name = f"lower(split_part({item}, '=', 1)) = lower(split_part(e.label, '=', 1))"
+    value = f"substr({item}, strpos({item}, '=') + 1)"
+    ways += [  # under a collation, the rule may spell the value in another way
+        f"e.attribute = {attribute.number} AND {same_name} "
+        f"AND cast_to_type({value}, ({attribute.collation})) = e.text"
+        for attribute in element.attributes
+        if attribute.collation
+    ]
     if not binder.written[role].columns and not element.attributes[0].hierarchies:
         # The element is text only in case of ranges, so '39' is still the number 39.
         ways.append(f"m.item::VARCHAR = e.text AND e.{element.column} IS NOT NULL")

@@ -1,6 +1,7 @@
 """The user's connection, called so that it sees the user's variables and none of ours."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,7 +28,13 @@ _FOR_ARROW = {
     "arrow_output_list_view": False,
     "arrow_output_version": "1.0",
 }
-_DEFAULTS = {**_FOR_VARIABLES, **_FOR_ARROW, "preserve_insertion_order": True}
+_DEFAULTS = {
+    **_FOR_VARIABLES,
+    **_FOR_ARROW,
+    "preserve_insertion_order": True,
+    "prefer_range_joins": False,
+    "lock_configuration": False,
+}
 # Numbering the rows makes DuckDB read them in order, whatever preserve_insertion_order says.
 AS_STORED = "row_number() OVER () ASC"
 
@@ -39,6 +46,8 @@ class Settings:
     finds_variables: bool
     keeps_order: bool
     usual_arrow: bool
+    prefers_range_joins: bool
+    is_locked: bool
 
     def in_order(self, rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
         return rows if self.keeps_order else rows.order(AS_STORED)
@@ -69,10 +78,28 @@ class Database:
             finds_variables=changed.isdisjoint(_FOR_VARIABLES),
             keeps_order="preserve_insertion_order" not in changed,
             usual_arrow=changed.isdisjoint(_FOR_ARROW),
+            prefers_range_joins="prefer_range_joins" in changed,
+            is_locked="lock_configuration" in changed,
         )
 
     def forget_settings(self) -> None:
         vars(self).pop("settings", None)
+
+    @contextmanager
+    def hash_joins(self) -> Iterator[None]:
+        """Under prefer_range_joins, DuckDB fails on a join of one equality and two inequalities."""
+        if not self.settings.prefers_range_joins or self.settings.is_locked:
+            yield
+            return
+        run = self.connection.execute
+        run("SET SESSION prefer_range_joins = false").fetchall()
+        try:
+            yield
+        finally:
+            with suppress(duckdb.TransactionException):  # an aborted one takes no SET
+                run("RESET SESSION prefer_range_joins").fetchall()
+                if run("SELECT current_setting('prefer_range_joins')").fetchall() != [(True,)]:
+                    run("SET SESSION prefer_range_joins = true").fetchall()
 
     def stored(self, relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
         """Runs it once, and keeps its rows in their order."""

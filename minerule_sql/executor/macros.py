@@ -17,15 +17,15 @@ from minerule_sql.quoting import identifier
 # The built-in names that our SQL may reach. Any other, such as `add`, is the user's to take.
 NEEDED = re.compile(
     r"""\W.* | __.* | is\ .*
-    | (arg|array|bit|bool|current|duckdb|list|read|regexp|str|string|struct|to)_.*
-    | abs | age | any_value | avg | ceil | chr | concat(_ws)? | constant_or_null | contains
-    | count(_star|_if)? | (de|en)code | (dense_)?rank | epoch(_us)? | error | exp | first | floor
-    | generate_series | getvariable | glob | greatest | hash | if | is(finite|inf|nan)
-    | jaro_winkler_similarity | last | least | left | len(gth)? | lgamma | list | ln | log10
-    | lower | [lr]?trim | map(_extract_value)? | max | min | nfc_normalize | nullif
-    | parse_formatted_bytes | pow | prefix | random | range | replace | right | round
-    | row(_number)? | sign | sniff_csv | split_part | sqrt | (starts|ends)_with | strip_accents | strlen
-    | strpos | substr(ing)? | suffix | sum | txid_current | typeof | unnest | upper | year""",
+    | (arg|array|bit|bool|current|duckdb|list|map|pragma|read|regexp|str|string|struct|to)_.*
+    | (md5|generate|epoch|count|concat|row|min|max).* | abs | age | any_value | avg | cast_to_type
+    | ceil | chr | constant_or_null | contains | (de|en)code | (dense_)?rank | error | exp | first
+    | floor | getvariable | glob | greatest | hash | if | is(finite|inf|nan) | lag | last | lead
+    | jaro_winkler_similarity | least | left | len(gth)? | lgamma | list | ln | log10 | lower
+    | [lr]?trim | map | nfc_normalize | nullif | parse_formatted_bytes | pow | prefix | random
+    | range | replace | right | round | sign | sniff_csv | split_part | sqrt | (starts|ends)_with
+    | strip_accents | strlen | strpos | substr(ing)? | suffix | sum | try_strptime | txid_current
+    | in_search_path | typeof | unnest | upper | year""",
     re.VERBOSE,
 )
 _CLASHES = """

@@ -7,6 +7,7 @@ GROUP BY shows whichever it met first. We show the shortest, and of those the le
 import re
 
 from minerule_sql.mining.run import Run
+from minerule_sql.sql.dictionary import label_tables
 from minerule_sql.sql.text import lines, listed
 from minerule_sql.steps import Create, Fetch, Steps
 
@@ -28,8 +29,9 @@ def settle_items(run: Run, table: str) -> Steps[None]:
 
 
 def settle_labels(run: Run) -> Steps[None]:
-    if label := run.encoding.baskets.label:
-        yield from _settle(run, "labels", "name", label.name, label.type)
+    tables = label_tables(run.encoding)
+    for label in dict.fromkeys(run.encoding.baskets.labels.values()):
+        yield from _settle(run, tables[label.name], "name", label.name, label.type)
 
 
 def settle_keys(run: Run) -> Steps[None]:
@@ -41,7 +43,7 @@ def settle_keys(run: Run) -> Steps[None]:
 def is_collated(run: Run, source: str) -> Steps[bool]:
     """A type's name hides its collation, but a constant that takes the column's type obeys it."""
     baskets = run.encoding.baskets
-    columns = (*baskets.partition_keys, *baskets.group_keys, *filter(None, [baskets.label]))
+    columns = (*baskets.partition_keys, *baskets.group_keys, *baskets.labels.values())
     typed = [(c.name, c.type) for c in columns]
     typed += [(element.column, element.type) for element in baskets.distinct_elements]
     leaves = [f"unnest([{name}], recursive := true)" for name, kind in typed if "VARCHAR" in kind]

@@ -44,7 +44,11 @@ def _is_by_name(given: object) -> bool:
 def _lendable(connection: duckdb.DuckDBPyConnection, tables: Named | None, script: str) -> Named:
     if not _is_by_name(tables):
         raise MineRuleError("Tables go by name.", hint='Pass tables={"sales": frame}.')
-    return typed_frames(connection, rereadable(tables or {}, script), script)
+    return _readable(connection, tables or {}, script)
+
+
+def _readable(connection: duckdb.DuckDBPyConnection, named: Named, script: str) -> Named:
+    return typed_frames(connection, rereadable(named, script), script)
 
 
 class Session:
@@ -119,7 +123,7 @@ class Session:
                 "Parameters go by name.", hint='Write $s, and pass params={"s": 0.01}.'
             )
         self._cancellation.reset()
-        statements, variables = parse_script(text), typed_frames(self.connection, scope, text)
+        statements, variables = parse_script(text), _readable(self.connection, scope, text)
         return statements, Database(self.connection, variables, self._cancellation, text)
 
     def _last(

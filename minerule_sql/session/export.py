@@ -13,6 +13,7 @@ from minerule_sql.executor.database import AS_STORED, Database
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
+from minerule_sql.session.files import definition_with_files_read
 from minerule_sql.session.holes import Filler
 from minerule_sql.session.jobs import prepare
 from minerule_sql.session.result import Result
@@ -101,7 +102,9 @@ class Exporter:
         filler = Filler(self._database, self._params, subquery, store, statement.span)
         filled = filler.filled(statement)
         if isinstance(filled, tree.DefineHierarchy):
-            bind_definition(filled, Catalog(self._database.describe))
+            bind_definition(
+                definition_with_files_read(filled, self._database), Catalog(self._database.describe)
+            )
             self._definitions[filled.name.text.lower()] = filled
             return
         texts = [filled.sql.text if isinstance(filled, tree.Ordinary) else subquery(filled, [])]

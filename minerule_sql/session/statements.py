@@ -15,6 +15,7 @@ from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
 from minerule_sql.progress import Progress
 from minerule_sql.quoting import literal
+from minerule_sql.session.files import definition_with_files_read
 from minerule_sql.session.holes import Filler
 from minerule_sql.session.jobs import Job, prepare
 from minerule_sql.session.result import Result
@@ -101,7 +102,9 @@ class StatementRunner:
             raise MineRuleError(
                 "A hierarchy cannot be defined on a mining subquery.", statement.span, hint
             )
-        bind_definition(statement, Catalog(self._database.describe))
+        bind_definition(
+            definition_with_files_read(statement, self._database), Catalog(self._database.describe)
+        )
         self._definitions[statement.name.text.lower()] = statement
         return self._result(Answer(0), statement.span)
 
@@ -181,6 +184,7 @@ def execute(
     """Runs a job: its answer, and how far each of its loops went."""
     workers = Workers(database.cancellation.stop)
     with (
+        database.hash_joins(),
         Workspace(database.connection) as workspace,
         workers.resources,
         Progress(options.progress) as progress,

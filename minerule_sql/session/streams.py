@@ -20,7 +20,7 @@ def rereadable(tables: Mapping[str, object], script: str) -> Mapping[str, object
     try:
         kept = {name: pa.table(tables[name]) for name in streams if mentions[name.lower()] > 1}
     except (OSError, pa.ArrowException) as error:
-        raise MineRuleError(f"A stream in tables={{...}} cannot be read: {error}") from None
+        raise MineRuleError(f"An Arrow stream cannot be read: {error}") from None
     return {**tables, **kept}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import pickle
 import re
 import threading
@@ -9,12 +10,11 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
-from pyspark import RDD, Broadcast, StorageLevel
+from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
@@ -24,6 +24,9 @@ from minerule_sql.errors import MineRuleError
 from minerule_sql.spark.frames import Frame, Work
 from minerule_sql.spark.parcels import packed
 from minerule_sql.spark.shard import ShardError
+
+if TYPE_CHECKING:  # pyspark-client, which is for Spark Connect alone, has neither
+    from pyspark import RDD, Broadcast
 
 SHARDS_SETTING = "spark.minerule.shards"
 _CHUNK_BYTES = 2**25
@@ -41,21 +44,34 @@ class SparkFrame(Frame):
         self._frame = frame
 
     @cached_property
+    def _numbered(self) -> DataFrame:
+        """Columns go by position, since names may repeat, and Spark reads a dot as syntax."""
+        return self._frame.toDF(*(f"c{at}" for at in range(len(self._frame.columns))))
+
+    @property
+    def collated(self) -> set[str]:
+        fields = zip(self.schema.names, self._frame.schema.fields, strict=True)
+        return {name for name, field in fields if "string collate" in field.dataType.simpleString()}
+
+    @cached_property
     def schema(self) -> pa.Schema:
         if self._frame.isStreaming:
             hint = "Mine each batch, with foreachBatch."
             raise MineRuleError("A streaming DataFrame cannot be mined.", hint=hint)
         try:
-            return self._frame.limit(0).toArrow().schema
+            empty = self._numbered.limit(0).toArrow()
         except PySparkException as error:
             hint = "Drop or cast that column in Spark."
             raise MineRuleError(f"A Spark DataFrame cannot be read: {error}", hint=hint) from None
+        names: list[str] = []
+        for name in self._frame.columns:  # a second x is x_1, as in DuckDB
+            others = (f"{name}_{number}" for number in itertools.count(1))
+            free = (other for other in others if other not in (*names, *self._frame.columns))
+            names.append(next(free) if name in names else name)
+        return empty.rename_columns(names).schema
 
     def read(self, columns: list[str]) -> SparkPieces:
-        # By position, since Spark reads dots and backticks in a name as syntax.
-        names = self.schema.names
-        plain = self._frame.toDF(*(f"c{at}" for at in range(len(names))))
-        chosen = plain.select(*(f"c{names.index(name)}" for name in columns))
+        chosen = self._numbered.select(*(f"c{self.schema.names.index(name)}" for name in columns))
         chunks = chosen.mapInArrow(partial(_chunks, columns), "chunk binary").rdd
         if not chunks.getNumPartitions():
             chunks = chunks.context.parallelize([], 1)
@@ -75,6 +91,8 @@ class SparkFrame(Frame):
         if type(self._frame).__module__.startswith("pyspark.sql.connect"):
             hint = "Use a classic SparkSession."
             raise MineRuleError("Spark Connect is not supported: it has no RDDs.", hint=hint)
+        from py4j.protocol import Py4JJavaError
+
         context = self._frame.sparkSession.sparkContext
         tag, done = f"minerule-{uuid.uuid4().hex}", threading.Event()
 

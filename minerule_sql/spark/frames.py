@@ -42,6 +42,11 @@ class Frame(ABC):
     @abstractmethod
     def schema(self) -> pa.Schema: ...
 
+    @property
+    def collated(self) -> set[str]:
+        """The columns with a collation, which Arrow does not carry."""
+        return set()
+
     @abstractmethod
     def read(self, columns: list[str]) -> Pieces:
         """At least one piece, whose values are Arrow IPC streams."""

@@ -87,6 +87,12 @@ def bind_source(
     _check_values(statement, baskets, frames)
     tables = Expression.of(statement.source.from_clause)
     columns = _columns_read(_expression(baskets.select), tables, frame.schema.names)
+    for name in sorted(frame.collated.intersection(columns)):
+        hint = (
+            f"Give equal values one spelling in Spark, and drop the collation, as in "
+            f"withColumn({name!r}, lower({name!r}).cast('string'))."
+        )
+        raise _refusal(f"the collation of {name}", statement.source.from_clause.span, hint)
     return FrameSource(frame, tables.name(0), columns), baskets
 
 

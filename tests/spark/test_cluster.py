@@ -1,5 +1,7 @@
 """Mining on real executors. tests/test_shards.py covers the same steps more widely."""
 
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -114,3 +116,46 @@ def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
     assert outcome(PLAIN, con, sales) == outcome(PLAIN, con, table)
     assert not victim.is_running()
     assert failed_tasks[0] > 0
+
+
+def test_unused_columns_may_share_a_name(con, sales, table):
+    twice = sales.select("*", functions.lit(1).alias("x"), functions.lit("a").alias("x"))
+    assert outcome(PLAIN, con, twice) == outcome(PLAIN, con, table)
+
+
+def test_a_collation_is_refused_where_it_is_read(con, sales, table):
+    shouted = functions.when(sales.basket % 2 == 0, functions.upper("item")).otherwise(sales.item)
+    collated = sales.withColumn("item", functions.collate(shouted, "UTF8_LCASE"))
+    with pytest.raises(MineRuleError, match=r"lower\('item'\).cast\('string'\)"):
+        outcome(PLAIN, con, collated)
+    followed = collated.withColumn("item", functions.lower("item").cast("string"))
+    unread = followed.withColumn("note", functions.collate("item", "UTF8_LCASE"))
+    assert outcome(PLAIN, con, unread) == outcome(
+        PLAIN.replace("item AS", "lower(item) AS"), con, table
+    )
+
+
+CLIENT = """
+import sys, pyarrow as pa, pyspark.sql, minerule_sql
+from unittest.mock import MagicMock
+
+# What pyspark-client lacks.
+del pyspark.RDD, pyspark.Broadcast
+sys.modules["py4j"] = sys.modules["py4j.protocol"] = None
+
+class Remote(pyspark.sql.DataFrame):
+    __module__ = "pyspark.sql.connect.dataframe"
+    isStreaming, columns, schema = False, ["basket", "item"], MagicMock(fields=[MagicMock()] * 2)
+    toDF = limit = lambda self, *_: self
+    toArrow = lambda self: pa.table({"c0": [1], "c1": [1]})[:0]
+
+try:
+    minerule_sql.mine(sys.argv[1], tables={"sales": object.__new__(Remote)})
+except minerule_sql.MineRuleError as error:
+    print(error.reason)
+"""
+
+
+def test_spark_connect_is_refused_without_the_rest_of_pyspark():
+    done = subprocess.run([sys.executable, "-c", CLIENT, PLAIN], capture_output=True, text=True)
+    assert done.stdout.startswith("Spark Connect is not supported"), done.stderr

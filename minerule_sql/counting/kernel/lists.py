@@ -1,5 +1,7 @@
 """Builds the result's lists. Each itemset is decoded once, however many rules share it."""
 
+from itertools import chain
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -46,13 +48,18 @@ class _SideLists:
         """`shown` is what to show for each rank."""
         kind = pa.list_(pa.field("l", shown.type))  # as DuckDB names it
 
-        def gather(batch: pa.RecordBatch) -> pa.Array:
+        def gather(batch: pa.RecordBatch) -> list[pa.Array]:
             offsets, ranks = _gather(batch.column(0).to_numpy(), self._places, self._ranks)
-            values = pc.take(shown, ranks, boundscheck=False)
-            return pa.ListArray.from_arrays(offsets, values, kind)
+            try:
+                values = pc.take(shown, ranks, boundscheck=False)
+            except (pa.ArrowInvalid, pa.ArrowCapacityError):  # an array holds 2 GB of text
+                if not (half := len(batch) // 2):
+                    raise
+                return gather(batch[:half]) + gather(batch[half:])
+            return [pa.ListArray.from_arrays(offsets, values, kind)]
 
         batches = pa.table([ids], ["id"]).to_batches(_CHUNK_ROWS)
-        return pa.chunked_array(workers.map(gather, batches), kind)
+        return pa.chunked_array(chain.from_iterable(workers.map(gather, batches)), kind)
 
 
 @compiled

@@ -37,6 +37,8 @@ class Numbering:
 
     def _hashed(self, values: pa.ChunkedArray) -> Array:
         seen = len(self.known)
+        if values.type == pa.string():  # the known values may pass 2 GB
+            values = values.cast(pa.large_string())
         if not seen:
             self.known = pa.nulls(0, values.type)
         if not len(values):
