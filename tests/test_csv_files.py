@@ -182,6 +182,27 @@ def test_a_file_without_a_header_keeps_its_first_row(con):
     assert counts(con, text.format(call))["column0=a"] == 2
 
 
+@pytest.mark.parametrize("stray", [",,\n", "Total,2,1\n"])
+def test_a_row_that_may_not_be_a_basket(con, stray):
+    save("id,tea,jam\n1,1,1\n2,1,0\n" + stray)
+    text = items("PRESENT COLUMNS(tea, jam)", "{}").replace("COUNT", "GROUP_COUNT")
+    error = refusal(con, text.format("'f.csv'"))
+    [call], [condition] = offered(error), re.findall(r"add (WHERE .*) after", error.hint)
+    for source, groups in [(call, 3), (f"{call} {condition}", 2)]:
+        assert minerule_sql.mine(text.format(source), con)["group_count"][0].as_py() == groups
+
+
+def test_a_space_after_every_comma_is_no_part_of_an_item(con):
+    save(SALES.replace(",", ", "))
+    assert counts(con, items("item", "'f.csv' GROUP BY basket")) == {"tea": 2, "jam": 1}
+
+
+def test_a_large_file_is_checked_again_when_it_changes(con):
+    for last, expected in [("17", {7: 1, 17: 1}), ("07", {"7": 1, "07": 1})]:
+        save("id,sku,note\n" + f"1,7,{'x' * 150}\n" * 30_000 + f"1,{last},x\n")
+        assert counts(con, items("sku", "'f.csv' GROUP BY id")) == expected
+
+
 def test_dates_that_could_be_either_way_round(con):
     save(DAYS)
     day_first, month_first = offered(refusal(con, LATER.format("'f.csv'")))

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.quoting import literal
+from minerule_sql.quoting import identifier, literal
 
 Rows = list[list[str]]  # the cells of each line, empty ones too
 
@@ -42,6 +42,9 @@ def _shape(cell: str) -> str:
 
 
 def refuse_heading(name: str, rows: Rows, skipped: int, keyed: bool | None, span: Span) -> None:
+    if rows and "".join(rows[0]).startswith("```"):
+        reason = f"'{name}' is wrapped in a Markdown code fence."
+        raise MineRuleError(reason, span, "Remove the lines that start with ```.")
     heading = 0
     for at, row in enumerate(rows[:_LONGEST_HEADING]):
         if any(row):
@@ -51,11 +54,17 @@ def refuse_heading(name: str, rows: Rows, skipped: int, keyed: bool | None, span
     if heading:
         first, row = next((at, row) for at, row in enumerate(rows) if any(row))
         key = ", key := true" if keyed is None and _has_keys(rows[heading:]) else ""
+        hint = f"To leave it out, add skip := {skipped + heading}{key}. To keep it, add skip := 0."
+        below = [other for other in rows[heading:] if any(other)]
+        is_full = all(len(other) == len(row) and all(other) for other in below)
+        if is_full and len(row) > 1 and len({other[0] for other in below}) < len(below):
+            table = f"FROM {literal(name)} GROUP BY {identifier(row[0])}"
+            hint = f"If each line is one item of a basket, write {table}. Otherwise: {hint}"
         raise MineRuleError(
             f"Line {skipped + first + 1} of '{name}' looks like a header or a title, not a basket:"
             f" {', '.join(filter(None, row))[:60]!r}.",
             span,
-            f"To leave it out, add skip := {skipped + heading}{key}. To keep it, add skip := 0.",
+            hint,
         )
 
 
@@ -77,11 +86,13 @@ def _is_heading(row: list[str], below: Rows) -> bool:
         # The header of files that were joined end to end comes again.
         return len(cells) > 1 and all(map(_COLUMN_NAME.fullmatch, cells))
     blank = [not any(other) for other in below]
-    set_apart = len(cells) == 1 and any(blank[:2]) and not any(blank[3:-1])
+    padded_alone = len(row) > 2 and all(other[-1] for other in below if any(other))
+    set_apart = len(cells) == 1 and (padded_alone or (any(blank[:2]) and not any(blank[3:-1])))
     return (
         2 * sum(bool(_COLUMN_NAME.fullmatch(cell)) for cell in cells) > len(cells)
-        or (shapes == {"0"} and len(below) > 2 and not any(map(str.isdigit, cells)))
         or set_apart
+        or (_has_keys(below) and not re.search(r"\d", row[0]))
+        or (len(below) > 2 and shapes <= {"0", "0.0"} and not shapes & set(map(_shape, cells)))
         or (_is_title(cells) and not any(map(_is_title, below[3:-2])))
     )
 
@@ -99,14 +110,16 @@ def _counts_up(numbers: list[int]) -> bool:
 def _has_keys(rows: Rows) -> bool:
     """Whether the first cells are numbers or codes of a kind that the other cells are not."""
     firsts = [row[0] for row in rows if any(row)]
-    others = Counter(_shape(cell) for row in rows for cell in row[1:] if cell)
     shapes = set(map(_shape, firsts))
-    if len(firsts) < 3 or len(set(firsts)) < 2 or len(shapes) > 1 or not others:
+    if len(firsts) < 3 or len(set(firsts)) < 2 or len(shapes) > 1:
         return False
     [shape] = shapes
-    if "=" not in shape and 10 * others[shape] < others.total():
+    others = Counter(cell for row in rows for cell in row[1:] if cell)
+    alike = sum(count for cell, count in others.items() if _shape(cell) == shape)
+    if "=" not in shape and 10 * alike < others.total():
         return True
-    return shape == "0" and len(firsts) > 9 and _counts_up([int(cell[-18:]) for cell in firsts])
+    is_numbered = shape == "0" and len(firsts) > 9 and bool(others)
+    return is_numbered and _counts_up([int(cell[-18:]) for cell in firsts])
 
 
 def refuse_keys(name: str, rows: Rows, span: Span) -> None:

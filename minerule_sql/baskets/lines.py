@@ -25,8 +25,8 @@ class Lines:
     paths: tuple[str, ...]
     encoding: str = "utf-8"
     skip: int = 0
-    mixed_endings: bool = False
-    # By file, the text of an encoding that DuckDB does not read. It is written into the SQL.
+    mixed_endings: bool = False  # each CRLF then yields an empty line that is not in the file
+    # By file, text whose encoding or line endings DuckDB cannot read. It is written into the SQL.
     texts: Mapping[str, str] | None = None
 
     def scan(self) -> str:
@@ -57,9 +57,6 @@ class Lines:
         """A SELECT of `basket`, `line` and `filename`."""
         if self.texts is not None:
             basket, rest = "basket", ""
-        elif self.mixed_endings:
-            # Each CRLF now yields an empty line that is not in the file, so none is counted.
-            basket, rest = "row_number() OVER ()", " WHERE line > ''"
         else:
             skipped = f" + {self.skip} * (file_index::BIGINT + 1)" if self.skip else ""
             basket, rest = f"ordinality{skipped}", " WITH ORDINALITY"

@@ -75,7 +75,12 @@ def baskets_query(
             names = whole_files(cursor, paths, span, watched)
             with watched(cursor):
                 if native or not names:
-                    return _inspected(cursor, lines, names, options, span)
+                    try:
+                        return _inspected(cursor, lines, names, options, span)
+                    except duckdb.InvalidInputException as error:
+                        # With quoting off, this is how DuckDB says that a file has LF and CRLF.
+                        if "state machine reached an invalid state" not in str(error):
+                            raise
                 texts = {name: decoded(cursor, name, encoding, span) for name in names}
                 lines = replace(lines, paths=tuple(names), texts=texts)
                 select = _inspected(cursor, lines, names, options, span)
@@ -89,7 +94,8 @@ def _select(lines: Lines, sep: str, options: _Options) -> str:
     if options.key:
         if sep == " ":  # a line may be indented
             cut = f"[cell FOR cell IN {cut} IF cell <> '']"
-        rows = f"(SELECT basket, {cut} AS cells, nullif(cells[1], '') AS key FROM {rows})"
+        rows = f"(SELECT basket, {cut} AS cells FROM {rows})"
+        rows = f"(SELECT *, nullif(cells[1], '') AS key FROM {rows})"
         cut, key = "cells[2:]", ", key"
     nulls = "".join(f" AND item <> {literal(null)}" for null in options.nulls or ())
     return f"""SELECT basket, item{key}
@@ -143,15 +149,10 @@ def _inspected(
     cursor: duckdb.DuckDBPyConnection, lines: Lines, names: list[str], options: _Options, span: Span
 ) -> str:
     """The SELECT for files that have been read through, and that leave no doubt."""
-    try:
-        files = survey(cursor, lines, options.quoted)
-    except duckdb.InvalidInputException as error:
-        if "state machine reached an invalid state" not in str(error):
-            raise
-        # With quoting off, this is how DuckDB says that a file has both LF and CRLF.
-        lines = replace(lines, mixed_endings=True)
-        files = survey(cursor, lines, options.quoted)
+    files = survey(cursor, lines, options.quoted)
     openings = {name: top for name in names if any(top := lines.opening(cursor, name, _OPENING))}
+    if any(top[0].startswith("\ufffe") for top in openings.values()):
+        raise MineRuleError("The file is big-endian.", span, "Write encoding := 'utf-16-be'.")
     formats = {spmf.recognize(name, top, options.sep, span) for name, top in openings.items()}
     if any(formats):
         if len(formats) > 1 or options.key or options.nulls:
@@ -180,6 +181,7 @@ def _inspected(
 
 def _cut(cursor: duckdb.DuckDBPyConnection, top: list[str], sep: str, quoted: bool) -> doubts.Rows:
     text = literal("\n".join(top))
+    quoted = quoted and '"' in text  # the expression for quotes is slow to bind
     select = f"SELECT [{cells(sep, quoted)} FOR line IN string_split({text}, chr(10))]"
     [(rows,)] = cursor.sql(select).fetchall()
     return [[cell for cell in row if cell or sep != " "] for row in rows]

@@ -37,9 +37,11 @@ class Uses:
     codes: set[str] = field(default_factory=set)  # items and keys, as they stand
     ordered: set[str] = field(default_factory=set)  # in arithmetic, compared, or cut into ranges
     computed: set[str] = field(default_factory=set)  # those, and others that cannot be text
+    sorted: set[str] = field(default_factory=set)  # in an ORDER BY
     tested: set[str] = field(default_factory=set)  # in the mining condition or CLUSTER BY
     aliases: list[set[str]] = field(default_factory=list)  # each holds the names of one value
     renamings: list[list[str]] = field(default_factory=list)  # as in `AS t(a, b)`
+    grouped: bool = True  # otherwise each row is a group
     starred: bool = False  # a column may be used without being mentioned
     amounts: bool = False  # such a column is an amount, as under PRESENT COLUMNS
 
@@ -49,13 +51,17 @@ class Uses:
         return next((name for name in names if name in self.mentioned), names[0])
 
     def needs_value(self, name: str) -> bool:
-        by_default = self.amounts or (name in self.tested and not self.starred)
+        by_default = (
+            self.amounts or name in self.sorted or (name in self.tested and not self.starred)
+        )
         return name in self.computed or (by_default and name not in self.codes)
 
 
 def find_uses(statement: tree.Mine | tree.Apply, around: tuple[object, ...]) -> Uses:
     """`around` holds the CTEs and the hierarchies that the statement sees."""
-    uses, source = Uses(), statement.source
+    source = statement.source
+    is_one_table = len(Expression.of(source.from_clause).tokens) < 4
+    uses = Uses(grouped=bool(source.group_by) or not is_one_table)
     ranged = {one.column.text.lower() for one in source.discretize}
     for node in _nodes((statement, around)):
         if isinstance(node, tree.Name):
@@ -79,7 +85,7 @@ def find_uses(statement: tree.Mine | tree.Apply, around: tuple[object, ...]) -> 
     uses.tested = {token.name.lower() for test in tests for token in test.tokens}
     uses.ordered |= ranged
     uses.computed |= uses.ordered
-    for kind in (uses.codes, uses.ordered, uses.computed, uses.tested, ranged):
+    for kind in (uses.codes, uses.ordered, uses.computed, uses.sorted, uses.tested, ranged):
         while more := [names for names in uses.aliases if names & kind and names - kind]:
             kind.update(*more)
     uses.codes -= ranged
@@ -125,13 +131,14 @@ def _read(sql: Expression, uses: Uses) -> None:
         start = at
         while sql.keyword(start - 1) == ".":
             start -= 2
+        if sorting:
+            uses.sorted.add(name)
         call, end = calls[-1]
         beside = {sql.keyword(start - 1), sql.keyword(at + 1)}
         if beside & _ARITHMETIC or (call in _ORDERING_CALLS and beside == {"(", ")"}):
             uses.ordered.add(name)
         elif (
-            sorting
-            or (call and call not in _TAKES_TEXT)
+            (call and call not in _TAKES_TEXT)
             or _meets_value(sql, at, 1)
             or (sql.keyword(start - 1) not in ("(", "[", "AS") and _meets_value(sql, start, -1))
         ):

@@ -5,9 +5,11 @@ header. The file is then read strictly, so a line that does not fit is an error 
 """
 
 import csv
+import os
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -23,6 +25,11 @@ from minerule_sql.session.csv_types import Guess, Typing, struct
 _DELIMITERS = ",;\t|"
 _OPENING = 50  # lines
 
+# What a pass over large files has found, so that the next statement need not make it again.
+_ANSWERS: dict[tuple[str, object], tuple[Any, ...]] = {}
+_MOST_ANSWERS = 100
+_LARGE = 2**22  # bytes; a smaller file could be rewritten within one tick of the clock
+
 
 @dataclass(frozen=True)
 class _Layout:
@@ -30,6 +37,14 @@ class _Layout:
     header: bool
     dialect: str
     columns: tuple[str, ...]
+
+
+def _version(names: list[str]) -> object:
+    """What changes when large local files do; None for any others."""
+    stats = [os.stat(name) for name in names if os.path.isfile(name)]
+    if len(stats) < len(names) or sum(stat.st_size for stat in stats) < _LARGE:
+        return None
+    return tuple((stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats)
 
 
 class CsvTable:
@@ -56,9 +71,19 @@ class CsvTable:
             own_call = f"read_csv({literal(self._path)}, skip = {first.skip}, comment = ''"
             typing = Typing(self._guesses, uses, own_call, self._span)
             rows = self._call(dict.fromkeys(self._guesses, "VARCHAR"), "")
-            return self._call(*typing.settle(self._cursor, rows, has_header=first.header))
+            ask = partial(self._ask, rows, _version(names))
+            return self._call(*typing.settle(ask, has_header=first.header))
         except duckdb.InvalidInputException as error:
             raise self._explained(str(error), name) from None
+
+    def _ask(self, rows: str, version: object, *aggregates: str) -> tuple[Any, ...]:
+        select = f"SELECT {', '.join(aggregates)} FROM {rows}"
+        answer = _ANSWERS.get((select, version)) or self._cursor.sql(select).fetchall()[0]
+        if len(_ANSWERS) > _MOST_ANSWERS:
+            _ANSWERS.clear()
+        if version:
+            _ANSWERS[select, version] = answer
+        return answer
 
     def _call(self, types: dict[str, str], formats: str) -> str:
         calls = [
@@ -74,6 +99,7 @@ class CsvTable:
             lines = Lines((name,)).opening(self._cursor, name, _OPENING)
         except duckdb.InvalidInputException:  # a quoted cell may break its lines in another way
             lines = Lines((name,), mixed_endings=True).opening(self._cursor, name, _OPENING)
+            lines = list(filter(None, lines))
         # A title has one cell, though a spreadsheet pads it with empty ones.
         bare = [re.sub(r'"[^"]*"', "x", line).rstrip(_DELIMITERS + " ") for line in lines]
         stated = re.fullmatch(r'"?sep=(.)"?', lines[0]) if lines else None  # Excel's own hint
@@ -98,6 +124,11 @@ class CsvTable:
                 f"If it is a title, write read_csv({literal(self._path)}, skip = {top},"
                 " comment = '').",
             )
+        if (
+            all(bare[at].count(delimiter) == bare[at].count(f"{delimiter} ") for at in wide)
+            and wide[1:]
+        ):
+            delimiter += " "
         quote = "'" if sniffed["Quote"] == "'" and lines[top].count("'") > 1 else '"'
         escape = "\\" if sniffed["Escape"] == "\\" else quote
         dialect = (
@@ -140,7 +171,9 @@ class CsvTable:
         call = f"read_csv({literal(self._path)}, comment = ''"
         shown = f": {line[2].strip(chr(13))[:60]!r}." if line and line[2] else "."
         if "Invalid unicode" in message:
-            hint = f"Save it as UTF-8, or write {call}, encoding = 'latin-1'), or 'utf-16'."
+            hint = (
+                f"Save it as UTF-8. DuckDB also reads {call}, encoding = 'utf-16') and 'latin-1'."
+            )
             return MineRuleError(f"{place} is not UTF-8 text.", self._span, hint)
         if counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
             more = "more" if int(counts[2]) > int(counts[1]) else "fewer"

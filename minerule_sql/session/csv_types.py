@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import duckdb
-
 from minerule_sql.binder.types import INTEGERS
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier, literal
@@ -14,6 +12,7 @@ from minerule_sql.session.column_uses import Uses
 Ask = Callable[..., tuple[str | None, ...]]  # computes aggregates over the file's cells, as text
 
 _FORMAT_OPTIONS = {"DATE": "dateformat", "TIMESTAMP": "timestampformat"}
+_TOTALS = ("total", "totals", "total:", "subtotal", "grand total")
 _NUMBER_OR_DATE = re.compile(
     r"[-+(]?[^\w\s]? ?\d[\d.,'\s]*(?: ?[^\w\s])?|\d\d?[-/.]\d\d?[-/.]\d\d.*"
     r"|(?:\d\d?[- ])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d.*",
@@ -48,46 +47,69 @@ class Typing:
         ]
         self._types = dict.fromkeys(guesses, "VARCHAR")
 
-    def settle(
-        self, cursor: duckdb.DuckDBPyConnection, rows: str, *, has_header: bool
-    ) -> tuple[dict[str, str], str]:
+    def settle(self, ask: Ask, *, has_header: bool) -> tuple[dict[str, str], str]:
         """The types, and the options for the formats of dates. A clean file takes one pass."""
-
-        def ask(*aggregates: str) -> tuple[str | None, ...]:
-            return cursor.sql(f"SELECT {', '.join(aggregates)} FROM {rows}").fetchall()[0]
-
         pending = {column: self._candidates(column) for column in self._used}
-        extra = [self._header_below() if has_header else "count(*) < 0"]
+        first = next(iter(self._guesses))
+        # A first column that turns out to hold only numbers rules out most stray rows for free.
+        strays = self._stray_rows(has_header)
+        put_off = strays if pending.get(first) and self._uses.grouped else {}
+        checks = {} if put_off else strays
+        unread = [f"count({identifier(column)})" for column, left in pending.items() if not left]
         misfits: dict[str, str | None] = {}
-        while (pending := {column: left for column, left in pending.items() if left}) or extra:
+        while (pending := {column: left for column, left in pending.items() if left}) or checks:
             tried = {column: left.pop(0) for column, left in pending.items()}
-            found = ask(*(_misfit(column, test) for column, (_, test) in tried.items()), *extra)
-            if extra and found[-1]:
-                raise self._refusal(
-                    "The first line is read as a header, but its cells come again as values.",
-                    "If the header is repeated, remove the repeats. If the file has none, write"
-                    f" {self._own_call}, header = false).",
-                )
-            extra = []
+            tests = [_misfit(column, test) for column, (_, test) in tried.items()]
+            found = ask(*tests, *checks, *unread)  # reading text finds what is not UTF-8
+            for refusal, is_found in zip(checks.values(), found[len(tests) :], strict=False):
+                if is_found:
+                    raise refusal
             for (column, (kind, _)), misfit in zip(tried.items(), found, strict=False):
                 misfits[column] = misfit
                 if misfit is None:
                     self._types[column], pending[column] = kind, []
+            checks, put_off, unread = put_off if misfits.get(first) else {}, {}, []
         formats = "".join(self._format(kind, ask) for kind in _FORMAT_OPTIONS)
         for column in self._used:
             self._refuse_text_for_value(column, misfits.get(column))
             self._refuse_merged_codes(column, ask)
         return self._types, formats
 
-    def _header_below(self) -> str:
-        """An aggregate. A one-hot column may hold nothing but its own name."""
-        columns = list(dict.fromkeys([*self._used, *list(self._guesses)[:2]]))
+    def _stray_rows(self, has_header: bool) -> dict[str, MineRuleError]:
+        """Aggregates that find rows which may not be data, each with its error."""
+        names = list(self._guesses)
+        first, call = identifier(names[0]), f"{self._own_call})"
+        total = f"strlen({first}) < 12 AND lower({first}) IN {_TOTALS}"
+        strays = {}
+        if any(char.isdigit() for cell in self._guesses[names[0]].cells[:1] for char in cell):
+            strays[f"bool_or({total})"] = self._refusal(
+                f"A row has the word Total for its {names[0]}.",
+                f"If it is data, write {call}. If not, add WHERE lower({first}::VARCHAR) NOT LIKE"
+                " '%total%' after that.",
+            )
+        if not self._uses.grouped and names[1:]:
+            cells = ", ".join(map(identifier, names))
+            empty = f"{first} IS NULL AND trim(concat({cells}), ' -') = ''"
+            # Where blanks are common, as in a one-hot table of x and blank, it is an empty basket.
+            strays[
+                f"count_if({empty}) = count(*) - count({first}) AND count(*) > count({first})"
+                f" AND min({first}) < max({first})"
+            ] = self._refusal(
+                "The file has a row with no values, which would count as a group.",
+                f"If it is one, write {call}. If not, add WHERE {first} IS NOT NULL after that.",
+            )
+        # A one-hot column may hold nothing but its own name.
         again = [
-            f"count(*) FILTER ({identifier(column)} = {literal(column)})"
-            f" BETWEEN 1 AND count({identifier(column)}) - 1"
-            for column in columns
+            f"count_if({identifier(name)} = {literal(name)})"
+            f" BETWEEN 1 AND count({identifier(name)}) - 1"
+            for name in dict.fromkeys([*names[:2], *self._used[:8]])
         ]
-        return f"list_bool_and([{', '.join(again)}])" if again[1:] else f"{again[0]} AND false"
+        strays[" AND ".join(again) if has_header and names[1:] else "count(*) < 0"] = self._refusal(
+            "The first line is read as a header, but its cells come again as values.",
+            "If the header is repeated, remove the repeats. If the file has none, write"
+            f" {self._own_call}, header = false).",
+        )
+        return strays
 
     def _candidates(self, column: str) -> list[tuple[str, str]]:
         """Types to try in turn, each with a condition that every cell must meet."""
