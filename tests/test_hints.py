@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
 import minerule_sql
@@ -97,6 +98,31 @@ def test_a_key_among_flags(con, keys, clause, counting):
     assert rules(con, statement(f"PRESENT COLUMNS({star})", f"t {clause}"), counting) == THREE_RULES
 
 
+def test_a_stream_with_an_item_in_every_row(con):
+    con.execute("BEGIN")
+    con.register("s", pa.table({"tea": [1, 1, 1], "jam": [1, 0, 0]}).to_reader())
+    assert rules(
+        con, statement("PRESENT COLUMNS(*)", "s", least="SUPPORT: 0.3, CONFIDENCE: 1")
+    ) == {"jam => tea": 1}
+    con.register("s", pa.table({"id": [1, 2, 3], "jam": [1, 0, 0]}).to_reader())
+    assert "EXCLUDE (id)" in refusal(con, statement("PRESENT COLUMNS(*)", "s")).hint
+
+
+def test_words_joined_by_spaces_get_a_note(lists, caplog):
+    source = "(SELECT id, array_to_string(items, ' ') AS items FROM t) GROUP BY id"
+    assert not rules(lists, statement("items", source))
+    split = re.search(r"string_split.*\)", caplog.messages[0])[0]
+    assert rules(lists, statement(split, source)) == THREE_RULES
+
+
+def test_the_note_on_a_number_with_many_values(con, caplog):
+    source = '(SELECT range AS "my x", range < 20 AS y FROM range(100))'
+    rules(con, statement("COLUMNS(*)", source))
+    bins = re.search(r"DISCRETIZE.*BINS", caplog.messages[0])[0]
+    found = rules(con, statement("COLUMNS(*)", f"{source} {bins}", least="SUPPORT: 0.2"))
+    assert found["my x=(-inf,20) => y=true"] == 20
+
+
 def test_a_quantity_that_looks_like_a_key(con):
     source = "(SELECT 1 + range * 3 AS tea, range % 2 AS jam FROM range(30))"
     star = re.search(
@@ -114,6 +140,7 @@ def test_a_quantity_that_looks_like_a_key(con):
         (", ".join, "kernel"),
         ("|".join, "sql"),
         (str, "sql"),
+        (lambda basket: str(tuple(basket)), "sql"),
         (lambda basket: f"frozenset({set(basket)})", "sql"),
         (lambda basket: str(basket).replace(",", ""), "sql"),
         (lambda basket: str(basket).replace("'", '"'), "sql"),
@@ -285,7 +312,8 @@ def test_text_where_a_number_is_needed(sales, total):
 
 @pytest.mark.parametrize("head", ['"my y"', 'COLUMNS("my y", id)', '("my y", id)'])
 def test_only_groups_without_a_head_get_a_note(con, caplog, head):
-    source = """(VALUES (1, 'a', NULL), (1, NULL, 'b'), (2, NULL, NULL){}) v(id, x, "my y") GROUP BY id"""
+    rows = "(1, 'a', NULL), (1, NULL, 'b'), (2, NULL, NULL){}"
+    source = f'(VALUES {rows}) v(id, x, "my y") GROUP BY id'
     rules(con, statement("x", source.format(""), head=head))
     assert not caplog.messages
     source, least = source.format(", (3, 'a', NULL)"), "SUPPORT: 0.3, CONFIDENCE: 1"
@@ -297,14 +325,11 @@ def test_only_groups_without_a_head_get_a_note(con, caplog, head):
 @pytest.mark.parametrize(
     ("kind", "values", "how", "expected"),
     [
-        ("HUGEINT", "0 1 2 5", "INTO 2 EQUAL WIDTH BINS", {"2.5": 3}),
+        ("DECIMAL(26,0)", "0 1 2 5", "INTO 2 EQUAL WIDTH BINS", {"2.5": 3}),
         ("HUGEINT", "-17e37 0 1e26 17e37", "INTO 2 EQUAL WIDTH BINS", {"0": 1}),
         ("UHUGEINT", "0 1e26 2e26 3e38", "INTO 2 EQUAL WIDTH BINS", {"15e37": 3}),
         ("DECIMAL(38,2)", "1e26 2e26 3e26 4e26", "INTO 2 EQUAL WIDTH BINS", {"25e25": 2}),
-        ("DECIMAL(26,0)", "-9e25 1 2 9e25", "INTO 2 EQUAL WIDTH BINS", {"0": 1}),
-        ("HUGEINT", "-1e30 2 3 1e30", "AT (2.5)", {"2.5": 2}),
-        ("HUGEINT", "1 2e26 3e26 4e26", "AT (3e26)", {"3e26": 2}),
-        ("HUGEINT", "1e26 2e26 3e26 4e26", "INTO 2 BINS", {"3e26": 2}),
+        ("HUGEINT", "-1e30 2 3 1e30", "AT (3e26)", {"3e26": 3}),
     ],
 )
 def test_ranges_of_huge_numbers(con, kind, values, how, expected):

@@ -105,9 +105,19 @@ def _field(expression: Expression, scope: Scope) -> Field:
     if key and path[0].lower() not in scope.column_names:
         return replace(_field(key, scope), name=expression.name(0))
     name, type_name = _describe(expression, scope)
-    names = (at for at in range(len(expression.tokens)) if not expression.call_end(at))
-    reads = frozenset() if path else frozenset(expression.name(at).lower() for at in names) - {""}
+    reads = frozenset() if path else _names_in(expression, scope)
     return Field(expression.text, name, type_name, scope.origin(expression), reads=reads)
+
+
+def _names_in(expression: Expression, scope: Scope) -> frozenset[str]:
+    names = set()
+    for at in range(len(expression.tokens)):
+        if not (stop := expression.call_end(at)):
+            names.add(expression.name(at))
+        elif expression.keyword(at) == "COLUMNS":
+            select = f"SELECT {expression.part(at, stop).text} {scope.clause}"
+            names.update(name for name, _ in scope.catalog.attempt(select) or ())
+    return frozenset(name.lower() for name in names if name)
 
 
 def _describe(expression: Expression, scope: Scope) -> tuple[str, str]:

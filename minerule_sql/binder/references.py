@@ -121,6 +121,10 @@ class Sides:
         opener = term.keyword(found.first - 2).lower() if before == "(" else ""
         is_argument = after in (",", ")") and _OF_A_LIST.fullmatch(opener)
         meets_list = "[" in (after, term.keyword(found.stop + 1)) and after != "IN"
+        meets_list |= (
+            before == "=" and term.keyword(found.first - 2) == "]" and term.keyword(0) == "["
+        )
+        meets_list |= after.startswith(("&", "@")) and term.keyword(found.stop + 2) == "["
         if before == "IN" or is_argument or meets_list:
             reference = term.part(found.first, found.stop)
             side, name = self.title(found.role), found.target.text

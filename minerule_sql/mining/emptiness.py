@@ -103,6 +103,12 @@ def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
         )
     if baskets.row_filters or baskets.relates_sides:
         return "no group holds one that passes the conditions, among the commonest items"
+    [element, *others] = baskets.distinct_elements
+    if element.type == "VARCHAR" and not (others or element.is_list or element.attributes):
+        return (
+            "no group holds two of the commonest items. If a cell lists several, split it, as in "
+            f"string_split({element.written[0]}, ' ')"
+        )
     return "no group holds one, among the commonest items"
 
 

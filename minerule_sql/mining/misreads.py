@@ -12,17 +12,19 @@ from minerule_sql.mining.run import Run
 from minerule_sql.quoting import literal
 from minerule_sql.sql import diagnosis
 from minerule_sql.steps import PIECES, Check, Fetch, Steps
+from minerule_sql.syntax.passage import BRACKETS
 
 _KEY_NAME = re.compile(
     r"(?i:(.*[\W_])?(t?id|key|no|nr|number|index)|transaction|invoice|order|basket|customer"
     r"|column0+|unnamed: 0)|.*[a-z](Id|ID|No)"
 )
+_STREAM = re.compile(r'ARROW_SCAN",[^{}]*"Estimated Cardinality": "[01]"')  # of unknown length
 _FEWEST_COUNTED = 5  # rows numbered 1, 2, 3 and 4 could be quantities
 _FEWEST_SCATTERED = 20
 
-_PRINTED = re.compile(r"(?:<\w+>\s*|\w+\()?[\[{(](.*)[\]})](?:\s*Length: .*)?", re.DOTALL)
-_QUOTED = r"""'[^']*'|"[^"]*\""""
-_ALL_QUOTED = re.compile(rf"[\[{{]?(?:(?:{_QUOTED})[,\s]*)+[\]}}]?")
+_PRINTED = re.compile(r"(?:\w+\()?([\[{(])(.*?)[\]})]\)?", re.DOTALL)
+_QUOTED = r"""'[^']*'|"[^"]*""" + '"'
+_ALL_QUOTED = re.compile(rf"(?:(?:{_QUOTED})[,\s]*)+")
 
 
 def refuse_odd_words(run: Run) -> Steps[None]:
@@ -53,21 +55,22 @@ def refuse_keys(run: Run) -> Steps[None]:
         return
     found = yield Fetch("look for a key", diagnosis.nearly_everywhere(run.encoding, probes))
     for attribute, select in probes.items():
-        if (attribute.number,) not in found:
-            continue
-        is_named = bool(_KEY_NAME.fullmatch(attribute.name))
-        [(rows, distinct, width, least)] = yield Fetch("look at it", diagnosis.spread(select))
-        if not rows:  # a stream or a Spark frame, which gives its rows only once
-            is_key = is_named
-        elif least is None or least < 0:
-            is_key = False
-        else:
-            is_counted = rows == distinct == width >= _FEWEST_COUNTED
-            is_scattered = rows >= _FEWEST_SCATTERED and 2 * distinct > rows
-            is_key = is_counted or is_scattered or (is_named and least + width > 2)
-        if is_key:
+        if (attribute.number,) in found and (yield from _is_key(run, attribute.name, select)):
             reason, hint = key_among_flags(attribute.name)
             raise MineRuleError(reason, run.span, hint)
+
+
+def _is_key(run: Run, name: str, select: str) -> Steps[bool]:
+    is_named = bool(_KEY_NAME.fullmatch(name))
+    plans = yield Fetch("look for a stream", f"EXPLAIN (FORMAT JSON) {select}")
+    if run.encoding.sharded or any(_STREAM.search(plan) for _, plan in plans):
+        return is_named  # the rows cannot be read again
+    [(rows, distinct, width, least)] = yield Fetch(f"look at {name}", diagnosis.spread(select))
+    if least is None or least < 0:
+        return False
+    is_counted = rows == distinct == width >= _FEWEST_COUNTED
+    is_scattered = rows >= _FEWEST_SCATTERED and 2 * distinct > rows
+    return bool(is_counted or is_scattered or (is_named and least + width > 2))
 
 
 def refuse_joined(sample: list[str], element: Element, number: int, span: Span) -> None:
@@ -88,24 +91,39 @@ def refuse_joined(sample: list[str], element: Element, number: int, span: Span) 
 
 def _splitter(sample: list[str], sql: str) -> str | None:
     """The expression that takes the values apart, if they are clearly lists."""
-    printed = [found[1] for found in map(_PRINTED.fullmatch, sample) if found]
+    printed = [found for found in map(_PRINTED.fullmatch, sample) if found]
     if 2 * len(printed) > len(sample):
-        if 2 * sum(bool(_ALL_QUOTED.fullmatch(text)) for text in printed) > len(printed):
-            if all(text.startswith(('["', "[]")) for text in sample):
-                return f"({sql})::JSON::VARCHAR[]"
-            return f"[x[2:-2] FOR x IN regexp_extract_all({sql}, {literal(_QUOTED)})]"
-        sample = [text.strip("[]{}") for text in printed]
-        sql = rf"regexp_extract({sql}, '([^\[{{(]*?)[\]}})]', 1)"
-    are_numbers = all(re.fullmatch(r"[\d\s]*", text) for text in sample)
-    for separator in " " if are_numbers else ",;|\t":
-        if _are_lists([[*filter(None, map(str.strip, text.split(separator)))] for text in sample]):
+        return _printed_splitter(printed, sql)
+    words = [word for text in sample for word in text.split()]
+    are_codes = 10 * sum(any(map(str.isdigit, word)) for word in words) >= 9 * len(words)
+    for separator in ",;|\t" + " " * are_codes:
+        if _are_lists(sample, separator):
             sign = "chr(9)" if separator == "\t" else literal(separator)
             return f"[trim(x) FOR x IN string_split({sql}, {sign}) IF trim(x) <> '']"
     return None
 
 
-def _are_lists(rows: list[list[str]]) -> bool:
+def _printed_splitter(printed: list[re.Match[str]], sql: str) -> str | None:
+    """For a list, set or array as Python, NumPy, JSON or a database prints it."""
+    insides, opener = [found[2] for found in printed], printed[0][1]
+    are_quoted = 2 * sum(bool(_ALL_QUOTED.fullmatch(text)) for text in insides) > len(insides)
+    has_commas = any("," in re.sub(_QUOTED, "", text) for text in insides)
+    if not are_quoted and not _are_lists(insides, "," if has_commas else " "):
+        return None
+    if not has_commas and are_quoted:
+        return f"[x[2:-2] FOR x IN regexp_extract_all({sql}, {literal(_QUOTED)})]"
+    if not has_commas:
+        return rf"regexp_extract_all({sql}, '[^\s\[\]]+')"
+    if all(found[0].startswith("[") for found in printed):
+        is_json = all(text.startswith('"') for text in insides if text)
+        return f"({sql}){'::JSON' * is_json}::VARCHAR[]"
+    inside = rf"regexp_extract({sql}, '\{opener}(.*?),?\{BRACKETS[opener]}\)?$', 1)"
+    return f"('[' || {inside} || ']')::VARCHAR[]"
+
+
+def _are_lists(texts: list[str], separator: str) -> bool:
     """A list's members move about. The parts of `nuts, salted` or `Salem, OR` keep their places."""
+    rows = [[*filter(None, map(str.strip, text.split(separator)))] for text in texts]
     long = [parts for parts in rows if len(parts) > 1]
     uses, places = Counter(part for parts in long for part in parts), defaultdict(set)
     for parts in rows:

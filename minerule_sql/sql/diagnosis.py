@@ -13,6 +13,7 @@ from minerule_sql.sql.text import lines, listed
 _SHOWN = 5
 _MANY_VALUES = 50
 _SAMPLED = 2000
+_MAY_BE_JOINED = r"[,;|\t]|^[\[{]|^\S*\d\S* +\S*\d"  # the last is codes with a space between
 
 
 def _some(text: str) -> str:
@@ -76,7 +77,7 @@ def _joined(encoding: Encoding, element: Element) -> str:
         "SELECT list((number, sample) ORDER BY number ASC) FROM (",
         f"SELECT {number} AS number, min_by({text}, hash({text}), {_SAMPLED}) AS sample",
         f"FROM {encoding.table('dictionary')} WHERE {test} GROUP BY ALL",
-        rf"HAVING 4 * count_if(regexp_matches({text}, '[,;|\t]|^[\[{{]|^\d+ +\d')) > count(*))",
+        f"HAVING 4 * count_if(regexp_matches({text}, '{_MAY_BE_JOINED}')) > count(*))",
     )
 
 
