@@ -366,7 +366,7 @@ def test_a_listed_range_holds_values_that_its_table_lacks(sales):
 
 
 def test_near_duplicates_in_a_list(con, caplog):
-    source = "(VALUES (['Tea', 'jam']), (['tea ', 'jam'])) v(items)"
+    source = "(VALUES (['Tea', 'jam']), (['tea' || chr(160), 'jam'])) v(items)"
     rules(con, statement("items", source))
     folded = re.search(r"mine (\[.*\])", caplog.messages[0])[1]
     assert rules(con, statement(folded, source)) == {"tea => jam": 2, "jam => tea": 2}

@@ -57,9 +57,9 @@ def _about_text(run: Run) -> Steps[None]:
             if not sets:
                 continue
             more = f" So do {counted(sets - 1, 'more set')} of items." if sets > 1 else ""
-            folded = "lower(trim(nfc_normalize(...))) of the column"
+            folded = f"{diagnosis.folded('...')} of the column"
             if element.is_list and element.written:
-                folded = f"[lower(trim(nfc_normalize(x))) FOR x IN {element.written[0]}]"
+                folded = f"[{diagnosis.folded('x')} FOR x IN {element.written[0]}]"
             yield Note(
                 f"The items {_named(names, 0)} differ only by case, spaces or Unicode form, and "
                 f"are counted apart.{more} To count them as one, mine {folded}."

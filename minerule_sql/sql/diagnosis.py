@@ -21,8 +21,8 @@ def _some(text: str) -> str:
     return f"count(DISTINCT {text}), list_sort(list(DISTINCT {text}), 'ASC')[:{_SHOWN}]"
 
 
-def _folded(text: str) -> str:
-    return f"lower(trim(nfc_normalize({text})))"
+def folded(text: str) -> str:
+    return rf"lower(trim(regexp_replace(nfc_normalize({text}), '[\s\pZ]+', ' ', 'g')))"
 
 
 def _item_text(encoding: Encoding) -> str:
@@ -61,7 +61,7 @@ def about_text(encoding: Encoding, element: Element) -> str:
     """How many sets of items are nearly the same, the first of them, and any `_joined` cells."""
     value = element.column
     names = f"list_sort(list_distinct(list({value})), 'ASC')[:{_SHOWN}] AS names"
-    alike = f"GROUP BY {_folded(value)} HAVING min({value}) <> max({value})"
+    alike = f"GROUP BY {folded(value)} HAVING min({value}) <> max({value})"
     sets = f"SELECT {names} FROM {entries(encoding)} {alike}"
     return f"SELECT count(*), min(names), ({_joined(encoding, element)}) FROM ({sets})"
 
@@ -143,7 +143,7 @@ def missing_leaves(encoding: Encoding, attribute: Attribute, number: int) -> str
     return lines(
         f"SELECT {_some('cell')}, min([cell, near.level0]) FILTER (near.level0 IS NOT NULL)",
         f"FROM {labels.cells(encoding, attribute)} ANTI JOIN {table} h ON h.level0 = cell",
-        f"LEFT JOIN {table} near ON {_folded('near.level0')} = {_folded('cell')}",
+        f"LEFT JOIN {table} near ON {folded('near.level0')} = {folded('cell')}",
         "HAVING count(*) > 0",
     )
 
