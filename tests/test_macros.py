@@ -66,7 +66,7 @@ def test_every_function_in_our_sql_is_known_to_be_needed(con):
     )
     package, names = Path(minerule_sql.__file__).parent, set()
     for path in package.rglob("*.py"):
-        if path.parent.name not in ("command", "reporting"):  # which do not mine
+        if path.parent.name != "reporting":  # which has a connection of its own
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Constant) and isinstance(node.value, str):
                     names |= called(node.value) & built_in.keys()

@@ -47,7 +47,7 @@ STATEMENTS = {
 }
 # Those that act on different things are set together.
 SETTINGS = {
-    "order": "preserve_insertion_order = false",
+    "order": "preserve_insertion_order = false; prefer_range_joins = true",
     "lossless": "arrow_lossless_conversion = true",
     "views": """arrow_output_version = '1.5'; arrow_output_list_view = true;
         preserve_identifier_case = 'uppercase'""",
@@ -55,7 +55,6 @@ SETTINGS = {
         integer_division = true; ieee_floating_point_ops = false; default_collation = 'nocase';
         order_by_non_integer_literal = true; disable_timestamptz_casts = true;
         scalar_subquery_error_on_multiple_rows = false; TimeZone = 'Asia/Tokyo'""",
-    "ranges": "prefer_range_joins = true",
     "plans": """merge_join_threshold = 0; nested_loop_join_threshold = 0;
         perfect_ht_threshold = 0; ordered_aggregate_threshold = 1; dynamic_or_filter_threshold = 0;
         late_materialization_max_rows = 0; approximate_join_order_threshold = 1;

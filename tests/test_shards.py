@@ -121,7 +121,7 @@ REFUSED = [
     (f"{RULE} FROM sales PARTITION BY bought::TIMETZ GROUP BY basket {AT}", "of type TIME WITH"),
     (f"MINE RULE SELECT DISTINCT min(qty) AS BODY, max(qty) AS HEAD FROM sales {AT}", "aggregate"),
     (f"CREATE TYPE size AS INTEGER; {where('qty::size > 1')}", "size.? does not exist"),
-    (f"CREATE MACRO abs(x) AS -x; {where('abs(qty) < 0')}", "the macro abs"),
+    (f"CREATE MACRO sin(x) AS -x; {where('sin(qty) < 0')}", "the macro sin"),
     ("APPLY RULES r TO item FROM sales GROUP BY basket RETURNING MATCHES", "APPLY RULES cannot"),
 ]
 

@@ -16,6 +16,7 @@ from minerule_sql.progress import Progress
 from minerule_sql.steps import Answer, Step, Steps
 
 T = TypeVar("T")
+_BATCH_ROWS = 2**20
 _log = logging.getLogger("minerule_sql")
 
 
@@ -89,7 +90,8 @@ class Executor:
                 import pyarrow as pa
 
                 relation = database.relation(step.sql)
-                with relation.to_arrow_reader(batch_rows(relation, step.rows)) as batches:
+                size = batch_rows(relation, step.rows or _BATCH_ROWS)
+                with relation.to_arrow_reader(size) as batches:
                     tables = (plain(pa.Table.from_batches([batch])) for batch in batches)
                     step.consume(chain([plain(batches.schema.empty_table())], tables))
             case steps.Compute():

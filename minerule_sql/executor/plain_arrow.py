@@ -9,15 +9,14 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-_BATCH_ROWS = 2**20
 _TEXT_ROWS = 2**13
 _HAS_BYTES = re.compile(r"VARCHAR|BLOB|JSON")
 
 
-def batch_rows(relation: duckdb.DuckDBPyRelation, at_most: int | None = None) -> int:
+def batch_rows(relation: duckdb.DuckDBPyRelation, at_most: int = 1_000_000) -> int:
     """An Arrow array holds at most 2 GB of text, so text comes in smaller batches."""
     has_text = any(_HAS_BYTES.search(str(kind)) for kind in relation.types)
-    return min(at_most or _BATCH_ROWS, _TEXT_ROWS if has_text else _BATCH_ROWS)
+    return min(at_most, _TEXT_ROWS) if has_text else at_most
 
 
 def plain(table: pa.Table) -> pa.Table:
