@@ -4,20 +4,19 @@ import argparse
 import compileall
 import signal
 import sys
-from math import sqrt
+from fnmatch import fnmatch
 from pathlib import Path
 
 import minerule_sql
 from benchmarks import inputs, report
-from benchmarks.cases import COUNTING, GROUPS, MEANS
-from benchmarks.inputs import Input
-from benchmarks.measure import NO_CAP, Figures, Job, Route, measure
-from benchmarks.peers import Arules, has_arules
-from benchmarks.targets import Case, Outcome, judge_mean
-
-SLOW_PEER_CAP = 5.0
-QUICK_SHRINK = 20
-QUICK_CAP = 20.0
+from benchmarks.cases import CLASSIC, GROUPS, ON_REQUEST
+from benchmarks.measure import Job, end_workers, measure
+from benchmarks.peers import Question, has_arules
+from benchmarks.queries import statement
+from benchmarks.routes import Ours
+from benchmarks.runner import Runner
+from benchmarks.sweep import KINDS, SUMMARIES
+from benchmarks.targets import Case, summarize
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,7 +25,8 @@ def parse_arguments() -> argparse.Namespace:
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"a group ({', '.join(GROUPS)}) or the start of a case's name; default: all but scale",
+        help=f"a group ({', '.join(GROUPS)}) or the start of a case's name, where * is any text;"
+        f" default: all but {' and '.join(ON_REQUEST)}",
     )
     parser.add_argument("--list", action="store_true", help="only name the cases")
     parser.add_argument(
@@ -35,58 +35,51 @@ def parse_arguments() -> argparse.Namespace:
         help="check the harness: fewer rows, higher supports, one run; the times mean nothing",
     )
     parser.add_argument(
+        "--peers",
+        type=Path,
+        metavar="JSON",
+        help="for tuning: time only our side of the sweep, against an earlier run's peers",
+    )
+    parser.add_argument(
         "--save",
         type=Path,
-        default=Path("build/bench"),
         metavar="STEM",
-        help="write STEM.json, STEM.md and STEM.png (build/bench)",
+        help="write STEM.json, STEM.md and STEM.png (build/bench, or build/bench-draft with"
+        " --quick or --peers)",
     )
     return parser.parse_args()
 
 
 def choose(names: list[str]) -> dict[str, list[Case]]:
     def matches(name: str, group: str, case: Case) -> bool:
-        return name == group if name in GROUPS else case.name.lower().startswith(name.lower())
+        if name in GROUPS or group == "held-out":
+            return name == group
+        return fnmatch(case.name.lower(), f"{name.lower()}*")
 
     every = [(group, case) for group, cases in GROUPS.items() for case in cases]
     for name in names:
         if not any(matches(name, *each) for each in every):
             sys.exit(f"No group or case is called {name!r}; see --list.")
+    names = names or [group for group in GROUPS if group not in ON_REQUEST]
     chosen: dict[str, list[Case]] = {}
     for group, case in every:
-        if any(matches(name, group, case) for name in names) or (not names and group != "scale"):
+        if any(matches(name, group, case) for name in names):
             chosen.setdefault(group, []).append(case)
     return chosen
-
-
-def run_case(case: Case, *, quick: bool, with_arules: bool) -> Outcome:
-    support = min(5 * case.support, sqrt(case.support)) if quick else case.support
-
-    def run(route: Route, source: Input, cap: float = NO_CAP) -> Figures:
-        database = source.build(QUICK_SHRINK if quick else 1)
-        cap = min(cap, QUICK_CAP) if quick else cap
-        figures = measure(Job(route, database, source.frame, support, cap, quick))
-        rows = "" if figures.rows is None else f", {figures.rows:,} rows"
-        print(f"  {figures.name}: {report.describe(figures)}{rows}", file=sys.stderr)
-        return figures
-
-    print(case.name, file=sys.stderr)
-    ours = run(case.ours, case.input)
-    theirs = case.rival_input or case.input
-    rivals = [run(route, theirs) for route in case.rivals]
-    slow = [route for route in case.also if with_arules or not isinstance(route, Arules)]
-    return Outcome(case, ours, rivals + [run(route, theirs, SLOW_PEER_CAP) for route in slow])
 
 
 def compile_kernel() -> None:
     """So that no case pays for the compiler, in time or in memory."""
     compileall.compile_dir(Path(minerule_sql.__file__).parent, quiet=1)  # as pip would have
-    for case in COUNTING[:3]:
-        measure(Job(case.rivals[0], case.input.build(1), "", case.support, quick=True))
+    plain = [(statement(Question(kind=kind)), inputs.GROCERIES) for kind in KINDS]
+    for text, source in [*plain, (CLASSIC, inputs.CLASSIC)]:
+        route = Ours(text, options=(("counting", "kernel"),))
+        measure(Job(route, source.build(1), "", 0.01, quick=True, warm_up=100))
+    end_workers()
 
 
 def main() -> int:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the worker is ended too
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the workers are ended too
     arguments = parse_arguments()
     chosen = choose(arguments.names)
     if arguments.list:
@@ -95,24 +88,33 @@ def main() -> int:
         return 0
     every = [case for cases in chosen.values() for case in cases]
     if not inputs.DATA.is_dir() and any(not case.input.rows for case in every):
-        sys.exit(f"No public data at {inputs.DATA}. Set MINERULE_DATA, or run the group 'large'.")
-    with_arules = has_arules()
-    if not with_arules:
+        sys.exit(f"No public data at {inputs.DATA}. Set MINERULE_DATA, or name generated cases.")
+    runner = Runner(arguments.quick, has_arules())
+    if not runner.with_arules:
         print("arules is left out: no Rscript on PATH has it.", file=sys.stderr)
+    caveat = "Only a check of the harness: the times mean nothing." if arguments.quick else ""
+    if arguments.peers:
+        saved = report.saved_rivals(arguments.peers)
+        swept = [case for group in ("sweep", "held-out") for case in chosen.get(group, ())]
+        if missing := [case.name for case in swept if case.name not in saved]:
+            sys.exit(f"{arguments.peers} has no figures for {missing[0]!r}.")
+        runner.saved = {case.name: saved[case.name] for case in swept}
+        caveat = f"Not side by side: the peers' figures are from {arguments.peers.name}."
     if inputs.DATA.is_dir() and not arguments.quick:
         compile_kernel()
 
-    outcomes, verdicts = [], {}
-    for group, cases in chosen.items():
-        done = [run_case(case, quick=arguments.quick, with_arules=with_arules) for case in cases]
-        judged = [verdict for outcome in done for verdict in outcome.verdicts()]
-        verdicts[group] = sorted(judged, key=lambda verdict: verdict.rank)
-        outcomes += done
-    if means := [verdict for mean in MEANS if (verdict := judge_mean(mean, outcomes))]:
-        verdicts["geometric means"] = means
-    print("\n" + report.markdown(verdicts, outcomes))
-    report.save(arguments.save, verdicts, outcomes)
-    return int(any(outcome.faults() for outcome in outcomes))
+    outcomes = {group: [runner.run(case) for case in cases] for group, cases in chosen.items()}
+    summary = {
+        group: [verdict for each in SUMMARIES.get(group, ()) if (verdict := summarize(each, done))]
+        for group, done in outcomes.items()
+    }
+    result = report.Report(outcomes, summary, caveat)
+    print("\n" + result.markdown())
+    result.save(arguments.save or Path("build/bench-draft" if caveat else "build/bench"))
+    return int(any(each.faults() for done in outcomes.values() for each in done))
 
 
-sys.exit(main())
+try:
+    sys.exit(main())
+finally:
+    end_workers()

@@ -4,13 +4,13 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from benchmarks import inputs, queries
+from benchmarks import inputs, queries, sweep
 from benchmarks.inputs import Input
 from benchmarks.measure import Route
 from benchmarks.peers import Arules, EfficientApriori, FastApriori, Mlxtend, PyFim, Question
 from benchmarks.queries import rules, statement
-from benchmarks.routes import MINERULE, Command, Ours, Sql, command
-from benchmarks.targets import NOTICEABLE_SECONDS, Case, Mean, Quantity, Target
+from benchmarks.routes import MINERULE, Command, Ours, Script, Sql, command
+from benchmarks.targets import NOTICEABLE_SECONDS, Case, Quantity, Target
 from minerule_sql.measures import MEASURES
 
 faster = partial(Target, Quantity.SPEED)
@@ -24,7 +24,6 @@ USUAL = Question()
 PLAIN = Ours(rules())
 NO_SLOWER = faster(1, NOTICEABLE_SECONDS)
 ARULES = [Arules(USUAL)]
-SLOW_PEERS: list[Route] = [*ARULES, Mlxtend(USUAL), EfficientApriori(USUAL)]
 
 
 def pyfim(question: Question = USUAL) -> list[Route]:
@@ -41,19 +40,7 @@ def pairs(name: str, source: Input, support: float) -> Case:
     return replace(case, rivals=[FastApriori(question), *case.rivals])
 
 
-PUBLIC = [
-    replace(plain("retail 0.1%", inputs.RETAIL, 0.001), also=SLOW_PEERS),
-    replace(plain("retail 0.01%", inputs.RETAIL, 0.0001), also=ARULES),
-    replace(plain("T10I4D100K 0.1%", inputs.T10, 0.001), also=SLOW_PEERS),
-    replace(plain("Online Retail 0.5%", inputs.INVOICES, 0.005), also=SLOW_PEERS),
-    plain("chess 60%", inputs.CHESS, 0.6, Question(0.95)),
-    replace(
-        plain("mushroom 10%", inputs.MUSHROOM, 0.1, Question(0.9)),
-        targets=[NO_SLOWER, gigabytes(2)],
-    ),
-]
-
-FRESH = [
+GENERATED = [
     replace(plain("sparse", inputs.SPARSE, 0.0002), also=ARULES),
     replace(plain("dense", inputs.DENSE, 0.08, Question(0.8)), also=[Arules(Question(0.8))]),
     plain("click streams", inputs.CLICKS, 0.0005),
@@ -75,10 +62,17 @@ LARGE = [
     TEN_MILLION,
     replace(
         TEN_MILLION,
-        name="two threads against one",
-        ours=replace(PLAIN, name="two threads", setup="SET threads = 2"),
-        rivals=[replace(PLAIN, name="one thread", setup="SET threads = 1")],
+        name="10 million rows, two threads against one",
+        ours=sweep.on_threads(PLAIN, 2),
+        rivals=[sweep.on_threads(PLAIN, 1)],
         targets=[faster(1.6)],
+    ),
+    Case(
+        "memory for mushroom's rules",
+        inputs.MUSHROOM,
+        0.1,
+        Ours(rules(confidence=0.9), compared=""),
+        targets=[gigabytes(2)],
     ),
 ]
 
@@ -93,15 +87,13 @@ CLASSIC = rules(
 TITANIC = Ours(rules("COLUMNS(*)", "sales", confidence=0.8))
 SMALL = [
     Case(
-        "Groceries 0.1%",
+        "heads of any size, Groceries",
         inputs.GROCERIES,
         0.001,
         Ours(statement(ANY_HEAD)),
         [Mlxtend(ANY_HEAD), EfficientApriori(ANY_HEAD)],
         [faster(10)],
     ),
-    plain("Groceries 0.1%, one head", inputs.GROCERIES, 0.001),
-    Case("Titanic", inputs.TITANIC, 0.1, TITANIC, targets=[seconds(0.05)]),
     Case("classic example", inputs.CLASSIC, 0.2, Ours(CLASSIC), targets=[seconds(0.05)]),
 ]
 
@@ -153,24 +145,6 @@ CONDITIONS = [
 ]
 
 
-def itemsets(name: str, source: Input, support: float, kind: str, limit: float | None) -> Case:
-    question = Question(kind=f"{kind.upper()} ITEMSETS".removeprefix("FREQUENT "))
-    ours = Ours(statement(question), compared=queries.SETS_AS_RULES)
-    return Case(f"{name}, {kind}", source, support, ours, pyfim(question), [faster(limit)])
-
-
-ITEMSETS = [
-    itemsets(name, source, support, kind, 1 if kind == "frequent" else condensed_limit)
-    for name, source, support, condensed_limit in [
-        ("Groceries", inputs.GROCERIES, 0.001, None),
-        ("retail", inputs.RETAIL, 0.001, 1),
-        ("T10I4D100K", inputs.T10, 0.001, 1),
-        ("chess", inputs.CHESS, 0.6, None),
-        ("mushroom", inputs.MUSHROOM, 0.1, None),
-    ]
-    for kind in ("frequent", "closed", "maximal")
-]
-
 RIGHT_SUPPORT = Ours(
     queries.FIRST_100, "given the support", least=f"SELECT min(count) FROM ({queries.TOP_100})"
 )
@@ -204,14 +178,6 @@ ANSWERS = [
 
 TABLES = [
     Case(
-        "Adult",
-        inputs.ADULT,
-        0.01,
-        Ours(rules(queries.ADULT_COLUMNS, "sales", confidence=0.6)),
-        pyfim(Question(0.6, baskets=queries.ADULT_BASKETS)),
-        [faster(2)],
-    ),
-    Case(
         "Groceries across levels",
         inputs.GROCERIES,
         0.01,
@@ -233,16 +199,31 @@ TABLES = [
 
 
 def auto(name: str, source: Input, support: float, ours: Ours = PLAIN) -> Case:
-    counters = [replace(ours, name=counter, counting=counter) for counter in ("kernel", "sql")]
-    return Case(f"auto, {name}", source, support, ours, counters[:1], [costs(1.3)], counters[1:])
+    first, second = (
+        replace(ours, name=algorithm, options=(("algorithm", algorithm),))
+        for algorithm in ("depth_first", "apriori")
+    )
+    return Case(f"auto, {name}", source, support, ours, [first], [costs(1.3)], [second])
 
 
-COUNTING = [
-    auto("classic example", inputs.CLASSIC, 0.2, Ours(CLASSIC)),
+ENGINES = [
     auto("Titanic", inputs.TITANIC, 0.1, TITANIC),
     auto("Groceries", inputs.GROCERIES, 0.001),
     auto("retail", inputs.RETAIL, 0.001),
-    auto("dense", inputs.DENSE, 0.08, Ours(rules(confidence=0.8))),
+    auto("chess, closed", inputs.CHESS, 0.6, Ours(statement(Question(kind="closed")))),
+    auto("10 million rows", inputs.TEN_MILLION, 0.0005),
+]
+
+
+def cold(name: str, source: Input, groups: int) -> Case:
+    peers = [Script(PyFim(USUAL, algorithm)) for algorithm in ("eclat", "fpgrowth")]
+    return Case(f"cold process, {name}", source, groups, Script(PLAIN), peers, [costs(2.5)])
+
+
+COLD_PROCESS = [
+    cold("Online Retail 0.5%", inputs.INVOICES, 130),
+    cold("retail 0.1%", inputs.RETAIL, 89),
+    cold("Groceries 0.1%", inputs.GROCERIES, 10),
 ]
 
 THROUGH = partial(Case, input=inputs.SPARSE, support=0.0002, rivals=pyfim(), targets=[NO_SLOWER])
@@ -337,24 +318,19 @@ SCALE = [
 ]
 
 GROUPS = {
-    "public": PUBLIC,
-    "fresh": FRESH,
+    "sweep": sweep.OPEN,
+    "held-out": sweep.HELD_OUT,
+    "threads": sweep.THREADS,
+    "cold": COLD_PROCESS,
+    "generated": GENERATED,
     "large": LARGE,
     "small": SMALL,
     "conditions": CONDITIONS,
-    "itemsets": ITEMSETS,
     "answers": ANSWERS,
     "tables": TABLES,
-    "counting": COUNTING,
+    "engines": ENGINES,
     "interfaces": INTERFACES,
     "command": COMMAND,
     "scale": SCALE,
 }
-MEANS = [
-    Mean("public data", PUBLIC, faster(1.5)),
-    Mean(
-        "plain rules, where the fastest peer needs 0.1 s",
-        [*PUBLIC, *FRESH, TEN_MILLION],
-        faster(2, NOTICEABLE_SECONDS),
-    ),
-]
+ON_REQUEST = ("held-out", "scale")

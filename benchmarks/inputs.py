@@ -104,6 +104,7 @@ GROCERIES = _public(
     f"""CREATE TABLE tree AS SELECT trim(labels) AS labels, level2
         FROM read_csv({data_file("groceries_hierarchy.csv")}, header = true)""",
 )
+MARKET = _public(f"FROM read_baskets({data_file('Market_Basket_Optimisation.csv')})")
 INVOICES = _public(
     f"SELECT InvoiceNo AS basket, StockCode AS item FROM {data_file('online_retail.parquet')}"
 )

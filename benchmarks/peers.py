@@ -12,6 +12,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from benchmarks.measure import Bench, Ready
@@ -25,7 +26,7 @@ class Question:
     """What a peer is asked. The support comes with the case."""
 
     confidence: float = 0.5
-    kind: str = "RULES"
+    kind: str = "rules"
     longest: int | None = None
     any_head: bool = False
     baskets: str = "SELECT list(item) FROM sales GROUP BY basket"
@@ -40,11 +41,19 @@ def _baskets(bench: Bench, question: Question) -> list[list[Any]]:
 
 
 def _least_count(bench: Bench, groups: int) -> int:
+    if bench.support >= 1:
+        return int(bench.support)
     return ceil(Fraction(bench.fill("$support")) * groups)
 
 
 def _least_share(bench: Bench, groups: int) -> float:
     return (_least_count(bench, groups) - 0.5) / groups
+
+
+def _column(rows: list[Any], field: int) -> Any:
+    """The first row gives the type, which spares Arrow a pass over the others."""
+    values = [row[field] for row in rows]
+    return pa.array(values, pa.array(values[:1]).type)
 
 
 def _table(rules: list[tuple[Any, Any, int]], question: Question) -> Any:
@@ -63,18 +72,23 @@ class PyFim:
     def name(self) -> str:
         return f"PyFIM {self.algorithm}"
 
-    def prepare(self, bench: Bench) -> Ready:
-        import fim
-
+    @property
+    def options(self) -> dict[str, Any]:
         question = self.question
         options: dict[str, Any] = {"zmax": question.longest} if question.longest else {}
-        if question.kind == "RULES":
+        if question.kind == "rules":
             # Without mode "o" the support would apply to the body alone.
             confidence = 100 * (question.confidence - _HAIR)
             options |= {"target": "r", "mode": "o", "zmin": 2, "conf": confidence, "report": "acl"}
         else:
-            targets = {"ITEMSETS": "s", "CLOSED ITEMSETS": "c", "MAXIMAL ITEMSETS": "m"}
+            targets = {"frequent": "s", "closed": "c", "maximal": "m"}
             options |= {"target": targets[question.kind], "report": "a"}
+        return options
+
+    def prepare(self, bench: Bench) -> Ready:
+        import fim
+
+        question, options = self.question, self.options
 
         def run() -> Any:
             baskets = _baskets(bench, question)
@@ -82,8 +96,8 @@ class PyFim:
             found = getattr(fim, self.algorithm)(baskets, supp=-least, **options)
             return self._without_ancestors(bench, found) if question.ancestors else found
 
-        if question.kind == "RULES":
-            return Ready(run, self._rules)
+        if question.kind == "rules":
+            return Ready(run, self.rules)
         return Ready(run, lambda found: self._itemsets(bench, found))
 
     def _without_ancestors(self, bench: Bench, rules: list[Any]) -> list[Any]:
@@ -95,22 +109,88 @@ class PyFim:
         return [rule for rule in rules if is_clean({rule[0], *rule[1]})]
 
     @staticmethod
-    def _rules(rules: list[Any]) -> Any:
-        head, body, count = (pa.array([rule[field] for rule in rules]) for field in range(3))
-        heads = pa.ListArray.from_arrays(pa.array(range(len(rules) + 1), pa.int32()), head)
+    def rules(rules: list[Any]) -> Any:
+        head, body, count = (_column(rules, field) for field in range(3))
+        heads = pa.ListArray.from_arrays(np.arange(len(rules) + 1, dtype=np.int32), head)
         return pa.table({"body": body, "head": heads, "count": count})
 
     def _itemsets(self, bench: Bench, found: list[Any]) -> Any:
         baskets = _baskets(bench, self.question)
         everywhere = set(baskets[0]).intersection(*baskets)
-        is_listed = any(count == len(baskets) for _, count in found)
-        if everywhere and not is_listed and self.question.kind != "MAXIMAL ITEMSETS":
+        if (
+            everywhere
+            and self.question.kind != "maximal"
+            and all(count < len(baskets) for _, count in found)
+        ):
             bench.notes.append(
                 "leaves out the set that is in every basket; it was added to compare"
             )
             found = [*found, (tuple(everywhere), len(baskets))]
-        sets, counts = ([each[field] for each in found] for field in range(2))
-        return pa.table({"body": sets, "head": [[0]] * len(found), "count": counts})
+        return pa.table({"itemset": _column(found, 0), "count": _column(found, 1)})
+
+
+@dataclass(frozen=True)
+class Rusket:
+    """From a sparse matrix, built without a Python object for any item.
+
+    FP-growth is by far the fastest of its four algorithms for frequent sets. LCM gives its closed
+    sets, and it has no maximal ones. It works on items' numbers, which are named after the timing.
+    """
+
+    question: Question
+    name: str = "rusket"
+
+    def prepare(self, bench: Bench) -> Ready:
+        import pandas  # noqa: F401  (or the first run would import it)
+        import rusket
+        from scipy.sparse import csr_matrix
+
+        question = self.question
+        method = "lcm" if question.kind == "closed" else "fpgrowth"
+
+        def from_rows() -> Any:
+            sales = bench.con.table("sales").to_arrow_table()
+            baskets, items = (
+                sales[column].combine_chunks().dictionary_encode() for column in ("basket", "item")
+            )
+            cells = baskets.indices.to_numpy(), items.indices.to_numpy()
+            return csr_matrix((np.ones(len(items), bool), cells)), items.dictionary
+
+        def from_lists() -> Any:
+            lists = bench.con.sql(question.baskets).to_arrow_table()[0].combine_chunks()
+            items = lists.flatten().dictionary_encode()
+            cells = np.array(items.indices), np.array(lists.offsets)
+            matrix = csr_matrix((np.ones(len(items), bool), *cells))
+            matrix.sum_duplicates()
+            return matrix, items.dictionary
+
+        def run() -> Any:
+            matrix, names = from_rows() if question.baskets == Question.baskets else from_lists()
+            groups = matrix.shape[0]
+            support = _least_share(bench, groups)
+            found = rusket.mine(matrix, support, use_colnames=False, method=method)
+            if question.kind == "rules":
+                found = rusket.association_rules(
+                    found,
+                    groups,
+                    min_threshold=question.confidence - _HAIR,
+                    return_metrics=["support", "confidence", "lift"],
+                )
+            return found, names, groups
+
+        def rows(answer: Any) -> Any:
+            found, names, groups = answer
+            sides = {"itemset": "itemsets"}
+            if question.kind == "rules":
+                sides = {"body": "antecedents", "head": "consequents"}
+                found = found[found.consequents.map(len) == 1]
+            table = {"count": pa.array((found.support * groups).round().astype(int))}
+            for side, column in sides.items():
+                sets = pa.array(found[column], pa.list_(pa.int32()))
+                table[side] = pa.ListArray.from_arrays(sets.offsets, names.take(sets.values))
+            return pa.table(table)
+
+        return Ready(run, rows)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from benchmarks.peers import Question
 from minerule_sql.quoting import identifier
 
 BASKETS = "sales GROUP BY basket"
-SETS_AS_RULES = "SELECT itemset AS body, [0] AS head, count FROM answer"
 
 
 def rules(
@@ -27,9 +26,10 @@ def rules(
 
 def statement(question: Question, element: str = "item", source: str = BASKETS) -> str:
     """What asks us the peers' question."""
-    if question.kind != "RULES":
+    if question.kind != "rules":
+        kind = "" if question.kind == "frequent" else question.kind.upper()
         return f"""MINE ITEMSETS SELECT DISTINCT {element} AS ITEMSET, COUNT FROM {source}
-            EXTRACTING {question.kind} WITH SUPPORT: $support"""
+            EXTRACTING {kind} ITEMSETS WITH SUPPORT: $support"""
     body = f"1..{question.longest - 1}" if question.longest else "1..n"
     head = "1..n" if question.any_head else "1..1"
     return rules(element, source, body=body, head=head, confidence=question.confidence)
@@ -89,10 +89,18 @@ SAMPLED_RANKS = f"""
     SELECT [basket] AS body, [rank] AS head, (rule_confidence * 1e9)::BIGINT AS count
     FROM answer WHERE basket % {SAMPLE} = 0"""
 
-_ADULT = "workclass education marital-status occupation relationship race sex native-country income"
-ADULT_COLUMNS = f"COLUMNS({', '.join(map(identifier, _ADULT.split()))})"
-_ADULT_ITEMS = ", ".join(f"'{name}=' || {identifier(name)}" for name in _ADULT.split())
-ADULT_BASKETS = f"SELECT [x FOR x IN [{_ADULT_ITEMS}] IF x IS NOT NULL] FROM sales"
+ADULT = "workclass education marital-status occupation relationship race sex native-country income"
+TITANIC = "survived status age sex"
+
+
+def columns(names: str) -> str:
+    return f"COLUMNS({', '.join(map(identifier, names.split()))})"
+
+
+def columns_as_baskets(names: str) -> str:
+    items = ", ".join(f"'{name}=' || {identifier(name)}" for name in names.split())
+    return f"SELECT [x FOR x IN [{items}] IF x IS NOT NULL] FROM sales"
+
 
 GROCERY_ANCESTORS = "SELECT 'labels=' || labels, 'level2=' || level2 FROM tree"
 GROCERIES_WITH_ANCESTORS = """

@@ -1,6 +1,7 @@
 """Routes through minerule-sql's interfaces, and through hand-written SQL."""
 
 import os
+import pickle
 import subprocess
 import sys
 from collections.abc import Callable
@@ -13,14 +14,19 @@ import duckdb
 
 import minerule_sql
 from benchmarks.measure import Bench, Ready
+from benchmarks.peers import PyFim
+from minerule_sql.quoting import literal
 
 MINERULE = str(Path(sys.executable).with_name("minerule"))
+WHOLE = "FROM answer"
 
 
 def _through(query: str) -> Callable[[Any], Any] | None:
     """`query` reads the table `answer`. Without one, the answer is not compared."""
     if not query:
         return None
+    if query == WHOLE:
+        return lambda answer: answer
     return lambda answer: minerule_sql.mine(query, tables={"answer": answer})
 
 
@@ -29,21 +35,21 @@ class Ours:
     text: str
     name: str = "minerule-sql"
     interface: str = "mine"
-    counting: str = "auto"
+    options: tuple[tuple[str, Any], ...] = ()
     setup: str = ""
     least: str = ""
     """A query, run before the clock starts, for the parameter $least."""
-    compared: str = "FROM answer"
+    compared: str = WHOLE
 
     def prepare(self, bench: Bench) -> Ready:
-        con, text = bench.con, bench.fill(self.text)
+        con, text, options = bench.con, bench.fill(self.text), dict(self.options)
         if self.setup:
             con.execute(self.setup)
         params = {"least": minerule_sql.mine(self.least, con)[0][0].as_py()} if self.least else {}
-        session = minerule_sql.connect(con, counting=self.counting)
+        session = minerule_sql.connect(con, **options)
 
         def mine() -> Any:
-            return minerule_sql.mine(text, con, params, counting=self.counting)
+            return minerule_sql.mine(text, con, params, **options)
 
         def in_session() -> Any:
             relation = session.sql(text)
@@ -75,7 +81,7 @@ class Sql:
     name: str = "hand-written SQL"
     setup: str = ""
     """It may mine."""
-    compared: str = "FROM answer"
+    compared: str = WHOLE
     scale: float = 1
 
     def prepare(self, bench: Bench) -> Ready:
@@ -121,3 +127,43 @@ class Command:
 
 def command(text: str, name: str = "minerule", **options: bool) -> Command:
     return Command((MINERULE, "$database", "-readonly", "-csv", "-c", text), name, **options)
+
+
+@dataclass(frozen=True)
+class Script:
+    """A new Python process for each run, from a Parquet file to the rules in memory."""
+
+    miner: Ours | PyFim
+
+    @property
+    def name(self) -> str:
+        return self.miner.name
+
+    def prepare(self, bench: Bench) -> Ready:
+        miner, parquet, saved = self.miner, bench.scratch / "sales.parquet", bench.scratch / "rules"
+        bench.con.table("sales").write_parquet(str(parquet))
+
+        def on_file(query: str) -> str:
+            return repr(query.replace("FROM sales", f"FROM {literal(str(parquet))}"))
+
+        lines = ["import gc", "gc.disable()"]
+        if isinstance(miner, Ours):
+            statement = on_file(bench.fill(miner.text))
+            lines += ["import minerule_sql", f"rules = minerule_sql.mine({statement})"]
+        else:
+            options = miner.options | {"supp": -bench.support}
+            lines += [
+                "import duckdb, fim",
+                f"lists = duckdb.sql({on_file(miner.question.baskets)}).to_arrow_table()[0]",
+                f"rules = fim.{miner.algorithm}(lists.to_pylist(), **{options})",
+            ]
+
+        def run(*more: str) -> None:
+            subprocess.run([sys.executable, "-c", "\n".join([*lines, *more])], check=True)
+
+        def rows(_: None) -> Any:
+            run("import pickle", f"with open({str(saved)!r}, 'wb') as f: pickle.dump(rules, f)")
+            rules = pickle.loads(saved.read_bytes())
+            return rules if isinstance(miner, Ours) else miner.rules(rules)
+
+        return Ready(run, rows, process=None)

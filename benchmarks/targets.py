@@ -1,8 +1,9 @@
 """What a case is, and how its figures are judged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from math import inf
 from statistics import geometric_mean
 
 from benchmarks.inputs import Input
@@ -32,6 +33,15 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Series:
+    """One question about one data set, which the sweep asks at several supports."""
+
+    data: str
+    kind: str
+    easiest: int
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
     input: Input
@@ -43,15 +53,18 @@ class Case:
     """Rivals that are seldom the fastest, and so are stopped early."""
     rival_input: Input | None = None
     same_answer: bool = True
+    series: Series | None = None
 
 
 @dataclass(frozen=True)
-class Mean:
-    """A target for the geometric mean of some cases' speeds."""
+class Summary:
+    """A target for the speeds of those cases whose fastest rival's seconds lie in a range."""
 
     name: str
     cases: Sequence[Case]
-    target: Target
+    limit: float
+    seconds: tuple[float, float] = (0, inf)
+    combine: Callable[[list[float]], float] = geometric_mean
 
 
 @dataclass(frozen=True)
@@ -92,8 +105,18 @@ class Outcome:
     rivals: Sequence[Figures]
 
     @property
+    def outvoted(self) -> list[Figures]:
+        """The sweep's peers whose answer differs from the one that most others share with us."""
+        if self.case.series is None:
+            return []
+        answered = [rival for rival in self.rivals if rival.digest is not None]
+        others = [rival for rival in answered if rival.digest != self.ours.digest]
+        is_ours_ahead = len(others) <= len(answered) - len(others)
+        return others if is_ours_ahead else []
+
+    @property
     def fastest(self) -> Figures | None:
-        timed = [rival for rival in self.rivals if rival.seconds is not None]
+        timed = [each for each in self.rivals if each.seconds and each not in self.outvoted]
         return min(timed, key=lambda rival: rival.seconds or 0, default=None)
 
     def faults(self) -> list[str]:
@@ -107,12 +130,17 @@ class Outcome:
             faults += [
                 f"answers differ: {ours.name} has {ours.rows:,} rows, {rival.name} {rival.rows:,}"
                 for rival in self.rivals
-                if rival.digest not in (None, ours.digest)
+                if rival.digest not in (None, ours.digest) and rival not in self.outvoted
             ]
         return faults
 
     def notes(self) -> list[str]:
         quirks = [f"{rival.name} {note}" for rival in self.rivals for note in rival.notes]
+        quirks += [
+            f"{rival.name} is left out: its {rival.rows:,} rows differ from the {self.ours.rows:,}"
+            " on which the others agree"
+            for rival in self.outvoted
+        ]
         return self.faults() + quirks + ["the answer is empty"] * (self.ours.rows == 0)
 
     def verdicts(self) -> list[Verdict]:
@@ -156,16 +184,20 @@ class Outcome:
         }[quantity]
 
 
-def judge_mean(mean: Mean, outcomes: Sequence[Outcome]) -> Verdict | None:
-    """None unless all of its cases ran."""
-    speeds = [each.judge(mean.target) for each in outcomes if each.case in mean.cases]
-    if len(speeds) < len(mean.cases):
+def summarize(summary: Summary, outcomes: Sequence[Outcome]) -> Verdict | None:
+    """The target is judged only if all of its cases ran."""
+    names = {case.name for case in summary.cases}
+    ran = [each.judge(Target(Quantity.SPEED)) for each in outcomes if each.case.name in names]
+    least, most = summary.seconds
+    speeds = [each for each in ran if not each.rival or least <= (each.rival.seconds or 0) < most]
+    if not speeds:
         return None
-    values = [speed.value for speed in speeds if speed.value and speed.limit]
+    values = [speed.value for speed in speeds if speed.value]
+    is_whole = len(ran) == len(names)
     return Verdict(
-        f"{mean.name} ({len(values)} cases)",
+        f"{summary.name} ({len(values)} cases{'' if is_whole else '; not all were run'})",
         Quantity.SPEED,
-        geometric_mean(values) if values else None,
-        mean.target.limit,
+        summary.combine(values) if values else None,
+        summary.limit if is_whole else None,
         is_faulty=any(speed.is_faulty for speed in speeds),
     )
