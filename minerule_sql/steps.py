@@ -72,7 +72,7 @@ class Fetch(Step):
 
 
 @dataclass(frozen=True)
-class Tally(Fetch):
+class Count(Fetch):
     """A query for one number of rows, which EXPLAIN ANALYZE shows."""
 
 
@@ -106,7 +106,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Drain(Step):
+class Stream(Step):
     """Streams the query's rows to `consume`, in pieces, of which there is at least one."""
 
     consume: Callable[[Iterator[pa.Table]], None]

@@ -4,8 +4,8 @@ import pickle
 from contextlib import nullcontext
 from functools import cache, reduce
 
+from minerule_sql.spark.batches import packed
 from minerule_sql.spark.frames import Frame
-from minerule_sql.spark.parcels import packed
 
 
 def _sent(value):

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 import minerule_sql
+from minerule_sql.engines.apriori.levels import join_and_prune
 from minerule_sql.planner import pushing
-from minerule_sql.sql.levels import join_and_prune
 
 PLAIN = SimpleNamespace(
     table=str,

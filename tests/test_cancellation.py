@@ -10,7 +10,7 @@ import pytest
 
 from minerule_sql import MineRuleError, connect
 from minerule_sql.executor.executor import Executor
-from minerule_sql.steps import Compute, Drain
+from minerule_sql.steps import Compute, Stream
 from tests.plans import COUNTERS, ENDLESS, PLANS, QUERY, SALES, state
 
 ENDLESS_RULES = f"MINE RULE {QUERY}".replace("sales", ENDLESS)
@@ -46,7 +46,7 @@ def test_a_running_query_is_stopped(con, script):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-@pytest.mark.parametrize("kind", [Drain, Compute])
+@pytest.mark.parametrize("kind", [Stream, Compute])
 def test_an_interrupt_as_the_kernel_starts(con, monkeypatch, kind):
     con.execute(SALES)
     session, before, run = connect(con, counting="kernel"), state(con), Executor._run

@@ -44,7 +44,7 @@ def test_workers_that_start_after_the_kernel_has_run(tmp_path):
 def test_the_kernel_compiles_where_no_cache_can_be_written(monkeypatch):
     from numba.core import caching
 
-    from minerule_sql.counting.kernel.compiling import compiled
+    from minerule_sql.kernel.compiling import compiled
 
     def refuse(_locator):
         raise PermissionError

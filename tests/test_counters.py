@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 import minerule_sql
-from minerule_sql.counting import choice
-from minerule_sql.counting.kernel import groups, ordering
+from minerule_sql.engines import choice
+from minerule_sql.kernel import groups, ordering
 
 COUNTERS = ["sql", "kernel"]
 
@@ -157,7 +157,7 @@ def test_groups_with_more_clusters_than_a_word_has_bits(con, tiny_blocks, name, 
 
 @pytest.mark.parametrize("largest", [10, 10**6, 10**9])
 def test_the_compiled_sort_orders_any_counts(largest):
-    from minerule_sql.counting.workers import Workers
+    from minerule_sql.workers import Workers
 
     chance = random.Random(6)
     rows = []
@@ -184,8 +184,8 @@ def test_the_compiled_sort_orders_any_counts(largest):
 @pytest.mark.parametrize("key", ["basket", "basket::VARCHAR"])
 def test_a_source_streams_in_many_rounds(con, monkeypatch, key, shift):
     """Later rounds bring new items, items too large for an array, and NULLs."""
-    from minerule_sql.counting.kernel import intake, numbering
     from minerule_sql.executor import executor
+    from minerule_sql.kernel import numbering
 
     monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
     monkeypatch.setattr(numbering, "_SMALL", 30)
@@ -214,7 +214,6 @@ def test_more_blocks_than_buckets(con, monkeypatch):
 
 @pytest.mark.parametrize("present", [False, True])
 def test_a_wide_source_streams_in_many_rounds(con, monkeypatch, present):
-    from minerule_sql.counting.kernel import counter, intake
 
     monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
     monkeypatch.setattr(counter, "_CELLS_AT_ONCE", 1)

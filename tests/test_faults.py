@@ -13,7 +13,7 @@ import pytest
 from minerule_sql import MineRuleError, mine, to_sql
 from minerule_sql.executor.executor import Executor
 from minerule_sql.executor.workspace import Workspace
-from minerule_sql.steps import Drain
+from minerule_sql.steps import Stream
 from tests.plans import COUNTERS, PLANS, QUERY, SALES, rows, state
 
 FAULTS = [duckdb.IOException("disk"), MemoryError(), KeyboardInterrupt(), OSError(28, "full")]
@@ -72,7 +72,7 @@ def test_a_half_read_stream_does_not_block_the_connection(con, monkeypatch):
         raise MemoryError
 
     def faulty(executor, step):
-        is_stream = isinstance(step, Drain)
+        is_stream = isinstance(step, Stream)
         return run(executor, replace(step, consume=read_a_little) if is_stream else step)
 
     monkeypatch.setattr(Executor, "_run", faulty)

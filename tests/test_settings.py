@@ -6,7 +6,7 @@ import pytest
 
 import minerule_sql
 from minerule_sql.command.runner import Runner
-from minerule_sql.counting import choice
+from minerule_sql.engines import choice
 from tests.plans import state
 
 # The options of `connect` for each way of searching.

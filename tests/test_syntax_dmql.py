@@ -62,7 +62,7 @@ def test_use_lines_reach_the_next_query_only(gap):
 @pytest.mark.parametrize("template", ["{use}; FROM ({query})", "FROM ({use} {query})"])
 def test_a_subquery_takes_a_hierarchy(template):
     (statement,) = parse_script(template.format(use="USE HIERARCHY h FOR a", query=QUERY))
-    (hole,) = statement.sql.holes
+    (hole,) = statement.sql.placeholders
     assert hole.content.statement.source.hierarchies.uses[0].table.text == "h"
 
 

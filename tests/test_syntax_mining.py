@@ -200,7 +200,7 @@ def test_almost_any_name_works_anywhere(name):
 def test_conditions_are_opaque(condition):
     mine = rule(f"a AS BODY, a AS HEAD WHERE {condition}", f"t GROUP BY g HAVING {condition}")
     assert mine.mining_condition.text == mine.source.group_condition.text == condition
-    assert mine.mining_condition.holes == ()
+    assert mine.mining_condition.placeholders == ()
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ MINE = mining()
 
 def holes(text):
     (statement,) = parse_script(text)
-    return statement.sql.holes
+    return statement.sql.placeholders
 
 
 def ctes(hole):
@@ -62,7 +62,7 @@ def test_sql_that_only_looks_like_ours(sql):
 def test_holes_count_from_the_start_of_their_sql():
     _, statement = parse_script(f"FROM t; SELECT $x FROM ({MINE}), read_baskets($p) WHERE $x")
     sql = statement.sql
-    assert [sql.text[hole.start : hole.end] for hole in sql.holes] == [
+    assert [sql.text[hole.start : hole.end] for hole in sql.placeholders] == [
         "$x",
         MINE,
         "read_baskets($p)",
@@ -73,7 +73,7 @@ def test_holes_count_from_the_start_of_their_sql():
 def test_basket_call():
     (hole,) = holes("FROM READ_BASKETS(['a,b', $p], sep := ',', b = 1 + 1, \"c\" => $c)")
     call = hole.content
-    assert (call.path.text, call.path.holes[0].content.name) == ("['a,b', $p]", "p")
+    assert (call.path.text, call.path.placeholders[0].content.name) == ("['a,b', $p]", "p")
     options = [(name.text, value.text) for name, value in call.options]
     assert options == [("sep", "','"), ("b", "1 + 1"), ("c", "$c")]
 
@@ -117,9 +117,9 @@ def test_a_subquery_sees_the_earlier_ctes(template):
 def test_ctes_reach_through_nested_statements():
     inner = mining(f"(WITH b AS (SELECT 2) FROM ({MINE}))")
     parameter, outer = holes(f"WITH a AS (SELECT $p) FROM ({inner})")
-    (nested,) = outer.content.statement.source.from_clause.holes
+    (nested,) = outer.content.statement.source.from_clause.placeholders
     assert ctes(nested) == ["WITH a AS (SELECT $p)", "WITH b AS (SELECT 2)"]
-    assert nested.content.ctes[0].holes == (parameter,)
+    assert nested.content.ctes[0].placeholders == (parameter,)
 
 
 @pytest.mark.parametrize(

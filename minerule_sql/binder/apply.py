@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from minerule_sql.binder.baskets import BasketsBinder
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.output import bind_measures
 from minerule_sql.binder.quantities import nearest, whole_number
-from minerule_sql.binder.query import Baskets, Column, Role
+from minerule_sql.binder.query import BoundSource, Column, Role
 from minerule_sql.binder.scope import Catalog
+from minerule_sql.binder.source import SourceBinder
 from minerule_sql.binder.types import FLOATS, is_moment, is_number, member_type
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.measures import type_of
@@ -20,7 +20,7 @@ _RANGE = r"^(?:\(-inf|\[([^,]+)),([^,]+)([)\]])$"
 
 @dataclass(frozen=True)
 class Application:
-    baskets: Baskets
+    source: BoundSource
     returning: str
     rules: str  # a SELECT of `rule`, which numbers them, `body`, `head` and our other columns
     span: Span  # of the rules
@@ -91,31 +91,31 @@ def bind_apply(
         "body": statement.elements,
         "head": statement.head_elements or statement.elements,
     }
-    binder = BasketsBinder(statement.source, elements, catalog, definitions)
+    binder = SourceBinder(statement.source, elements, catalog, definitions)
     _offer_ranges(binder, rules, mentioned)
-    baskets = binder.finish(binder.bind(statement.mining_condition))
-    if baskets.same_level:
+    source = binder.finish(binder.bind(statement.mining_condition))
+    if source.same_level:
         note = "SAME LEVEL only chooses which rules are mined. Every given rule is applied."
-        baskets = replace(baskets, notes=(*baskets.notes, note))
-    if not baskets.group_keys and statement.returning != "measures":
+        source = replace(source, notes=(*source.notes, note))
+    if not source.group_keys and statement.returning != "measures":
         # A work table keeps no order of its own when preserve_insertion_order is off.
-        numbered = f"SELECT *, row_number() OVER () AS row_number FROM ({baskets.select})"
-        baskets = replace(baskets, select=numbered)
-    keys = [_partition_column(key, rules) for key in baskets.partition_keys]
+        numbered = f"SELECT *, row_number() OVER () AS row_number FROM ({source.select})"
+        source = replace(source, select=numbered)
+    keys = [_partition_column(key, rules) for key in source.partition_keys]
     same_partition = [
         f"{left} IS NOT DISTINCT FROM {right}"
-        for own, key in zip(keys, baskets.partition_keys, strict=True)
+        for own, key in zip(keys, source.partition_keys, strict=True)
         for left, right in _comparable(own, replace(key, sql=f"pt.{key.name}"), rules, catalog)
     ]
-    measures = bind_measures(statement.measures, baskets)
+    measures = bind_measures(statement.measures, source)
     return Application(
-        baskets,
+        source,
         statement.returning,
         rules.select(_best_first(statement, rules)),
         rules.span,
-        {role: _same_item(role, binder, baskets, rules) for role in ROLES},
+        {role: _same_item(role, binder, source, rules) for role in ROLES},
         " AND ".join(same_partition) or "true",
-        _result_columns(statement, baskets, rules, keys, measures),
+        _result_columns(statement, source, rules, keys, measures),
         frozenset(measures.values()),
         whole_number(statement.top, "TOP k") if statement.top else None,
     )
@@ -143,7 +143,7 @@ def _refuse_idle_clauses(statement: tree.Apply) -> None:
         raise MineRuleError(reason, source.cluster_by[0].expression.span, hint)
 
 
-def _offer_ranges(binder: BasketsBinder, rules: _RuleTable, mentioned: dict[Role, str]) -> None:
+def _offer_ranges(binder: SourceBinder, rules: _RuleTable, mentioned: dict[Role, str]) -> None:
     """Any text item may be a range of a number or a date, and only the rules' rows can tell."""
     with_text = [role for role in ROLES if rules.item_type(role) == "VARCHAR"]
     items = " UNION ".join(f"SELECT item FROM {mentioned[role]}" for role in with_text)
@@ -168,8 +168,10 @@ def _ranges(prefix: str, items: str) -> str:
     )
 
 
-def _same_item(role: Role, binder: BasketsBinder, baskets: Baskets, rules: _RuleTable) -> list[str]:
-    element = baskets.elements[role]
+def _same_item(
+    role: Role, binder: SourceBinder, source: BoundSource, rules: _RuleTable
+) -> list[str]:
+    element = source.elements[role]
     if not element.attributes:
         own = Column("item", "m.item", rules.item_type(role), f"{role} items")
         data = Column(element.column, f"e.{element.column}", element.type, element.origin)
@@ -265,7 +267,7 @@ def _best_first(statement: tree.Apply, rules: _RuleTable) -> list[str]:
 
 def _result_columns(
     statement: tree.Apply,
-    baskets: Baskets,
+    source: BoundSource,
     rules: _RuleTable,
     partition: list[Column],
     measures: dict[str, str],
@@ -274,11 +276,11 @@ def _result_columns(
         return Column(name, f"{table}.{name}", type_name, title or name)
 
     body, head = (column("r", role, rules.sides[role].type) for role in ROLES)
-    keys = list(baskets.partition_keys)
+    keys = list(source.partition_keys)
     shown = {(key.sql, key.title) for key in keys}
-    keys += [key for key in baskets.group_keys if (key.sql, key.title) not in shown]
+    keys += [key for key in source.group_keys if (key.sql, key.title) not in shown]
     columns = [column("g", key.name, key.type, key.title) for key in keys]
-    if not baskets.group_keys:
+    if not source.group_keys:
         columns.append(column("g", "row_number", "BIGINT"))
     if statement.returning == "recommendations":
         item = column("found", "item", rules.item_type("head"))

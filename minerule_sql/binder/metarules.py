@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from minerule_sql.binder.baskets import BasketsBinder
 from minerule_sql.binder.elements import Field
 from minerule_sql.binder.query import Comparison, Query, Role, SideAggregate, Term
+from minerule_sql.binder.source import SourceBinder
 from minerule_sql.binder.types import is_number, unrounded_cast
 from minerule_sql.errors import MineRuleError
 from minerule_sql.quoting import literal
@@ -18,7 +18,7 @@ _RANGE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*\.{2,3}\s*(-?\d+(?:\.\d+)?)\s*")
 class Metarule:
     """Narrows the binder's columns when made, and adds its conditions to the bound query later."""
 
-    def __init__(self, sides: dict[Role, tree.Side], binder: BasketsBinder) -> None:
+    def __init__(self, sides: dict[Role, tree.Side], binder: SourceBinder) -> None:
         self._predicates = {role: side.predicates for role, side in sides.items()}
         written = binder.written["body"]
         self._fields = {field.name.lower(): field for field in written.fields}
@@ -98,7 +98,7 @@ class Metarule:
             quotas += [(t, ">=" if t in repeating else "=", n) for t, n in by_attribute.items()]
         return quotas
 
-    def _check_variables(self, variables: list[tree.Predicate], binder: BasketsBinder) -> None:
+    def _check_variables(self, variables: list[tree.Predicate], binder: SourceBinder) -> None:
         seen = set()
         for position, predicate in enumerate(variables):
             name, span = predicate.name.text, predicate.name.span

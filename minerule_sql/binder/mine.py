@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from minerule_sql.binder.baskets import BasketsBinder
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.metarules import Metarule
 from minerule_sql.binder.output import OutputBinder, check_measure
 from minerule_sql.binder.quantities import bind_thresholds, measure_name, whole_number
 from minerule_sql.binder.query import Query, Role, Sizes
 from minerule_sql.binder.scope import Catalog
+from minerule_sql.binder.source import SourceBinder
 from minerule_sql.errors import MineRuleError
 from minerule_sql.measures import MEASURES
 from minerule_sql.syntax import tree
@@ -20,17 +20,17 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
     if statement.head:
         sides["head"] = statement.head
     elements = {role: side.elements for role, side in sides.items()}
-    binder = BasketsBinder(statement.source, elements, catalog, definitions)
+    binder = SourceBinder(statement.source, elements, catalog, definitions)
     metarule = Metarule(sides, binder) if statement.body.predicates else None
-    baskets = binder.bind(statement.mining_condition)
+    source = binder.bind(statement.mining_condition)
     thresholds = bind_thresholds(statement.thresholds, binder.attributes.levels())
     for threshold in statement.thresholds:
         if threshold.measure.text.lower() in thresholds.minimums:
-            check_measure(threshold.measure.text.lower(), threshold.measure.span, baskets)
-    output_binder = OutputBinder(statement, baskets, binder.sides)
+            check_measure(threshold.measure.text.lower(), threshold.measure.span, source)
+    output_binder = OutputBinder(statement, source, binder.sides)
     output = output_binder.bind()
     query = Query(
-        binder.finish(baskets, tuple(output_binder.properties)),
+        binder.finish(source, tuple(output_binder.properties)),
         {role: Sizes(side.least, side.most) for role, side in sides.items()},
         thresholds,
         output,
@@ -46,7 +46,7 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
 def _with_top(query: Query, statement: tree.Mine, top: tree.Top) -> Query:
     count = whole_number(top.count, "TOP k")
     if top.by:
-        measure = check_measure(measure_name(top.by), top.by.span, query.baskets)
+        measure = check_measure(measure_name(top.by), top.by.span, query.source)
         by = None if measure in ("support", "count") else measure
         return replace(query, top=count, top_by=by, in_rank_order=True)
     for written, key in zip(statement.order_by[:1], query.output.order_by, strict=False):
@@ -71,11 +71,11 @@ def _check_support(query: Query, statement: tree.Mine) -> None:
     span = statement.thresholds[0].measure.span if statement.thresholds else statement.span
     hint = "Add WITH SUPPORT: 1%, or ask for the most frequent with EXTRACTING TOP 20."
     if thresholds.level_supports:
-        attributes = query.baskets.attributes
-        levels = query.baskets.at_levels or [
+        attributes = query.source.attributes
+        levels = query.source.at_levels or [
             level for attribute in attributes for h in attribute.hierarchies for level in h.levels
         ]
-        all_levelled = all(e.attributes for e in query.baskets.distinct_elements)
+        all_levelled = all(e.attributes for e in query.source.distinct_elements)
         all_levelled &= all(attribute.hierarchies for attribute in attributes)
         if all_levelled and set(levels) <= set(thresholds.level_supports):
             return

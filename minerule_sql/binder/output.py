@@ -2,7 +2,7 @@
 
 from minerule_sql.binder.quantities import measure_name
 from minerule_sql.binder.query import (
-    Baskets,
+    BoundSource,
     Comparison,
     ItemProperty,
     Membership,
@@ -12,7 +12,7 @@ from minerule_sql.binder.query import (
     Term,
 )
 from minerule_sql.binder.references import Sides
-from minerule_sql.binder.rule_slips import needs_aggregate, over_matches, refuse_slips
+from minerule_sql.binder.rule_hints import needs_aggregate, over_matches, refuse_mistakes
 from minerule_sql.binder.scope import stand_in
 from minerule_sql.binder.types import keeps_order
 from minerule_sql.errors import MineRuleError, Span
@@ -35,11 +35,11 @@ _ALLOWED = (
 )
 
 
-def check_measure(measure: str, span: Span, baskets: Baskets) -> str:
-    if "head" not in baskets.elements and measure not in _ITEMSET_MEASURES:
+def check_measure(measure: str, span: Span, source: BoundSource) -> str:
+    if "head" not in source.elements and measure not in _ITEMSET_MEASURES:
         hint = "An itemset has SUPPORT, COUNT and GROUP_COUNT. MINE RULE gives the others."
         raise MineRuleError(f"{measure.upper()} needs a body and a head.", span, hint)
-    if MEASURES[measure].needs_table and baskets.relates_sides:
+    if MEASURES[measure].needs_table and source.relates_sides:
         raise MineRuleError(
             f"{measure.upper()} needs a 2x2 table. Under CLUSTER BY or a condition that links BODY "
             "and HEAD, a group can hold both sides without the rule, so the counts form none.",
@@ -49,15 +49,15 @@ def check_measure(measure: str, span: Span, baskets: Baskets) -> str:
     return measure
 
 
-def bind_measures(measures: tuple[tree.Measure, ...], baskets: Baskets) -> dict[str, str]:
+def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> dict[str, str]:
     """The result's measure columns, by title."""
     if not measures:
-        third = "count" if baskets.relates_sides else "lift"
-        names = ("support", "confidence", third) if "head" in baskets.elements else ("support",)
+        third = "count" if source.relates_sides else "lift"
+        names = ("support", "confidence", third) if "head" in source.elements else ("support",)
         return {name: name for name in names}
     columns: dict[str, str] = {}
     for measure in measures:
-        name = check_measure(measure_name(measure.name), measure.name.span, baskets)
+        name = check_measure(measure_name(measure.name), measure.name.span, source)
         title = measure.alias.text if measure.alias else name
         if title.lower() in map(str.lower, columns):
             span = (measure.alias or measure.name).span
@@ -66,22 +66,22 @@ def bind_measures(measures: tuple[tree.Measure, ...], baskets: Baskets) -> dict[
     return columns
 
 
-def leading_columns(baskets: Baskets) -> dict[str, str]:
+def leading_columns(source: BoundSource) -> dict[str, str]:
     """The result's columns before its measures: title -> our name for it."""
-    titles = {role: role if "head" in baskets.elements else "itemset" for role in baskets.elements}
-    columns = {key.title: key.name for key in baskets.partition_keys}
+    titles = {role: role if "head" in source.elements else "itemset" for role in source.elements}
+    columns = {key.title: key.name for key in source.partition_keys}
     columns |= {title: role for role, title in titles.items()}
-    return columns | {f"{titles[role]}_labels": f"{role}_labels" for role in baskets.labels}
+    return columns | {f"{titles[role]}_labels": f"{role}_labels" for role in source.labels}
 
 
 class OutputBinder:
-    def __init__(self, statement: tree.Mine, baskets: Baskets, sides: Sides) -> None:
+    def __init__(self, statement: tree.Mine, source: BoundSource, sides: Sides) -> None:
         self._statement = statement
-        self._baskets = baskets
+        self._source = source
         self._sides = sides
         self._catalog = sides.scope.catalog
-        self._columns = bind_measures(statement.measures, baskets)
-        self._titles = leading_columns(baskets) | self._columns
+        self._columns = bind_measures(statement.measures, source)
+        self._titles = leading_columns(source) | self._columns
         self._refuse_shared_titles()
         self._measures = set(self._columns.values())
         self._aggregates: dict[tuple[Role, str, str], tuple[SideAggregate, str]] = {}
@@ -114,9 +114,9 @@ class OutputBinder:
         )
 
     def _refuse_shared_titles(self) -> None:
-        baskets = self._baskets
-        sides = len(baskets.elements) + len(baskets.labels)
-        expected = len(baskets.partition_keys) + sides + len(self._columns)
+        source = self._source
+        sides = len(source.elements) + len(source.labels)
+        expected = len(source.partition_keys) + sides + len(self._columns)
         if len({title.lower() for title in self._titles}) < expected:
             keys = self._statement.source.partition_by
             raise MineRuleError(
@@ -126,7 +126,7 @@ class OutputBinder:
             )
 
     def _term(self, term: Expression) -> Term:
-        refuse_slips(term, self._sides)
+        refuse_mistakes(term, self._sides)
         sql = self._rewrite(term, _CONDITION)
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
         types = self._sides.types_hint([term], _CONDITION)
@@ -182,7 +182,7 @@ class OutputBinder:
         name = role or (word if in_subquery else titles.get(word, word))
         self._note_lists([name])
         if name in MEASURES and not in_subquery:
-            check_measure(name, expression.part(position, position + 1).span, self._baskets)
+            check_measure(name, expression.part(position, position + 1).span, self._source)
         if name in MEASURES and (self._sides.is_rules or name in _ITEMSET_MEASURES):
             self._measures.add(name)
         edits = self._member(expression, position, role) if role else []
@@ -192,7 +192,7 @@ class OutputBinder:
         return [*edits, (position, position + 1, table + name)] if is_ours else edits
 
     def _note_lists(self, names: list[str]) -> None:
-        roles = self._baskets.elements
+        roles = self._source.elements
         self._reads_lists |= {role for role in roles if {role, f"{role}_labels"} & set(names)}
 
     def _member(self, expression: Expression, position: int, role: Role) -> list[Edit]:
@@ -208,7 +208,7 @@ class OutputBinder:
         is_whole = not wraps or expression.keyword(first) == "("
         if token.kind not in ("string", "number") or not starts_operand or not is_whole:
             return []
-        is_text = self._baskets.elements[role].type == "VARCHAR"
+        is_text = self._source.elements[role].type == "VARCHAR"
         constant = literal(token.text) if is_text and token.kind == "number" else token.text
         self._members.append(Membership(role, constant, negated))
         return [(first, last + 1, constant)]
@@ -248,13 +248,13 @@ class OutputBinder:
         return self._aggregates.setdefault((role, function, of_item), made)[0]
 
     def _rule_stand_in(self) -> str:
-        baskets = self._baskets
-        columns = [(key.name, key.type) for key in baskets.partition_keys]
+        source = self._source
+        columns = [(key.name, key.type) for key in source.partition_keys]
         columns += [(name, type_of(name)) for name in MEASURES]
         columns += [(aggregate.name, kind) for aggregate, kind in self._aggregates.values()]
-        for role, element in baskets.elements.items():
+        for role, element in source.elements.items():
             columns.append((role, f"{element.type}[]"))
-        columns += [(f"{role}_labels", f"{one.type}[]") for role, one in baskets.labels.items()]
+        columns += [(f"{role}_labels", f"{one.type}[]") for role, one in source.labels.items()]
         return stand_in(columns)
 
     def _shapes(self, term: Expression, sql: str) -> list[Comparison | Membership]:

@@ -120,7 +120,7 @@ class GroupCondition:
 
 
 @dataclass(frozen=True)
-class Baskets:
+class BoundSource:
     """How tables become groups of items. MINE and APPLY share it."""
 
     select: str
@@ -239,7 +239,7 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Query:
-    baskets: Baskets
+    source: BoundSource
     sizes: dict[Role, Sizes]
     thresholds: Thresholds
     output: Output

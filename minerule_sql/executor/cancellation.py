@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import duckdb
 
-from minerule_sql.counting.workers import CancelledError
+from minerule_sql.workers import CancelledError
 
 _RETRY_SECONDS = 0.02
 

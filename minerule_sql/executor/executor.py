@@ -79,14 +79,14 @@ class Executor:
                 if step.sql.startswith("EXPLAIN"):  # explain_output may ask for several plans
                     return database.run_own(step.sql)[-1:], None
                 rows = database.fetch(step.sql)
-                return rows, rows[0][0] if isinstance(step, steps.Tally) else None
+                return rows, rows[0][0] if isinstance(step, steps.Count) else None
             case steps.Read():
                 table = (database.read_numbers if step.numbers else database.read)(step.sql)
                 return plain(table), len(table)
             case steps.Return():
                 relation = database.stored(database.relation(step.sql))
                 return Answer(count := len(relation), relation), count
-            case steps.Drain():
+            case steps.Stream():
                 import pyarrow as pa
 
                 relation = database.relation(step.sql)

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import duckdb
 
-from minerule_sql.counting.workers import CancelledError
 from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.steps import Step
+from minerule_sql.workers import CancelledError
 
 
 @contextmanager

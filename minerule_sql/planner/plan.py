@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from minerule_sql.binder.query import Baskets, Query, Role, Sizes
+from minerule_sql.binder.query import BoundSource, Query, Role, Sizes
 
 
 @dataclass(frozen=True)
 class Encoding:
     """How groups and items become numbers."""
 
-    baskets: Baskets
+    source: BoundSource
     suffix: str  # of every work table's name
     max_patterns: int
     # Whether an item as a body and as a head are two items. A rule is then one itemset.
@@ -29,7 +29,7 @@ class Encoding:
 
 
 @dataclass(frozen=True)
-class Budget:
+class SumBound:
     """An anti-monotone constraint: the weights of an itemset's items add up to at most a limit."""
 
     weight: str  # over the items table, and never negative while the limit is finite
@@ -40,8 +40,8 @@ class Budget:
 @dataclass(frozen=True)
 class Pushed:
     sizes: dict[Role, Sizes]
-    budgets: tuple[Budget, ...] = ()
-    anchors: tuple[str, ...] = ()  # every answer holds an item that passes each of these
+    sum_bounds: tuple[SumBound, ...] = ()
+    required: tuple[str, ...] = ()  # every answer holds an item that passes each of these
     remarks: tuple[str, ...] = ()
 
 

@@ -6,13 +6,13 @@ Whatever is pushed only spares work: the whole condition is still applied to the
 from dataclasses import replace
 
 from minerule_sql.binder.query import Comparison, Membership, Query, Role, SideAggregate
-from minerule_sql.planner.plan import Budget, Pushed
+from minerule_sql.planner.plan import Pushed, SumBound
 
 ENABLED = True  # tests turn this off, to check that pushing changes no result
 
 _UPPER_BOUNDS = ("<", "<=", "=")
 _LOWER_BOUNDS = (">", ">=", "=")
-_ANCHORED = "only groups with such an item are searched, if they are few"
+_PROJECTED = "only groups with such an item are searched, if they are few"
 
 
 def push(query: Query, *, tagged: bool) -> Pushed:
@@ -27,8 +27,8 @@ def push(query: Query, *, tagged: bool) -> Pushed:
             done = [effect for shape in term.shapes for effect in pusher.push_shape(shape)]
         refusal = "not pushed: a set that fails it can still grow into an answer that passes"
         pusher.remarks.append(f"{term.text}: {'; '.join(dict.fromkeys(done)) or refusal}")
-    anchors = () if query.condensed in ("generator", "closed", "maximal") else pusher.anchors
-    return Pushed(pusher.sizes, tuple(pusher.budgets), tuple(anchors), tuple(pusher.remarks))
+    required = () if query.condensed in ("generator", "closed", "maximal") else pusher.required
+    return Pushed(pusher.sizes, tuple(pusher.sum_bounds), tuple(required), tuple(pusher.remarks))
 
 
 class _Pusher:
@@ -36,23 +36,23 @@ class _Pusher:
         self._query = query
         self._tagged = tagged
         self.sizes = dict(query.sizes)
-        self.budgets: list[Budget] = []
-        self.anchors: list[str] = []
+        self.sum_bounds: list[SumBound] = []
+        self.required: list[str] = []
         self.remarks: list[str] = []
 
     def push_sides(self) -> None:
-        baskets = self._query.baskets
+        source = self._query.source
         for role in self._query.roles:
-            restricted = role in baskets.row_filters or role in self._query.item_filters
-            if role in baskets.row_filters:
+            restricted = role in source.row_filters or role in self._query.item_filters
+            if role in source.row_filters:
                 side = role if self._query.is_rules else "itemset"
                 self.remarks.append(
                     f"the mining condition on the {side}: pushed into the source, where rows that "
-                    f"fail it give no item{f'; {_ANCHORED}' if self._tagged else ''}"
+                    f"fail it give no item{f'; {_PROJECTED}' if self._tagged else ''}"
                 )
             if self._tagged and restricted:
-                self.anchors.append(self._on(role))
-        if baskets.link:
+                self.required.append(self._on(role))
+        if source.link:
             self.remarks.append("the condition that links the sides: pushed into the counting")
 
     def push_shape(self, shape: Comparison | Membership) -> list[str]:
@@ -60,7 +60,7 @@ class _Pusher:
             return self._push_two_variables(shape, shape.other)
         if isinstance(shape, Comparison):
             return self._push_bound(shape.aggregate, shape.operator, str(shape.other))
-        is_it = f"{self._query.baskets.elements[shape.role].column} = {shape.constant}"
+        is_it = f"{self._query.source.elements[shape.role].column} = {shape.constant}"
         if shape.negated:
             return self._forbid(shape.role, is_it)
         return self._require(shape.role, is_it)
@@ -119,14 +119,14 @@ class _Pusher:
         spare = 0 if self._tagged or not others else others[0]
         if spare is None:  # any item may still go to the other side
             return []
-        self.budgets.append(Budget(weight, limit, spare))
+        self.sum_bounds.append(SumBound(weight, limit, spare))
         return ["pushed into the candidate join as a predicate"]
 
     def _require(self, role: Role, test: str) -> list[str]:
-        if self._query.condensed == "generator":  # narrowed counts cannot tell generators
+        if self._query.condensed == "generator":  # projected counts cannot tell generators
             return []
-        self.anchors.append(f"{self._on(role)} AND {test}")
-        return [f"pushed as a required item: {_ANCHORED}"]
+        self.required.append(f"{self._on(role)} AND {test}")
+        return [f"pushed as a required item: {_PROJECTED}"]
 
     def _on(self, role: Role) -> str:
         if not self._tagged:

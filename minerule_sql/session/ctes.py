@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from minerule_sql.errors import Span
 from minerule_sql.syntax import tree
-from minerule_sql.syntax.holes import cte_ends
-from minerule_sql.syntax.passage import Passage
+from minerule_sql.syntax.placeholders import cte_ends
+from minerule_sql.syntax.token_range import TokenRange
 from minerule_sql.syntax.tokens import tokenize
 
 
@@ -43,21 +43,23 @@ def _table_names(span: Span) -> list[str]:
 
 def _visible(clauses: tuple[tree.Sql, ...]) -> Iterator[Cte]:
     for depth, clause in enumerate(clauses):
-        passage = Passage.of(clause.text, list(tokenize(clause.text)))
+        passage = TokenRange.of(clause.text, list(tokenize(clause.text)))
         script, offset = clause.span.script, clause.span.start
         start = 2 if passage.word(1) == "RECURSIVE" and passage.word(2) not in ("AS", "(") else 1
         for stop in cte_ends(passage, 0):
             own, name = passage.cut(start, stop), passage.tokens[start]
             words = [passage.words[position] for position in own.outermost()]
             end = own.span.end
-            holes = tuple(hole for hole in clause.holes if hole.end <= end)
+            placeholders = tuple(
+                placeholder for placeholder in clause.placeholders if placeholder.end <= end
+            )
             yield Cte(
                 name.name or name.text.strip("'"),
                 Span(script, offset + own.span.start, offset + end),
                 words[-3] != "NOT" if words[-2] == "MATERIALIZED" else None,
                 (
                     *clauses[:depth],
-                    tree.Sql(clause.text[:end], Span(script, offset, offset + end), holes),
+                    tree.Sql(clause.text[:end], Span(script, offset, offset + end), placeholders),
                 ),
             )
             start = stop + 1

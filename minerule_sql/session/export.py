@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog
-from minerule_sql.counting.workers import Workers
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
 from minerule_sql.executor.database import AS_STORED, Database
@@ -14,8 +13,8 @@ from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
 from minerule_sql.session.files import definition_with_files_read
-from minerule_sql.session.holes import Filler
 from minerule_sql.session.jobs import prepare
+from minerule_sql.session.placeholders import Substitution
 from minerule_sql.session.result import Result
 from minerule_sql.session.settings import settings_restored
 from minerule_sql.session.statements import check_macros, execute
@@ -23,6 +22,7 @@ from minerule_sql.session.targets import create_clause, written_name
 from minerule_sql.steps import Create
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.tokens import tokenize
+from minerule_sql.workers import Workers
 
 # These change nothing that a later statement could read, or would end the rehearsal.
 _NOT_REHEARSED = {"SELECT", "EXPLAIN", "TRANSACTION", "EXPORT", "VACUUM", "ANALYZE"}
@@ -34,7 +34,7 @@ def _needs_rehearsal(statement: tree.Statement, params: Mapping[str, object]) ->
     return not isinstance(statement, tree.Ordinary) or any(
         isinstance(content, tree.Subquery)
         or (isinstance(content, tree.Parameter) and content.name.lower() not in given)
-        for content in (hole.content for hole in statement.sql.holes)
+        for content in (placeholder.content for placeholder in statement.sql.placeholders)
     )
 
 
@@ -99,8 +99,8 @@ class Exporter:
             return self._add_cte(select, statement.span, workspace)
 
         check_macros(statement, self._database)
-        filler = Filler(self._database, self._params, subquery, store, statement.span)
-        filled = filler.filled(statement)
+        substitution = Substitution(self._database, self._params, subquery, store, statement.span)
+        filled = substitution.filled(statement)
         if isinstance(filled, tree.DefineHierarchy):
             bind_definition(
                 definition_with_files_read(filled, self._database), Catalog(self._database.describe)
@@ -149,7 +149,7 @@ class Exporter:
             self._suffix,
             exported=True,
         )
-        self._refuse_frames(job.encoding.baskets.select, statement.source.from_clause.span)
+        self._refuse_frames(job.encoding.source.select, statement.source.from_clause.span)
         if isinstance(statement, tree.Apply):
             rules = catalog.complete(f"SELECT * FROM {statement.rules.text}")
             self._refuse_frames(rules, statement.rules.span)

@@ -8,20 +8,20 @@ from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.mine import bind_mine
 from minerule_sql.binder.query import Role
 from minerule_sql.binder.scope import Catalog, Schema
-from minerule_sql.counting.choice import choose_counter
-from minerule_sql.counting.workers import Workers
+from minerule_sql.engines.choice import choose_counter
 from minerule_sql.errors import Span
 from minerule_sql.executor.database import Database
-from minerule_sql.mining.answer import mine
-from minerule_sql.mining.run import Run
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
+from minerule_sql.rules import result as results
+from minerule_sql.runtime.run import Run
 from minerule_sql.session.files import with_files_read
 from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
-from minerule_sql.sql import results
 from minerule_sql.steps import Answer, Steps
 from minerule_sql.syntax import tree
+from minerule_sql.tasks.mine import mine
+from minerule_sql.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def prepare(
     if frame:
         from minerule_sql.spark.placement import on_shards
 
-        source, baskets = bind_source(frame, statement, query.baskets, catalog, frames)
-        plan = replace(plan, encoding=replace(plan.encoding, baskets=baskets, sharded=True))
+        source, bound_source = bind_source(frame, statement, query.source, catalog, frames)
+        plan = replace(plan, encoding=replace(plan.encoding, source=bound_source, sharded=True))
         steps = partial(on_shards, partial(mine, plan=plan), source, single)
     return Job(plan.encoding, results.schema(plan), statement.span, steps, single)
 
@@ -73,12 +73,12 @@ def _prepare_apply(
 ) -> Job:
     # Loaded only when used, for the sake of the command's start.
     from minerule_sql.binder.apply import ROLES, bind_apply
-    from minerule_sql.mining.apply import apply
-    from minerule_sql.sql import apply_rules
+    from minerule_sql.tasks.apply import given
+    from minerule_sql.tasks.apply.steps import apply
 
-    mentioned = {role: apply_rules.mentioned_table(role) + suffix for role in ROLES}
+    mentioned = {role: given.mentioned_table(role) + suffix for role in ROLES}
     bound = bind_apply(statement, catalog, definitions, mentioned)
-    tagged = sides_differ(bound.baskets)
-    encoding = plan_encoding(bound.baskets, suffix, options.max_patterns, tagged=tagged)
+    tagged = sides_differ(bound.source)
+    encoding = plan_encoding(bound.source, suffix, options.max_patterns, tagged=tagged)
     schema = [(column.title, column.type) for column in bound.columns]
     return Job(encoding, schema, statement.span, partial(apply, application=bound))

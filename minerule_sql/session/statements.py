@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog, stand_in
-from minerule_sql.counting.workers import Workers
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
 from minerule_sql.executor.database import Database
@@ -16,13 +15,14 @@ from minerule_sql.options import Options
 from minerule_sql.progress import Progress
 from minerule_sql.quoting import literal
 from minerule_sql.session.files import definition_with_files_read
-from minerule_sql.session.holes import Filler
 from minerule_sql.session.jobs import Job, prepare
+from minerule_sql.session.placeholders import Substitution
 from minerule_sql.session.result import Result
 from minerule_sql.session.targets import check_target
 from minerule_sql.steps import Answer, Remark, Step
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
+from minerule_sql.workers import Workers
 
 Mining = tree.Mine | tree.Apply
 
@@ -43,7 +43,7 @@ class StatementRunner:
         self._workspace = workspace
         self._options = options
         self._definitions = definitions
-        self._filler = Filler(database, params, self._subquery, self._store, span)
+        self._substitution = Substitution(database, params, self._subquery, self._store, span)
         self._lends_tables = False
         self._suffix = new_suffix()
         self._subqueries = 0
@@ -74,21 +74,24 @@ class StatementRunner:
         if isinstance(statement, tree.Explain):
             return self._explain(statement)
         if isinstance(statement, tree.DefineHierarchy):
-            return self._define(self._filler.filled(statement))
+            return self._define(self._substitution.filled(statement))
         return self._top_level(statement)
 
     def _result(self, answer: Answer, span: Span) -> Result:
         return Result(self._database, answer, span)
 
     def _ordinary(self, statement: tree.Ordinary) -> Result:
-        mines = any(isinstance(hole.content, tree.Subquery) for hole in statement.sql.holes)
+        mines = any(
+            isinstance(placeholder.content, tree.Subquery)
+            for placeholder in statement.sql.placeholders
+        )
         start = Expression.of(statement.sql).spelling[:2] if mines else ()
         if start[:1] == ("explain",) and start[1] != "analyze":
             self._listed = []
-            text, _ = self._filler.with_bindings(statement.sql)
+            text, _ = self._substitution.with_bindings(statement.sql)
             self._listed.append(Remark("run the enclosing statement", text))
             return self._explanation(statement.span)
-        text, bindings = self._filler.with_bindings(statement.sql)
+        text, bindings = self._substitution.with_bindings(statement.sql)
         with self._database.cancellation.interruptible():
             relation = self._database.relation(text, bindings)
             self._database.forget_settings()
@@ -115,7 +118,7 @@ class StatementRunner:
             table = listing.analysis(self._timings, self._suffix)
             return self._result(Answer(len(table), table=table), statement.span)
         self._listed = []
-        self._subquery(self._filler.filled(statement.statement), [])
+        self._subquery(self._substitution.filled(statement.statement), [])
         return self._explanation(statement.span)
 
     def _explanation(self, span: Span) -> Result:
@@ -125,7 +128,7 @@ class StatementRunner:
     def _top_level(self, statement: Mining) -> Result:
         named = statement if isinstance(statement, tree.Mine) and statement.name else None
         create = named and check_target(self._database, named)
-        result = self._mine(self._prepare(self._filler.filled(statement), []))
+        result = self._mine(self._prepare(self._substitution.filled(statement), []))
         if create:  # one statement, so the table appears whole or not at all
             with self._database.cancellation.interruptible():
                 self._database.run_own(f"{create} {self._keep(result)}")
@@ -173,7 +176,8 @@ class StatementRunner:
 def check_macros(statement: tree.Statement, database: Database) -> None:
     """SQL that is wholly the user's may mean by a name what it likes."""
     if not isinstance(statement, tree.Ordinary) or any(
-        not isinstance(hole.content, tree.Parameter) for hole in statement.sql.holes
+        not isinstance(placeholder.content, tree.Parameter)
+        for placeholder in statement.sql.placeholders
     ):
         refuse_captures(database.connection, statement.span)
 

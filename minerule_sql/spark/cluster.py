@@ -19,11 +19,11 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 import minerule_sql
-from minerule_sql.counting.workers import CancelledError
 from minerule_sql.errors import MineRuleError
+from minerule_sql.spark.batches import packed
 from minerule_sql.spark.frames import Frame, Work
-from minerule_sql.spark.parcels import packed
 from minerule_sql.spark.shard import ShardError
+from minerule_sql.workers import CancelledError
 
 if TYPE_CHECKING:  # pyspark-client, which is for Spark Connect alone, has neither
     from pyspark import RDD, Broadcast

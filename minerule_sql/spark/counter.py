@@ -12,18 +12,18 @@ from typing import Any, cast
 import numpy as np
 
 from minerule_sql.binder.query import Role
-from minerule_sql.counting.counter import TooManyPairsError
-from minerule_sql.counting.kernel.closures import intersect
-from minerule_sql.counting.kernel.compiling import Array
-from minerule_sql.counting.kernel.counter import KernelCounter
-from minerule_sql.counting.kernel.groups import Groups, Items
-from minerule_sql.counting.workers import Workers
+from minerule_sql.engines.apriori.counter import TooManyPairsError
+from minerule_sql.engines.apriori.in_blocks import KernelCounter
+from minerule_sql.kernel.closures import intersect
+from minerule_sql.kernel.compiling import Array
+from minerule_sql.kernel.groups import Groups, Items
 from minerule_sql.planner.plan import Encoding
+from minerule_sql.spark.batches import Batch
 from minerule_sql.spark.frames import Pieces
-from minerule_sql.spark.parcels import Parcel
 from minerule_sql.spark.shard import Script, ShardError
+from minerule_sql.workers import Workers
 
-Block = dict[str, Parcel]  # a shard's coded `rows`, and any `runs`
+Block = dict[str, Batch]  # a shard's coded `rows`, and any `runs`
 Closures = tuple[Array, Array, Array]
 _SHARD_PAIRS = 50_000_000  # at least so many may occur on a shard, frequent or not
 
@@ -44,7 +44,7 @@ class SparkCounter(KernelCounter):
         self._scope = scope
 
     def _new_groups(self) -> Groups:
-        kernel = Kernel(self._encoding.baskets.relates_sides)
+        kernel = Kernel(self._encoding.source.relates_sides)
         return cast(Groups, ShardedGroups(self._source, kernel, self._scope))
 
 
@@ -69,11 +69,11 @@ class Kernel:
         blocks: Iterable[Block],
     ) -> Iterator[tuple[int, tuple[Array, Array]]]:
         """Gives (piece, (keys, counts)). A pair that is rare here may be frequent in all."""
-        items, is_live, anchors = arguments
+        items, is_live, required = arguments
         unbounded = replace(items, min_counts=np.ones_like(items.min_counts))
         most = max(_SHARD_PAIRS, 5 * most)
         try:
-            [pairs] = self.call(Groups.count_pairs, (unbounded, is_live, anchors, most), blocks)
+            [pairs] = self.call(Groups.count_pairs, (unbounded, is_live, required, most), blocks)
         except TooManyPairsError:
             raise ShardError(
                 f"Over {most:,} different pairs of frequent items occur on one shard.",
@@ -122,9 +122,9 @@ class ShardedGroups:
         self._kernel = replace(self._kernel, last_code=last_code)
         return cast(Array, self._pass(Groups.count_codes, (last_code,), np.add))
 
-    def count_pairs(self, items: Items, is_live: Array, anchors: Array | None, most: int) -> Array:
+    def count_pairs(self, items: Items, is_live: Array, required: Array | None, most: int) -> Array:
         blocks = self._encoded()
-        deal = partial(self._kernel.deal_pairs, (items, is_live, anchors), most, blocks.count)
+        deal = partial(self._kernel.deal_pairs, (items, is_live, required), most, blocks.count)
         with ExitStack() as scope:
             dealt = blocks.map(deal, scope).shuffle(blocks.count)
             summed = dealt.map(partial(_frequent_pairs, items.min_counts), scope)

@@ -9,12 +9,12 @@ from typing import Any, cast
 
 from minerule_sql.binder.query import Role
 from minerule_sql.errors import MineRuleError
-from minerule_sql.mining.run import Run
+from minerule_sql.runtime.run import Run
+from minerule_sql.spark.batches import Batch, packed
 from minerule_sql.spark.frames import Pieces
-from minerule_sql.spark.parcels import Parcel, packed
 from minerule_sql.spark.shard import SETTINGS, Engine, Script, Source, merge_answers
 from minerule_sql.spark.sources import FrameSource
-from minerule_sql.steps import Answer, Compute, Drain, Fetch, Gather, PerGroup, Read, Steps, relay
+from minerule_sql.steps import Answer, Compute, Fetch, Gather, PerGroup, Read, Steps, Stream, relay
 
 
 def on_shards(
@@ -54,14 +54,14 @@ def _open(run: Run, source: FrameSource, scope: ExitStack) -> Steps["Shards"]:
     select = ", ".join(f"current_setting('{name}')::VARCHAR" for name in SETTINGS)
     [values] = yield Fetch("read the settings that the shards must share", f"SELECT {select}")
     engine = Engine(tuple(zip(SETTINGS, values, strict=True)))
-    baskets, frame = run.encoding.baskets, source.frame
-    evaluator = Source(engine, source.name, baskets.select)
+    bound_source, frame = run.encoding.source, source.frame
+    evaluator = Source(engine, source.name, bound_source.select)
     empty = evaluator.on_no_rows(frame.schema)
     if len(empty.table):
         reason = "A Spark DataFrame cannot be mined with an aggregate as its element."
         raise MineRuleError(reason, hint="Aggregate in Spark first.")
     rows = frame.read(source.columns)
-    if keys := [key.name for key in baskets.group_keys]:
+    if keys := [key.name for key in bound_source.group_keys]:
         count = frame.shard_count(rows.count)
         rows = rows.map(partial(evaluator.deal, keys, count), scope).shuffle(count)
     else:  # each row is a group, wherever it lies
@@ -85,7 +85,7 @@ class Shards:
                 self._recipes[step.table] = step.sql
             case Gather():
                 return (yield from self._gather(step))
-            case Drain():  # the rows stay where they are, and the counter learns how to get them
+            case Stream():  # the rows stay where they are, and the counter learns how to get them
                 step.consume(cast(Any, (yield from self._script(step.sql))))
             case _:
                 return (yield step)
@@ -93,7 +93,7 @@ class Shards:
 
     def _gather(self, step: Gather) -> Steps[str]:
         script = yield from self._script(step.sql)
-        merged: list[Parcel] = []
+        merged: list[Batch] = []
 
         def gather() -> object:
             with ExitStack() as scope:
@@ -119,4 +119,4 @@ class Shards:
             else:
                 columns = yield Fetch("read a table's types", f"DESCRIBE {name}")
                 table = yield Read("send a table to the shards", f"FROM {name}")
-                script.sent[name] = Parcel(packed(table), tuple(row[:2] for row in columns))
+                script.sent[name] = Batch(packed(table), tuple(row[:2] for row in columns))

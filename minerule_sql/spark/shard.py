@@ -17,8 +17,8 @@ import pyarrow as pa
 from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.spark.parcels import Parcel, packed, unpacked
-from minerule_sql.sql.text import union
+from minerule_sql.spark.batches import Batch, packed, unpacked
+from minerule_sql.sql_text import union
 from minerule_sql.steps import PIECES
 
 # Those that change what an expression means. A shard takes them from the driver's connection.
@@ -100,10 +100,10 @@ class Source:
                 if sizes[shard]:
                     yield shard, packed(rows[stop - sizes[shard] : stop])
 
-    def on_no_rows(self, schema: pa.Schema) -> Parcel:
+    def on_no_rows(self, schema: pa.Schema) -> Batch:
         with self.engine.connect() as connection:
             connection.register(self.frame_name, schema.empty_table())
-            return Parcel.of(connection.sql(self.select))
+            return Batch.of(connection.sql(self.select))
 
     def _tables(self, chunks: Iterable[bytes], select: str) -> Iterator[pa.Table]:
         with self.engine.connect() as connection:
@@ -118,8 +118,8 @@ class Script:
 
     engine: Engine
     source_name: str
-    source: Parcel  # without rows
-    sent: dict[str, Parcel]  # the driver's tables
+    source: Batch  # without rows
+    sent: dict[str, Batch]  # the driver's tables
     made: dict[str, str]  # the per-group tables, each after those that it reads
     queries: dict[str, str]
 
@@ -132,26 +132,26 @@ class Script:
             queries=self.queries | other.queries,
         )
 
-    def __call__(self, chunks: Iterable[bytes]) -> Iterator[dict[str, Parcel]]:
+    def __call__(self, chunks: Iterable[bytes]) -> Iterator[dict[str, Batch]]:
         with self.engine.connect() as connection:
             rows = pa.concat_tables(map(unpacked, [self.source.stream, *chunks]))
             _store(connection, self.source_name, self.source, rows)
             del rows
-            for name, parcel in self.sent.items():
-                _store(connection, name, parcel, parcel.table)
+            for name, batch in self.sent.items():
+                _store(connection, name, batch, batch.table)
             for name, select in self.made.items():
                 connection.execute(f"CREATE TABLE {identifier(name)} AS {select}").fetchall()
-            answers = {name: Parcel.of(connection.sql(sql)) for name, sql in self.queries.items()}
+            answers = {name: Batch.of(connection.sql(sql)) for name, sql in self.queries.items()}
         yield answers
 
 
-def _store(con: duckdb.DuckDBPyConnection, name: str, parcel: Parcel, rows: pa.Table) -> None:
+def _store(con: duckdb.DuckDBPyConnection, name: str, batch: Batch, rows: pa.Table) -> None:
     con.register("received", rows)
-    con.execute(f"CREATE TABLE {identifier(name)} AS {parcel.select('received')}").fetchall()
+    con.execute(f"CREATE TABLE {identifier(name)} AS {batch.select('received')}").fetchall()
     con.unregister("received")
 
 
-def merge_answers(engine: Engine, merge: str, *answers: dict[str, Parcel]) -> dict[str, Parcel]:
+def merge_answers(engine: Engine, merge: str, *answers: dict[str, Batch]) -> dict[str, Batch]:
     """Merges answers to a script of one query, by a SELECT over all their rows."""
     [name] = answers[0]
     with engine.connect() as connection:
@@ -160,4 +160,4 @@ def merge_answers(engine: Engine, merge: str, *answers: dict[str, Parcel]) -> di
             connection.register(f"piece{at}", answer[name].table)
             selects.append(answer[name].select(f"piece{at}"))
         merged = f"WITH {PIECES} AS ({union(selects, by_name=True)})\n{merge}"
-        return {name: Parcel.of(connection.sql(merged))}
+        return {name: Batch.of(connection.sql(merged))}

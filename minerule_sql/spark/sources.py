@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from minerule_sql.binder.query import Baskets
+from minerule_sql.binder.query import BoundSource
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.binder.types import survives_arrow
 from minerule_sql.errors import MineRuleError, Span
@@ -74,35 +74,35 @@ def refuse_other_uses(
 
 
 def bind_source(
-    frame: Frame, statement: tree.Mine, baskets: Baskets, catalog: Catalog, frames: Frames
-) -> tuple[FrameSource, Baskets]:
-    """The source, and the baskets without the CTEs around them, which no shard has."""
+    frame: Frame, statement: tree.Mine, source: BoundSource, catalog: Catalog, frames: Frames
+) -> tuple[FrameSource, BoundSource]:
+    """The frame, and the bound source without the CTEs around them, which no shard has."""
     before, _, after = catalog.complete("\0").partition("\0")
-    baskets = replace(baskets, select=baskets.select.removeprefix(before).removesuffix(after))
+    source = replace(source, select=source.select.removeprefix(before).removesuffix(after))
     unstable = set(frames.connection.sql(_UNSTABLE).fetchall())
     macros = {name.lower() for (name,) in frames.connection.sql(_MACROS).fetchall()}
-    for sql in _shard_sql(baskets):
+    for sql in _shard_sql(source):
         for what, word, hint in _obstacles(_expression(sql), unstable, macros):
             raise _refusal(what, _place_of(word, statement), hint)
-    _check_values(statement, baskets, frames)
+    _check_values(statement, source, frames)
     tables = Expression.of(statement.source.from_clause)
-    columns = _columns_read(_expression(baskets.select), tables, frame.schema.names)
+    columns = _columns_read(_expression(source.select), tables, frame.schema.names)
     for name in sorted(frame.collated.intersection(columns)):
         hint = (
             f"Give equal values one spelling in Spark, and drop the collation, as in "
             f"withColumn({name!r}, lower({name!r}).cast('string'))."
         )
         raise _refusal(f"the collation of {name}", statement.source.from_clause.span, hint)
-    return FrameSource(frame, tables.name(0), columns), baskets
+    return FrameSource(frame, tables.name(0), columns), source
 
 
-def _shard_sql(baskets: Baskets) -> Iterator[str]:
-    yield baskets.select
-    if baskets.group_condition:
-        yield baskets.group_condition.sql
-    if baskets.link:
-        yield baskets.link.condition
-    if clusters := baskets.clusters:
+def _shard_sql(source: BoundSource) -> Iterator[str]:
+    yield source.select
+    if source.group_condition:
+        yield source.group_condition.sql
+    if source.link:
+        yield source.link.condition
+    if clusters := source.clusters:
         yield from (clusters.pairing, *clusters.filters.values())
         yield from (aggregate.sql for aggregate in clusters.aggregates)
 
@@ -147,13 +147,13 @@ def _place_of(word: str, statement: tree.Mine) -> Span:
     return statement.span
 
 
-def _check_values(statement: tree.Mine, baskets: Baskets, frames: Frames) -> None:
+def _check_values(statement: tree.Mine, source: BoundSource, frames: Frames) -> None:
     """Items and partitions travel to the driver and back, and must then still be equal."""
     [(collation,)] = frames.connection.sql("SELECT current_setting('default_collation')").fetchall()
     if collation:
         raise _refusal("a default_collation", statement.span, "RESET it, and mine lower(...).")
-    types = [element.type for element in baskets.distinct_elements]
-    for kind in (*types, *(key.type for key in baskets.partition_keys)):
+    types = [element.type for element in source.distinct_elements]
+    for kind in (*types, *(key.type for key in source.partition_keys)):
         if not survives_arrow(kind):
             what = f"items or partitions of type {kind}"
             raise _refusal(what, statement.span, "Cast them to BIGINT or VARCHAR.")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import limits, tree
-from minerule_sql.syntax.passage import CLOSERS, Passage
+from minerule_sql.syntax.token_range import CLOSERS, TokenRange
 
-Embed = Callable[[Passage], tree.Sql]
+Embed = Callable[[TokenRange], tree.Sql]
 Reading = tuple[object, int] | None  # a terminal's value, and the position after it
 
 # Outside brackets, none of these can continue an expression or a FROM clause.
@@ -47,7 +47,7 @@ def clause_pattern(own_clauses: str) -> re.Pattern[str]:
     return re.compile(rf"(?:{_SQL_CLAUSES}|{own_clauses})\ ", re.VERBOSE)
 
 
-def parameter_at(passage: Passage, position: int) -> tree.Parameter | None:
+def parameter_at(passage: TokenRange, position: int) -> tree.Parameter | None:
     """A `$name`. DuckDB's numbered parameters are not ours."""
     if passage.word(position) != "<parameter>":
         return None
@@ -56,7 +56,7 @@ def parameter_at(passage: Passage, position: int) -> tree.Parameter | None:
 
 
 class Lexer:
-    def __init__(self, passage: Passage, clauses: re.Pattern[str], embed: Embed) -> None:
+    def __init__(self, passage: TokenRange, clauses: re.Pattern[str], embed: Embed) -> None:
         self._passage = passage
         self._clauses = clauses
         self._embed = embed

@@ -11,9 +11,9 @@ import lark
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from minerule_sql.errors import Span
-from minerule_sql.syntax import slips, tree
+from minerule_sql.syntax import hints, tree
 from minerule_sql.syntax.lexer import Embed, Lexer, Number, Text
-from minerule_sql.syntax.passage import Passage
+from minerule_sql.syntax.token_range import TokenRange
 
 Parsed = TypeVar("Parsed")
 
@@ -96,7 +96,7 @@ class Grammar(Generic[Parsed]):
         self._lock = threading.Lock()
         self._tables: _Tables | None = None
 
-    def parse(self, passage: Passage, embed: Embed) -> Parsed:
+    def parse(self, passage: TokenRange, embed: Embed) -> Parsed:
         passage.check_limits()
         tables = self._tables or self._build()
         lexer = Lexer(passage, self._clauses, embed)
@@ -119,7 +119,7 @@ class Grammar(Generic[Parsed]):
                 state.feed_token(token)
             accepted = state.accepts()  # type: ignore[no-untyped-call]
             expected = {tables.keywords.get(name, name) for name in accepted}
-            raise slips.syntax_error(passage, position, expected) from None
+            raise hints.syntax_error(passage, position, expected) from None
         return finish(span=passage.span)
 
     def _build(self) -> _Tables:
@@ -139,7 +139,7 @@ class Grammar(Generic[Parsed]):
 
 
 def _next_token(
-    passage: Passage,
+    passage: TokenRange,
     position: int,
     lexer: Lexer,
     state: InteractiveParser,

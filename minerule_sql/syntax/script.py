@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import limits, statements, tree
-from minerule_sql.syntax.holes import Scope, ordinary_sql
-from minerule_sql.syntax.passage import BRACKETS, CLOSERS, Passage
+from minerule_sql.syntax.placeholders import Scope, ordinary_sql
 from minerule_sql.syntax.statements import FIRST_WORDS
+from minerule_sql.syntax.token_range import BRACKETS, CLOSERS, TokenRange
 from minerule_sql.syntax.tokens import Token, tokenize
 
 # A statement without one of these words or a parameter needs no closer look.
@@ -27,7 +27,7 @@ def parse_script(text: str) -> list[tree.Statement]:
             token.kind == "parameter" or (token.kind == "word" and token.keyword in _OUR_WORDS)
             for token in tokens
         ):
-            parsed.extend(_with_prefixes(Passage.of(text, tokens), scope))
+            parsed.extend(_with_prefixes(TokenRange.of(text, tokens), scope))
         else:
             parsed.append(_plain(Span(text, tokens[0].start, tokens[-1].end)))
     if scope.hierarchies:
@@ -61,7 +61,7 @@ def _split(text: str) -> Iterator[list[Token]]:
         yield tokens
 
 
-def _with_prefixes(passage: Passage, scope: Scope) -> Iterator[tree.Statement]:
+def _with_prefixes(passage: TokenRange, scope: Scope) -> Iterator[tree.Statement]:
     """DMQL's USE lines need no semicolon, so one passage can hold several statements."""
     while parts := statements.split_use(passage):
         use, passage = statements.parse_use(parts[0], scope.embed), parts[1]
@@ -73,7 +73,7 @@ def _with_prefixes(passage: Passage, scope: Scope) -> Iterator[tree.Statement]:
         yield _statement(passage, scope)
 
 
-def _statement(passage: Passage, scope: Scope) -> tree.Statement:
+def _statement(passage: TokenRange, scope: Scope) -> tree.Statement:
     first = passage.word(passage.start)
     if first == "DEFINE":
         return statements.parse_definition(passage, scope.embed)
@@ -84,7 +84,7 @@ def _statement(passage: Passage, scope: Scope) -> tree.Statement:
     return tree.Ordinary(ordinary_sql(passage, scope))
 
 
-def _explain(passage: Passage, scope: Scope) -> tree.Explain | None:
+def _explain(passage: TokenRange, scope: Scope) -> tree.Explain | None:
     analyze = passage.word(passage.start + 1) in ("ANALYZE", "ANALYSE")
     inner = passage.cut(passage.start + 1 + analyze)
     if inner.word(inner.start) == "(":

@@ -9,7 +9,7 @@ from dataclasses import replace
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.lexer import Embed
-from minerule_sql.syntax.passage import Passage
+from minerule_sql.syntax.token_range import TokenRange
 
 # No statement of DuckDB's begins with one of these.
 FIRST_WORDS = frozenset(("MINE", "APPLY", "FIND", "DEFINE", "GENERALIZE"))
@@ -28,7 +28,7 @@ _OPENING = re.compile(
 )
 
 
-def opens_mining(passage: Passage, position: int) -> bool:
+def opens_mining(passage: TokenRange, position: int) -> bool:
     """Whether a mining statement begins here, in the midst of SQL."""
     word = passage.word(position)
     return (word in FIRST_WORDS or word == "USE") and bool(
@@ -36,7 +36,7 @@ def opens_mining(passage: Passage, position: int) -> bool:
     )
 
 
-def split_use(passage: Passage) -> tuple[Passage, Passage] | None:
+def split_use(passage: TokenRange) -> tuple[TokenRange, TokenRange] | None:
     """A leading USE DATABASE or USE HIERARCHY, and what follows it."""
     if not _USE.match(passage.phrase(passage.start, 3)):
         return None
@@ -48,7 +48,7 @@ def split_use(passage: Passage) -> tuple[Passage, Passage] | None:
     return passage, passage.cut(passage.stop)
 
 
-def parse_use(use: Passage, embed: Embed) -> tree.Ordinary | tree.HierarchyUse:
+def parse_use(use: TokenRange, embed: Embed) -> tree.Ordinary | tree.HierarchyUse:
     if use.word(use.start + 1) == "DATABASE":
         database = use.cut(use.start + 2).span.text
         return tree.Ordinary(tree.Sql(f"USE {database}", use.span))
@@ -57,14 +57,14 @@ def parse_use(use: Passage, embed: Embed) -> tree.Ordinary | tree.HierarchyUse:
     return dmql.USE_HIERARCHY.parse(use, embed)
 
 
-def parse_definition(passage: Passage, embed: Embed) -> tree.DefineHierarchy:
+def parse_definition(passage: TokenRange, embed: Embed) -> tree.DefineHierarchy:
     from minerule_sql.syntax import dmql
 
     return dmql.DEFINE_HIERARCHY.parse(passage, embed)
 
 
 def parse_mining(
-    passage: Passage, embed: Embed, hierarchies: list[tree.HierarchyUse]
+    passage: TokenRange, embed: Embed, hierarchies: list[tree.HierarchyUse]
 ) -> tree.Mine | tree.Apply:
     """A DMQL statement takes the `hierarchies` that were waiting for one, and empties the list."""
     while (parts := split_use(passage)) and parts[1]:
@@ -98,7 +98,7 @@ def parse_mining(
     return statement
 
 
-def _associations(passage: Passage, embed: Embed, waiting: list[tree.HierarchyUse]) -> tree.Mine:
+def _associations(passage: TokenRange, embed: Embed, waiting: list[tree.HierarchyUse]) -> tree.Mine:
     from minerule_sql.syntax import dmql
 
     uses = tuple(waiting)

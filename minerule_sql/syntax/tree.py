@@ -42,7 +42,7 @@ class BasketCall:
 
 
 @dataclass(frozen=True)
-class Hole:
+class Placeholder:
     """Characters `start` to `end` of a `Sql.text`, which DuckDB cannot run as they stand."""
 
     start: int
@@ -56,7 +56,9 @@ class Sql:
 
     text: str
     span: Span
-    holes: tuple[Hole, ...] = ()  # in order; a hole's own holes are not listed
+    placeholders: tuple[
+        Placeholder, ...
+    ] = ()  # in order; a placeholder's own placeholders are not listed
 
 
 Number = Decimal | Parameter

@@ -40,7 +40,7 @@ def check(text):
 def check_holes(sql):
     assert sql.text
     previous_end = 0
-    for hole in sql.holes:
+    for hole in sql.placeholders:
         assert previous_end <= hole.start < hole.end
         assert sql.text[hole.start : hole.end] == hole.content.span.text
         previous_end = hole.end

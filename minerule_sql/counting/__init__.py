@@ -1,1 +1,0 @@
-"""Support counting, the exchangeable part of the search."""

@@ -1,1 +1,0 @@
-"""The compiled counter. Importing any of its modules imports Numba."""

@@ -1,0 +1,1 @@
+"""The search, which is the exchangeable part. Each engine gives the table of itemsets."""

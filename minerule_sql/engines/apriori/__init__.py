@@ -1,0 +1,1 @@
+"""The level-wise search. DuckDB joins and prunes, and a counter only counts."""

@@ -1,0 +1,1 @@
+"""The loops that Numba compiles. They know arrays, and nothing of SQL."""

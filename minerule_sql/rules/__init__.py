@@ -1,0 +1,1 @@
+"""From the table of itemsets to the result: rules, measures, filters and order."""

@@ -1,0 +1,1 @@
+"""What the steps of one statement share: its state and its limits."""

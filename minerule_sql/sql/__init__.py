@@ -1,1 +1,0 @@
-"""The text of each SQL step. Nothing here runs any of it."""

@@ -1,0 +1,1 @@
+"""The steps of each kind of statement, from its source to its result."""

@@ -1,0 +1,1 @@
+"""APPLY RULES."""
