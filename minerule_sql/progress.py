@@ -35,8 +35,8 @@ class Progress:
         with self._painting:  # the line is gone before the result is printed
             pass
 
-    def update(self, level: int, candidates: int, frequent: int) -> None:
-        self._state = f"level {level}, {candidates:,} candidates, {frequent:,} frequent sets"
+    def update(self, state: str) -> None:
+        self._state = state
 
     def _line(self) -> str:
         return f"Mining: {self._state} ({time.monotonic() - self._started:.0f} s)"

@@ -48,6 +48,7 @@ class PerGroup(Create):
 
 
 PIECES = "pieces"
+IN_KERNEL = "-- in the compiled kernel"
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Check(Fetch):
 class Read(Step):
     """The result is the query's rows, as an Arrow table."""
 
-    numbers: bool = False  # it has only numbers and booleans, and no NULL
+    in_order: bool = False  # as its one table has them, whatever the settings
 
 
 @dataclass(frozen=True)
@@ -140,17 +141,8 @@ class Note:
     text: str
 
 
-@dataclass(frozen=True)
-class Reached:
-    """Progress: the search has come to this level."""
-
-    level: int
-    candidates: int
-    frequent: int
-
-
 T = TypeVar("T")
-Steps = Generator[Step | Drop | Note | Reached, Any, T]
+Steps = Generator[Step | Drop | Note, Any, T]
 
 
 def relay(steps: Steps[T], handle: Callable[[Any], Steps[object]]) -> Steps[T]:

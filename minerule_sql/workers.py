@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
-from minerule_sql.steps import Fetch, Steps
-
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
@@ -40,16 +38,11 @@ def _next(queue: deque[T]) -> T | None:
 @dataclass
 class Workers:
     stop: bytearray  # compiled loops poll its one byte
-    resources: ExitStack = field(default_factory=ExitStack)  # closed when the statement ends
     threads: int = 1
-    memory: int = 0  # bytes
+    memory: int = 2**62  # bytes
     spill_folder: str = ""
-
-    def read_settings(self) -> Steps[None]:
-        memory = "try(parse_formatted_bytes(current_setting('memory_limit')))"
-        select = f"SELECT current_setting('threads'), {memory}, current_setting('temp_directory')"
-        [(self.threads, limit, self.spill_folder)] = yield Fetch("read the limits", select)
-        self.memory = limit or 2**62
+    report: Callable[[str], None] = lambda _progress: None
+    resources: ExitStack = field(default_factory=ExitStack)  # closed when the statement ends
 
     def check(self) -> None:
         if self.stop[0]:

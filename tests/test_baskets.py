@@ -10,7 +10,7 @@ import pytest
 
 import minerule_sql
 from minerule_sql import MineRuleError
-from minerule_sql.baskets import baskets_query
+from minerule_sql.readers.baskets import baskets_query
 from tests.fuzz.baskets import SPAN, check_file, read
 
 MILK_AND_TEA = [(1, "tea"), (1, "whole milk"), (2, "jam")]

@@ -65,7 +65,7 @@ def test_an_interrupt_as_the_kernel_starts(con, monkeypatch, kind):
 def test_the_look_at_a_basket_file_is_stopped(con, monkeypatch, tmp_path):
     (path := tmp_path / "baskets.csv").write_text("a,b\n")
     monkeypatch.setattr(
-        "minerule_sql.baskets.query.survey",
+        "minerule_sql.readers.baskets.query.survey",
         lambda cursor, *_: cursor.sql(f"FROM {ENDLESS}").fetchall(),
     )
     session = connect(con)

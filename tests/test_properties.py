@@ -12,6 +12,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 import minerule_sql
+from minerule_sql.planner.plan import Pushed
+from minerule_sql.planner.pushing import push
 from tests.oracle import strategies as features
 from tests.oracle.comparison import assert_cut_result, assert_full_result, uncut
 from tests.oracle.strategies import Case, itemset_cases, rule_cases
@@ -48,7 +50,10 @@ def check(con, case):
         pairs = assert_full_result(full, case.rows, minerule_sql.mine(full.sql, con))
     for counting, pushing in product(("sql", "kernel"), (False, True)):
         try:
-            with patch("minerule_sql.planner.pushing.ENABLED", pushing):
+            with patch(
+                "minerule_sql.planner.planner.push",
+                push if pushing else lambda q, tagged: Pushed(q.sizes),
+            ):
                 table = minerule_sql.mine(statement.sql, con, counting=counting)
             if pairs is None:
                 assert_full_result(statement, case.rows, table)

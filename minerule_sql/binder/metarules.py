@@ -58,11 +58,8 @@ class Metarule:
             terms=(*query.output.terms, *terms),
             aggregates=(*query.output.aggregates, *aggregates),
         )
-        numbers = [self._numbers[name] for name in self._remaining]
-        differ = (
-            f"(p.attribute <> q.attribute OR p.attribute NOT IN {numbers})" if numbers else None
-        )
-        return replace(query, output=output, item_filters=filters, pair_filter=differ)
+        numbers = tuple(self._numbers[name] for name in self._remaining)
+        return replace(query, output=output, item_filters=filters, single_attributes=numbers)
 
     def _field(self, predicate: tree.Predicate) -> Field | None:
         return self._fields.get(predicate.name.text.lower())

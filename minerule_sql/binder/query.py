@@ -248,9 +248,9 @@ class Query:
     top: int | None = None
     top_by: str | None = None
     in_rank_order: bool = False  # TOP k BY also sorts the rows
-    # What a metarule asks: of each item of a side, and of two items named p and q.
+    # What a metarule asks: of each item of a side, and which attributes a rule may have only once.
     item_filters: dict[Role, str] = field(default_factory=dict)
-    pair_filter: str | None = None
+    single_attributes: tuple[int, ...] = ()
 
     @property
     def roles(self) -> list[Role]:

@@ -60,6 +60,12 @@ def _mode_flag(mode: str, help_text: str) -> Callable[[Callable[..., None]], Cal
     help="Cut a drawn table to N rows (40).",
 )
 @click.option(
+    "--algorithm",
+    type=click.Choice(["auto", "apriori", "depth_first"]),
+    default="auto",
+    help="How itemsets are searched for (auto).",
+)
+@click.option(
     "--counting",
     type=click.Choice(["auto", "sql", "kernel"]),
     default="auto",

@@ -5,30 +5,29 @@ from dataclasses import replace
 from math import floor, log10
 
 from minerule_sql.binder.query import Sizes
-from minerule_sql.diagnostics import diagnosis
 from minerule_sql.diagnostics.notes import counted
-from minerule_sql.engines.apriori.search import search
-from minerule_sql.engines.itemsets import Lattice
-from minerule_sql.errors import MineRuleError
-from minerule_sql.planner.plan import Plan, Pushed
-from minerule_sql.rules import generation
-from minerule_sql.rules import result as results
-from minerule_sql.rules.patterns import Patterns
+from minerule_sql.encode.items import counted_entries
+from minerule_sql.engines.itemsets import Itemsets
+from minerule_sql.engines.search import search
+from minerule_sql.planner.plan import Encoding, Plan, Pushed
+from minerule_sql.rules.filters import scored
+from minerule_sql.rules.generation import generate_rules
+from minerule_sql.rules.itemsets import choose_itemsets
+from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import lines
 from minerule_sql.steps import Change, Fetch, Note, Steps
 
 _PROBED_ITEMS = 300
 
 
-def explain_emptiness(run: Run, lattice: Lattice, found: Patterns) -> Steps[None]:
+def explain_emptiness(run: Run, itemsets: Itemsets) -> Steps[None]:
     """It searches again, so it comes after the result has been read."""
-    plan = lattice.plan
-    [(groups,)] = yield Fetch("count the groups", diagnosis.group_total(plan.encoding))
-    if not groups:
-        reason = "the source has no groups"
-    else:
-        reason = (yield from _best_measures(lattice, found)) or (
-            yield from _best_support(run, lattice)
+    plan, reason = itemsets.plan, "the source has no groups"
+    [(groups,)] = yield Fetch("count the groups", _group_total(plan.encoding))
+    if groups:
+        reason = (yield from _best_measures(run, itemsets)) or (
+            yield from _best_support(run, itemsets)
         )
     yield Note(f"No {'rule' if plan.query.is_rules else 'itemset'} was found: {reason}.")
 
@@ -41,19 +40,26 @@ def _figure(value: float) -> str:
     return f"{floor(value * scale + 1e-9) / scale:g}"
 
 
-def _best_measures(lattice: Lattice, found: Patterns) -> Steps[str | None]:
-    plan, query = lattice.plan, lattice.plan.query
-    frequent, names = found.frequent, list(query.thresholds.minimums)
-    is_split = query.is_rules and not lattice.projected and not plan.encoding.tagged
-    if is_split and plan.pushed.sizes[generation.grown_side(lattice)].least == 1:
-        frequent = generation.sized(
-            lattice, f"({generation.first_splits(lattice)})"
-        )  # none dropped early
+def _best_measures(run: Run, itemsets: Itemsets) -> Steps[str | None]:
+    plan, query, names = (
+        itemsets.plan,
+        itemsets.plan.query,
+        list(itemsets.plan.query.thresholds.minimums),
+    )
+    try:
+        yield from itemsets.publish()
+        frequent = yield from (
+            generate_rules(run, itemsets, prunes=False)
+            if query.is_rules
+            else choose_itemsets(itemsets)
+        )
+    except LimitError:
+        return "many reach the support, but none passes the other thresholds and conditions"
     columns = ["count(*)", *(f"max({name})" for name in names)]
     for name in names:
         others = " AND ".join(f"{other} >= min_{other}" for other in names if other != name)
         columns.append(f"max({name}) FILTER ({others or 'true'})")
-    select = f"SELECT {', '.join(columns)} FROM ({results.scored(plan, frequent)})"
+    select = f"SELECT {', '.join(columns)} FROM ({scored(plan, frequent.select)})"
     [(patterns, *best)] = yield Fetch("find the best measures", select)
     if not patterns:
         return None
@@ -79,18 +85,18 @@ def _shortfall(
     return ", and ".join(choices) or " and ".join(missed) or "none passes all the other conditions"
 
 
-def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
-    plan, query, encoding = lattice.plan, lattice.plan.query, lattice.plan.encoding
-    longest = max((k for k, size in enumerate(lattice.sizes, 1) if size), default=0)
+def _best_support(run: Run, itemsets: Itemsets) -> Steps[str]:
+    plan, query, encoding = itemsets.plan, itemsets.plan.query, itemsets.plan.encoding
+    longest = max((k for k, size in enumerate(itemsets.sizes, 1) if size), default=0)
     needed = sum(sizes.least for sizes in query.sizes.values())
     if needed > (2 if query.is_rules else 1) and 1 < longest < needed:
         return f"the longest frequent itemset has {counted(longest, 'item')}"
-    patterns, what = diagnosis.all_items(encoding), "an item"
+    patterns, what = _all_items(encoding), "an item"
     if needed > 1:
         patterns = yield from _commonest_pairs(run, plan)
         what = "a rule of two items" if query.is_rules else "a pair of items"
     for count, groups in (
-        yield Fetch("find the best support", diagnosis.best_support(encoding, patterns))
+        yield Fetch("find the best support", _best_support_query(encoding, patterns))
     ):
         best = (
             f"the best support of {what} is {_figure(count / groups)} ({count:,}/{groups:,} groups)"
@@ -119,10 +125,27 @@ def _best_support(run: Run, lattice: Lattice) -> Steps[str]:
 def _commonest_pairs(run: Run, plan: Plan) -> Steps[str]:
     sizes = dict.fromkeys(plan.query.roles, Sizes(1, 1))
     probe = replace(plan, pushed=Pushed(sizes), longest=2, most_items=_PROBED_ITEMS)
-    probe = replace(probe, keeps_generators=False)
+    probe = replace(probe, condenses=False)
     yield Change("drop the support", f"UPDATE {plan.table('partitions')} SET min_count = 1")
     try:
-        lattice = yield from search(run, probe)
-    except MineRuleError:  # even those are too many
+        itemsets = yield from search(run, probe)
+    except LimitError:  # even those are too many
         return "(SELECT 0 AS part, 0 AS count)"
-    return lattice.sets(Sizes(2, 2))
+    yield from itemsets.publish()
+    return itemsets.sets(Sizes(2, 2))
+
+
+def _group_total(encoding: Encoding) -> str:
+    return f"SELECT coalesce(sum(group_count), 0) FROM {encoding.table('partitions')}"
+
+
+def _best_support_query(encoding: Encoding, patterns: str) -> str:
+    return lines(
+        f"SELECT count, group_count FROM {patterns}",
+        f"JOIN {encoding.table('partitions')} USING (part)",
+        "ORDER BY count / group_count::DOUBLE DESC, count DESC LIMIT 1",
+    )
+
+
+def _all_items(encoding: Encoding) -> str:
+    return f"(SELECT e.part, c.count {counted_entries(encoding)})"

@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-from minerule_sql.binder.query import Element
+from minerule_sql.binder.query import Attribute, Element
 from minerule_sql.binder.scope import as_written
 from minerule_sql.binder.warnings import key_among_flags
-from minerule_sql.diagnostics import diagnosis
+from minerule_sql.encode.items import counted_entries
 from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.runtime.gathering import gathered
 from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import lines
 from minerule_sql.steps import PIECES, Check, Fetch, Steps
 from minerule_sql.syntax.token_range import BRACKETS
 
@@ -22,6 +25,8 @@ _STREAM = re.compile(r'ARROW_SCAN",[^{}]*"Estimated Cardinality": "[01]"')  # of
 _FEWEST_COUNTED = 5  # rows numbered 1, 2, 3 and 4 could be quantities
 _FEWEST_SCATTERED = 20
 
+_SAMPLED = 2000
+_MAY_BE_JOINED = r"[,;|\t]|^[\[{]|^\S*\d\S* +\S*\d"  # the last is codes with a space between
 _PRINTED = re.compile(r"(?:\w+\()?([\[{(])(.*?)[\]})]\)?", re.DOTALL)
 _QUOTED = r"""'[^']*'|"[^"]*""" + '"'
 _ALL_QUOTED = re.compile(rf"(?:(?:{_QUOTED})[,\s]*)+")
@@ -32,7 +37,7 @@ def refuse_odd_words(run: Run) -> Steps[None]:
         return
     label, failure = "check the words", "PRESENT COLUMNS cannot tell if a word means present"
     select, merge = (
-        diagnosis.odd_words(run.encoding, odd.name),
+        _odd_words(run.encoding, odd.name),
         f"FROM {PIECES} ORDER BY odd LIMIT 1",
     )
     select = yield from gathered(run.encoding, label, select, merge)
@@ -53,7 +58,7 @@ def refuse_keys(run: Run) -> Steps[None]:
     probes = run.encoding.source.key_probes
     if not probes:
         return
-    found = yield Fetch("look for a key", diagnosis.nearly_everywhere(run.encoding, probes))
+    found = yield Fetch("look for a key", _nearly_everywhere(run.encoding, probes))
     for attribute, select in probes.items():
         if (attribute.number,) in found and (yield from _is_key(run, attribute.name, select)):
             reason, hint = key_among_flags(attribute.name)
@@ -65,7 +70,7 @@ def _is_key(run: Run, name: str, select: str) -> Steps[bool]:
     plans = yield Fetch("look for a stream", f"EXPLAIN (FORMAT JSON) {select}")
     if run.encoding.sharded or any(_STREAM.search(plan) for _, plan in plans):
         return is_named  # the rows cannot be read again
-    [(rows, distinct, width, least)] = yield Fetch(f"look at {name}", diagnosis.spread(select))
+    [(rows, distinct, width, least)] = yield Fetch(f"look at {name}", _spread(select))
     if least is None or least < 0:
         return False
     is_counted = rows == distinct == width >= _FEWEST_COUNTED
@@ -136,3 +141,40 @@ def _are_lists(texts: list[str], separator: str) -> bool:
         if is_one_number or len(set(map(len, long))) == 1:
             return False
     return 2 * sum(count for part, count in uses.items() if len(places[part]) > 1) >= uses.total()
+
+
+def _odd_words(encoding: Encoding, column: str) -> str:
+    return f"SELECT min({column}) AS odd FROM {encoding.table('source')} HAVING odd IS NOT NULL"
+
+
+def _nearly_everywhere(encoding: Encoding, attributes: Iterable[Attribute]) -> str:
+    """The attributes that at most one group of a partition lacks, as a key that starts at 0 is."""
+    return lines(
+        f"SELECT DISTINCT attribute {counted_entries(encoding)}",
+        f"WHERE attribute IN {[attribute.number for attribute in attributes]}",
+        "  AND c.count >= greatest(pt.group_count - 1, 2) ORDER BY attribute ASC",
+    )
+
+
+def _spread(select: str) -> str:
+    """The number of values `x`, how many differ, and how many whole numbers their range holds."""
+    number = "TRY_CAST(x::VARCHAR AS DOUBLE)"
+    return (
+        f"SELECT count(x), count(DISTINCT x), max({number}) - min({number}) + 1, "
+        f"min({number}) FROM ({select})"
+    )
+
+
+def joined_samples(encoding: Encoding, element: Element) -> str:
+    """A sample of each column in which many values have a separator or a bracket."""
+    plain = [a.number for a in element.attributes if a.type == "VARCHAR" and not a.from_list]
+    if not plain and (element.attributes or element.is_list):
+        return "NULL"
+    number, text = ("attribute", "text") if plain else ("0", element.column)
+    test = f"attribute IN {plain} AND height = 0" if plain else f"{text} IS NOT NULL"
+    return lines(
+        "SELECT list((number, sample) ORDER BY number ASC) FROM (",
+        f"SELECT {number} AS number, min_by({text}, hash({text}), {_SAMPLED}) AS sample",
+        f"FROM {encoding.table('dictionary')} WHERE {test} GROUP BY ALL",
+        f"HAVING 4 * count_if(regexp_matches({text}, '{_MAY_BE_JOINED}')) > count(*))",
+    )

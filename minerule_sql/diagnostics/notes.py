@@ -1,21 +1,26 @@
 """Notes on data that would otherwise mislead in silence."""
 
 import re
+from collections.abc import Iterable
 
-from minerule_sql.binder.query import Membership
+from minerule_sql.binder.query import Attribute, Element, Membership
 from minerule_sql.binder.scope import as_written
 from minerule_sql.binder.types import is_moment, is_number
-from minerule_sql.diagnostics import diagnosis
-from minerule_sql.diagnostics.misreads import refuse_joined
-from minerule_sql.encode import groups
+from minerule_sql.diagnostics.misreads import joined_samples, refuse_joined
+from minerule_sql.encode import groups, labels
+from minerule_sql.encode.dictionary import entries
+from minerule_sql.encode.groups import counted_rows, group_keys, partition_keys
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.runtime.gathering import fetch_gathered
 from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import lines, listed
 from minerule_sql.steps import Fetch, Note, Steps
 
 _SLOT_NAME = re.compile(r"item|product|article|sku", re.IGNORECASE)
 _MOST_ANSWERS = 12
+_SHOWN = 5
+_MANY_VALUES = 50
 
 
 def counted(number: int, noun: str) -> str:
@@ -26,20 +31,10 @@ def _named(names: list[str], total: int) -> str:
     return ", ".join(map(repr, names)) + (", ..." if total > len(names) else "")
 
 
-def rows_without_key(encoding: Encoding) -> Steps[None]:
-    select = groups.rows_without_key(encoding)
-    for (rows,) in (yield from fetch_gathered(encoding, "count the rows without a group", select)):
-        yield from left_out(encoding, rows)
-
-
-def left_out(encoding: Encoding, rows: int) -> Steps[None]:
-    if rows:
-        keys = " or ".join(key.title for key in encoding.source.group_keys)
-        yield Note(f"Left out {counted(rows, 'row')} whose group key ({keys}) is NULL.")
-
-
-def about_values(run: Run) -> Steps[None]:
+def about_source(run: Run) -> Steps[None]:
+    """Comes after encoding. The look at the items' text can also refuse them."""
     encoding = run.encoding
+    yield from _rows_without_key(run)
     yield from _about_text(run)
     yield from _slots(encoding)
     yield from _many_valued(encoding)
@@ -47,20 +42,30 @@ def about_values(run: Run) -> Steps[None]:
     yield from _missing_leaves(encoding)
 
 
+def _rows_without_key(run: Run) -> Steps[None]:
+    encoding, rows = run.encoding, run.rows_without_key
+    if rows is None and encoding.source.group_keys:
+        label, select = "count the rows without a group", groups.rows_without_key(encoding)
+        rows = sum(count for (count,) in (yield from fetch_gathered(encoding, label, select)))
+    if rows:
+        keys = " or ".join(key.title for key in encoding.source.group_keys)
+        yield Note(f"Left out {counted(rows, 'row')} whose group key ({keys}) is NULL.")
+
+
 def _about_text(run: Run) -> Steps[None]:
     for element in run.encoding.source.distinct_elements:
         if element.type != "VARCHAR":
             continue
-        select = diagnosis.about_text(run.encoding, element)
+        select = _about_text_query(run.encoding, element)
         for sets, names, samples in (yield Fetch("look at the items' text", select)):
             for number, sample in samples or ():
                 refuse_joined(sample, element, number, run.span)
             if not sets:
                 continue
             more = f" So do {counted(sets - 1, 'more set')} of items." if sets > 1 else ""
-            folded = f"{diagnosis.folded('...')} of the column"
+            folded = f"{_folded('...')} of the column"
             if element.is_list and element.written:
-                folded = f"[{diagnosis.folded('x')} FOR x IN {element.written[0]}]"
+                folded = f"[{_folded('x')} FOR x IN {element.written[0]}]"
             yield Note(
                 f"The items {_named(names, 0)} differ only by case, spaces or Unicode form, and "
                 f"are counted apart.{more} To count them as one, mine {folded}."
@@ -73,7 +78,7 @@ def _slots(encoding: Encoding) -> Steps[None]:
         is_named = _SLOT_NAME.match(attributes[0].name)
         if not is_named and attributes[0].type != "VARCHAR":
             continue
-        select = diagnosis.shared_values(encoding, attributes)
+        select = _shared_values(encoding, attributes)
         for (shared,) in (yield Fetch("look for values that columns share", select)):
             if shared > (0 if is_named else _MOST_ANSWERS):
                 yield Note(
@@ -92,7 +97,7 @@ def _many_valued(encoding: Encoding) -> Steps[None]:
     }
     if not numbers:
         return
-    select = diagnosis.many_valued(encoding, list(numbers.values()))
+    select = _many_valued_query(encoding, list(numbers.values()))
     for number, values in (yield Fetch("look for numbers with many values", select)):
         name = as_written(numbers[number].name)
         yield Note(
@@ -110,7 +115,7 @@ def _missing_heads(encoding: Encoding) -> Steps[None]:
     if not own and (head == body or head.attributes or head.is_list):
         return
     for attribute in own or (None,):
-        select = diagnosis.headless_groups(encoding, attribute)
+        select = _headless_groups(encoding, attribute)
         for (lacking,) in (
             yield from fetch_gathered(encoding, "count groups without a head", select)
         ):
@@ -131,7 +136,7 @@ def _missing_heads(encoding: Encoding) -> Steps[None]:
 def _missing_leaves(encoding: Encoding) -> Steps[None]:
     for attribute in encoding.source.attributes:
         for number, hierarchy in enumerate(attribute.hierarchies):
-            select = diagnosis.missing_leaves(encoding, attribute, number)
+            select = _missing_leaves_query(encoding, attribute, number)
             for total, names, near in (yield Fetch("look for items without a leaf", select)):
                 alike = (
                     near
@@ -145,7 +150,7 @@ def _missing_leaves(encoding: Encoding) -> Steps[None]:
 
 def unknown_members(encoding: Encoding, members: tuple[Membership, ...]) -> Steps[None]:
     for role, constant in dict.fromkeys((member.role, member.constant) for member in members):
-        select = diagnosis.nearest_item(encoding, Membership(role, constant, False))
+        select = _nearest_item(encoding, Membership(role, constant, False))
         for (nearest,) in (yield Fetch(f"look for the item {constant}", select)):
             yield Note(f"No item equals {constant}. The nearest is {nearest!r}.")
 
@@ -153,9 +158,93 @@ def unknown_members(encoding: Encoding, members: tuple[Membership, ...]) -> Step
 def thin_partitions(encoding: Encoding) -> Steps[list[str]]:
     if not encoding.source.partition_keys:
         return []
-    found = yield Fetch("look for small partitions", diagnosis.thin_partitions(encoding))
+    found = yield Fetch("look for small partitions", _thin_partitions_query(encoding))
     return [
         f"One group meets the support in {counted(total, 'partition')}: {_named(names, total)}. "
         "To ask for more, add a count, as in WITH SUPPORT: 1%, SUPPORT: 5 GROUPS."
         for total, names in found
     ]
+
+
+def some_of(text: str) -> str:
+    """How many distinct values there are, and the first few."""
+    return f"count(DISTINCT {text}), list_sort(list(DISTINCT {text}), 'ASC')[:{_SHOWN}]"
+
+
+def _folded(text: str) -> str:
+    return rf"lower(trim(regexp_replace(nfc_normalize({text}), '[\s\pZ]+', ' ', 'g')))"
+
+
+def _thin_partitions_query(encoding: Encoding) -> str:
+    keys = (f"coalesce({key}::VARCHAR, 'NULL')" for key in partition_keys(encoding))
+    name = f"concat_ws('/', {listed(keys)})"
+    table = encoding.table("partitions")
+    return f"SELECT {some_of(name)} FROM {table} WHERE min_count = 1 HAVING count(*) > 0"
+
+
+def _about_text_query(encoding: Encoding, element: Element) -> str:
+    """How many sets of items are nearly the same, the first of them, and any joined cells."""
+    value = element.column
+    names = f"list_sort(list_distinct(list({value})), 'ASC')[:{_SHOWN}] AS names"
+    alike = f"GROUP BY {_folded(value)} HAVING min({value}) <> max({value})"
+    sets = f"SELECT {names} FROM {entries(encoding)} {alike}"
+    return f"SELECT count(*), min(names), ({joined_samples(encoding, element)}) FROM ({sets})"
+
+
+def _shared_values(encoding: Encoding, attributes: Iterable[Attribute]) -> str:
+    """How many values occur in more than one of the columns."""
+    return lines(
+        f"SELECT count(*) FROM (SELECT text FROM {encoding.table('dictionary')}",
+        f"WHERE attribute IN {[attribute.number for attribute in attributes]}",
+        "GROUP BY text HAVING count(DISTINCT attribute) > 1)",
+    )
+
+
+def _many_valued_query(encoding: Encoding, attributes: list[Attribute]) -> str:
+    return lines(
+        f"SELECT attribute, count(DISTINCT text) AS n FROM {encoding.table('dictionary')}",
+        f"WHERE attribute IN {[attribute.number for attribute in attributes]}",
+        f"GROUP BY attribute HAVING count(DISTINCT text) > {_MANY_VALUES} ORDER BY attribute ASC",
+    )
+
+
+def _headless_groups(encoding: Encoding, attribute: Attribute | None) -> str:
+    """How many groups hold a body item, but no value of the head or of this column of it."""
+    body, head = (encoding.source.elements[role] for role in ("body", "head"))
+    has_body = f"list_count({body.column}) > 0" if body.is_list else f"{body.column} IS NOT NULL"
+    has_head = f"{head.column} IS NOT NULL"
+    if attribute and head.is_list:
+        own = f"lambda cell: starts_with(cell, '{attribute.number}=')"
+        has_head = f"len(list_filter({head.column}, {own})) > 0"
+    rows = f"FROM {counted_rows(encoding)} WHERE {has_body} AND NOT {has_head}"
+    if keys := group_keys(encoding):
+        rows = lines(
+            f"SELECT 1 FROM {counted_rows(encoding)}",
+            f"GROUP BY {listed(partition_keys(encoding), keys)}",
+            f"HAVING bool_or({has_body}) AND NOT bool_or({has_head})",
+        )
+    return f"SELECT count(*) AS n FROM ({rows})"
+
+
+def _missing_leaves_query(encoding: Encoding, attribute: Attribute, number: int) -> str:
+    table = labels.hierarchy_table(encoding, attribute, number)
+    return lines(
+        f"SELECT {some_of('cell')}, min([cell, near.level0]) FILTER (near.level0 IS NOT NULL)",
+        f"FROM {labels.cells(encoding, attribute)} ANTI JOIN {table} h ON h.level0 = cell",
+        f"LEFT JOIN {table} near ON {_folded('near.level0')} = {_folded('cell')}",
+        "HAVING count(*) > 0",
+    )
+
+
+def _nearest_item(encoding: Encoding, member: Membership) -> str:
+    """The closest item to a constant that equals none."""
+    value, table = encoding.source.elements[member.role].column, entries(encoding)
+    likeness = (
+        f"jaro_winkler_similarity(lower({value}::VARCHAR), lower({member.constant}::VARCHAR))"
+    )
+    return lines(
+        f"SELECT {value}::VARCHAR AS name FROM {table}",
+        f"WHERE {value} IS NOT NULL",
+        f"  AND NOT EXISTS (FROM {table} WHERE {value} = {member.constant})",
+        f"ORDER BY {likeness} DESC, name ASC LIMIT 1",
+    )

@@ -6,7 +6,6 @@ GROUP BY shows whichever it met first. We show the shortest, and of those the le
 
 import re
 
-from minerule_sql.encode.dictionary import label_tables
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, listed
 from minerule_sql.steps import Create, Fetch, Steps
@@ -28,8 +27,7 @@ def canonical_items(run: Run, table: str) -> Steps[None]:
         yield from _canonical(run, table, element.column, value, element.type)
 
 
-def canonical_labels(run: Run) -> Steps[None]:
-    tables = label_tables(run.encoding)
+def canonical_labels(run: Run, tables: dict[str, str]) -> Steps[None]:
     for label in dict.fromkeys(run.encoding.source.labels.values()):
         yield from _canonical(run, tables[label.name], "name", label.name, label.type)
 

@@ -9,7 +9,10 @@ from minerule_sql.binder.query import Clusters, KeyOrder, Link
 from minerule_sql.encode.dictionary import join_clusters
 from minerule_sql.encode.groups import members
 from minerule_sql.planner.plan import Encoding
+from minerule_sql.runtime.limits import guard_product
+from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import ascending, lines, listed, where
+from minerule_sql.steps import PerGroup, Steps
 
 
 def clusters(encoding: Encoding, bound: Clusters) -> str:
@@ -104,3 +107,30 @@ def link_class_pairs(encoding: Encoding, link: Link) -> str:
         pair_sides(encoding, table, table),
         where([link.condition]),
     )
+
+
+def encode_clusters(run: Run, bound: Clusters) -> Steps[None]:
+    encoding = run.encoding
+    yield PerGroup("number the clusters", clusters(encoding, bound), encoding.table("clusters"))
+    if not encoding.tagged:
+        return
+    if bound.order:
+        select = ordered_runs(encoding, bound.order)
+    else:
+        pairs = cluster_pairs(encoding, bound)
+        way_out = (
+            "Cluster more coarsely, leave out the largest groups, or compare keys with < or =."
+        )
+        at_most = most_pairs(encoding.table("clusters"))
+        yield from guard_product(run, "pairs of clusters", way_out, at_most, pairs)
+        select = runs(pairs)
+    yield PerGroup("pair the clusters", select, encoding.table("cluster_runs"))
+
+
+def encode_link(run: Run, link: Link) -> Steps[None]:
+    encoding, table = run.encoding, run.encoding.table("link_classes")
+    yield PerGroup("number the values that the link compares", link_classes(encoding, link), table)
+    pairs = link_class_pairs(encoding, link)
+    way_out = "Compare coarser values, leave out the largest groups, or use CLUSTER BY."
+    yield from guard_product(run, "linked rows", way_out, most_pairs(table), pairs)
+    yield PerGroup("link those values", runs(pairs), encoding.table("link_class_runs"))

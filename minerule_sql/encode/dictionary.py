@@ -5,6 +5,7 @@ tagged, twice that for a body and one more for a head. No entry has code 0.
 """
 
 from minerule_sql.binder.query import Element, Members, Role
+from minerule_sql.encode.canonical import canonical_items, canonical_labels
 from minerule_sql.encode.groups import (
     NULL_SAFE,
     counted_rows,
@@ -12,9 +13,13 @@ from minerule_sql.encode.groups import (
     partition_keys,
     partition_of,
 )
-from minerule_sql.encode.labels import meanings
+from minerule_sql.encode.labels import encode_ranges_and_levels, meanings
+from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Encoding
+from minerule_sql.runtime.gathering import gathered
+from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import all_of, ascending, lines, listed, same, union, where
+from minerule_sql.steps import PIECES, Check, Create, Steps
 
 TEXT_COLUMNS = "attribute, label, text, level, height, merged"
 
@@ -177,8 +182,6 @@ def coded_rows(encoding: Encoding) -> str:
         select = f"SELECT {listed('r.gid', f'{code} AS code', places)}"
         source = _join_dictionary(encoding, element)
         selects.append(lines(select, source, *joins, sides, where([test])))
-    if encoding.counter_counts_groups:
-        selects.append(f"SELECT gid, 0 FROM {members(encoding)} WHERE value1 IS NULL")
     return union(selects)
 
 
@@ -223,3 +226,32 @@ def ambiguous_property(encoding: Encoding, name: str, role: Role) -> str:
         f"SELECT {value}::VARCHAR, {name}::VARCHAR, {name}_max::VARCHAR",
         f"FROM {entries(encoding)} WHERE {name} <> {name}_max ORDER BY ALL ASC LIMIT 1",
     )
+
+
+def encode_values(run: Run) -> Steps[None]:
+    encoding, source, table = run.encoding, run.encoding.source, run.encoding.table
+    select = value_statistics(encoding)
+    merge = merged_statistics(encoding, PIECES)
+    statistics = yield from gathered(encoding, "count the values", select, merge)
+    select = values(encoding, statistics)
+    yield Create("list the values", select, table("values" if source.attributes else "dictionary"))
+    yield from canonical_items(run, "values" if source.attributes else "dictionary")
+    if source.attributes:
+        yield from encode_ranges_and_levels(run)
+        yield Create("label the values", text_dictionary(encoding), table("dictionary"))
+    for name, stored in label_tables(encoding).items():
+        select = label_counts(encoding, name)
+        commonest = commonest_labels((yield from gathered(encoding, "count labels", select)))
+        yield Create("find each item's commonest label", commonest, table(stored))
+    yield from canonical_labels(run, label_tables(encoding))
+    yield from _check_properties(run)
+
+
+def _check_properties(run: Run) -> Steps[None]:
+    for known in run.encoding.source.properties:
+        title = known.column.title
+        failure = f"An item does not determine {title}"
+        select = ambiguous_property(run.encoding, known.column.name, known.role)
+        for item, one, other in (yield Check(f"check {title}", select, f"{failure}.")):
+            reason = f"{failure}: {item} has both {one} and {other}."
+            raise MineRuleError(reason, known.span, known.hint)

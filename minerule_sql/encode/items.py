@@ -77,11 +77,11 @@ def frequent_items(plan: Plan) -> str:
     return items(plan.encoding, tests, extra)
 
 
-def required(plan: Plan) -> str:
+def required(plan: Plan, allowed: str) -> str:
     """Of the sets of items that every answer must meet, the one that the fewest groups hold."""
     choices = union(
         f"SELECT * FROM (SELECT {number} AS choice, id, count, {test} AS passes "
-        f"FROM {plan.table('L1')}) WHERE passes"
+        f"FROM {allowed}) WHERE passes"
         for number, test in enumerate(plan.pushed.required, 1)
     )
     return lines(

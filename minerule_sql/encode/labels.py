@@ -4,7 +4,10 @@ from minerule_sql.binder.query import MINED_CELLS, Attribute, Bins, Hierarchy
 from minerule_sql.binder.types import FLOATS, bound_type, is_number, outgrows_bounds, unrounded_cast
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
+from minerule_sql.runtime.limits import guard_product
+from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, listed, union
+from minerule_sql.steps import Create, Steps
 
 
 def cells(encoding: Encoding, attribute: Attribute | None = None) -> str:
@@ -284,3 +287,21 @@ def ancestry(encoding: Encoding) -> str:
         for below, lower in enumerate(bound.levels[:above])
     ] or ["SELECT NULL::VARCHAR AS label, NULL::VARCHAR AS ancestor"]
     return f"SELECT DISTINCT * FROM ({union(selects)}) WHERE label || ancestor IS NOT NULL"
+
+
+def encode_ranges_and_levels(run: Run) -> Steps[None]:
+    encoding = run.encoding
+    for attribute in encoding.source.attributes:
+        if attribute.bins:
+            select = cuts(encoding, attribute, attribute.bins)
+            yield Create(f"cut {attribute.name}", select, cuts_table(encoding, attribute))
+            if attribute.bins.merging:
+                what = f"rows from the merged ranges of {attribute.name}"
+                way_out = "Use fewer bins."
+                yield from guard_product(run, what, way_out, merged_rows(encoding, attribute))
+        for number, bound in enumerate(attribute.hierarchies):
+            name = hierarchy_table(encoding, attribute, number)
+            select = hierarchy(encoding, attribute, bound)
+            yield Create(f"read {bound.title}", select, name)
+    if any(attribute.hierarchies for attribute in encoding.source.attributes):
+        yield Create("list the ancestors", ancestry(encoding), encoding.table("ancestry"))

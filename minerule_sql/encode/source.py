@@ -1,144 +1,137 @@
-"""From the source to counted codes: SQL on each row, statistics that merge, SQL on each group."""
+"""The steps from the source to counted codes, and the hand-over of the groups to the kernel."""
 
-from minerule_sql.binder.query import Clusters, Link, Thresholds
-from minerule_sql.diagnostics import misreads, notes
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from minerule_sql.binder.query import BoundSource, Thresholds
+from minerule_sql.binder.types import SMALL_INTEGERS
 from minerule_sql.encode import canonical, clusters, dictionary, groups, labels
-from minerule_sql.encode.streaming import streams
-from minerule_sql.errors import MineRuleError
+from minerule_sql.planner.strategy import SMALL_ROWS
 from minerule_sql.runtime.gathering import gathered
-from minerule_sql.runtime.limits import guard_product
 from minerule_sql.runtime.run import Run
-from minerule_sql.steps import PIECES, Check, Create, Fetch, Note, PerGroup, Steps
+from minerule_sql.steps import IN_KERNEL, Compute, Create, Fetch, PerGroup, Steps, Stream
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MOST_KEYED_ROWS = 5_000_000  # of a streamed source, whose text keys are all held in memory
+_CELLS_AT_ONCE, _FEWEST_ROWS = 2**22, 2**15
 
 
 def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     """Leaves the tables partitions, dictionary and C1, which has each code's count."""
-    yield from map(Note, run.encoding.source.notes)
-    if (yield from streams(run)):
-        run.source_facts = yield from run.counter.read_source()
-        yield from notes.left_out(run.encoding, run.source_facts.rows_without_key)
-        if run.encoding.source.attributes:
-            table = run.encoding.table("dictionary")
-            yield Create("label the values", labels.meanings(run.encoding), table)
-        yield from notes.about_values(run)
-        yield from _partitions(run, _counted_groups(run), thresholds)
+    if (yield from _can_stream(run)):
+        yield from _stream(run)
+        counts = f"SELECT count AS n FROM {run.encoding.table('C1')} WHERE code = 0"
+        yield from _partitions(run, counts, thresholds)
     else:
-        yield from _encode_stored(run, thresholds)
-    yield from misreads.refuse_keys(run)
+        yield from _store(run, thresholds)
 
 
-def _counted_groups(run: Run) -> str:
-    return f"SELECT count AS n FROM {run.encoding.table('C1')} WHERE code = 0"
+def _can_stream(run: Run) -> Steps[bool]:
+    encoding, source = run.encoding, run.encoding.source
+    if run.strategy.counting != "kernel" or run.dry or encoding.sharded or not _is_simple(source):
+        return False
+    if encoding.numbering == "table" and run.estimated_rows() >= _MOST_KEYED_ROWS:
+        return False
+    probed = f"({source.streamed})"
+    if source.elements["body"].cells:  # read as they stand, so only a default collation could apply
+        probed = (
+            f"(SELECT *, '' AS value1 FROM {probed})"
+            if source.group_keys
+            else "(SELECT '' AS value1)"
+        )
+    return not (yield from canonical.is_collated(run, probed))
 
 
-def _encode_stored(run: Run, thresholds: Thresholds | None) -> Steps[None]:
+def _is_simple(source: BoundSource) -> bool:
+    """One element and at most one key, whose values are equal just if their bytes are."""
+    [element, *others], keys = source.distinct_elements, source.group_keys
+    if source.members or source.odd_word:
+        return False
+    needs_rows = source.partition_keys or source.group_condition or source.relates_sides
+    needs_labels = element.attributes and (source.row_filters or not element.cells)
+    needs_more = source.properties or source.label or needs_labels or others or keys[1:]
+    types = {element.type, *(key.type for key in keys)}
+    return not (needs_rows or needs_more) and types <= SMALL_INTEGERS | {"VARCHAR"}
+
+
+def _stream(run: Run) -> Steps[None]:
+    """Numbers the items as they go by, so that DuckDB need not store the rows."""
+    from minerule_sql.kernel.groups import Groups
+    from minerule_sql.kernel.stream_encoder import StreamEncoder
+
+    encoding, cells = run.encoding, len(run.encoding.source.elements["body"].cells)
+    encoder, held = StreamEncoder(encoding, run.workers), Groups(run.workers, related=False)
+    yield Stream(
+        "stream the source to the kernel",
+        encoding.source.streamed,
+        lambda pieces: held.load_rows(encoder.coded(pieces), places=0),
+        max(_FEWEST_ROWS, _CELLS_AT_ONCE // cells) if cells else None,
+    )
+    values = encoding.table("values" if cells else "dictionary")
+    yield Compute("list the values", IN_KERNEL, encoder.values, values)
+    if encoding.source.attributes:
+        yield Create("label the values", labels.meanings(encoding), encoding.table("dictionary"))
+    run.groups, run.last_code = held, encoder.last_code
+    yield from _count_codes(run)
+    run.rows_without_key = encoder.rows_without_key
+    run.largest_group = held.largest // (1 + encoding.tagged)
+
+
+def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     encoding, source, table = run.encoding, run.encoding.source, run.encoding.table
     yield PerGroup("read the source", source.select, table("source"))
-    yield from misreads.refuse_odd_words(run)
-    if source.group_keys:
-        yield from notes.rows_without_key(encoding)
     if encoding.numbering == "table":
         yield PerGroup("number the groups", groups.groups(encoding), table("groups"))
-    if not encoding.counter_counts_groups:
-        counts = yield from gathered(encoding, "count the groups", groups.group_counts(encoding))
-        yield from _partitions(run, counts, thresholds)
-    yield from _dictionary(run)
+    counts = yield from gathered(encoding, "count the groups", groups.group_counts(encoding))
+    yield from _partitions(run, counts, thresholds)
+    yield from dictionary.encode_values(run)
     if source.clusters:
-        yield from _clusters(run, source.clusters)
+        yield from clusters.encode_clusters(run, source.clusters)
     if source.link:
-        yield from _link_classes(run, source.link)
-    [(rows, last_code)] = (yield Fetch("size the input", dictionary.size(encoding))) or [(0, 0)]
-    counts = yield from run.counter.count_codes(rows, last_code)
-    yield Create("count the items", f"SELECT * FROM {counts}", table("C1"), level=1)
-    if encoding.counter_counts_groups:
-        yield from _partitions(run, _counted_groups(run), thresholds)
+        yield from clusters.encode_link(run, source.link)
+    sizes = yield Fetch("size the input", dictionary.size(encoding))
+    [(run.coded_rows, run.last_code)] = sizes or [(0, 0)]
+    if run.dry or run.strategy.counting == "sql" or (run.is_trial and run.coded_rows <= SMALL_ROWS):
+        rows = dictionary.coded_rows(encoding)
+        select = f"SELECT code, count(DISTINCT gid) AS count FROM ({rows}) GROUP BY code"
+        yield Create("count the items", select, table("C1"), level=1)
+    else:
+        yield from load_groups(run)
 
 
 def _partitions(run: Run, counts: str, thresholds: Thresholds | None) -> Steps[None]:
-    select = groups.partitions(run.encoding, counts, thresholds)
-    yield Create(
-        "count the groups, and set the thresholds", select, run.encoding.table("partitions")
-    )
+    label, table = "count the groups, and set the thresholds", run.encoding.table("partitions")
+    yield Create(label, groups.partitions(run.encoding, counts, thresholds), table)
 
 
-def _dictionary(run: Run) -> Steps[None]:
-    encoding, source, table = run.encoding, run.encoding.source, run.encoding.table
-    select = dictionary.value_statistics(encoding)
-    merge = dictionary.merged_statistics(encoding, PIECES)
-    statistics = yield from gathered(encoding, "count the values", select, merge)
-    values = dictionary.values(encoding, statistics)
-    yield Create("list the values", values, table("values" if source.attributes else "dictionary"))
-    yield from canonical.canonical_items(run, "values" if source.attributes else "dictionary")
-    if source.attributes:
-        yield from _ranges_and_levels(run)
-        yield Create("label the values", dictionary.text_dictionary(encoding), table("dictionary"))
-    for name, stored in dictionary.label_tables(encoding).items():
-        select = dictionary.label_counts(encoding, name)
-        commonest = dictionary.commonest_labels(
-            (yield from gathered(encoding, "count labels", select))
-        )
-        yield Create("find each item's commonest label", commonest, table(stored))
-    yield from canonical.canonical_labels(run)
-    yield from _check_properties(run)
-    yield from notes.about_values(run)
+def load_groups(run: Run) -> Steps[None]:
+    """Hands a stored source to the kernel, which does all later counting."""
+    from minerule_sql.kernel.groups import Groups
+
+    encoding, source = run.encoding, run.encoding.source
+    held = run.new_groups() if run.new_groups else Groups(run.workers, related=source.relates_sides)
+    places = 2 if source.link else 1 if source.clusters else 0
+    load = partial(held.load_rows, places=places)
+    yield Stream("stream the coded rows to the kernel", dictionary.coded_rows(encoding), load)
+    if places and encoding.tagged:
+        table = encoding.table("link_class_runs" if source.link else "cluster_runs")
+        select = f"SELECT gid, place, first, last, bits FROM {table}"
+        yield Stream("stream the partners to the kernel", select, held.load_runs)
+    run.groups = held
+    yield from _count_codes(run)
 
 
-def _ranges_and_levels(run: Run) -> Steps[None]:
-    encoding = run.encoding
-    for attribute in encoding.source.attributes:
-        if attribute.bins:
-            select = labels.cuts(encoding, attribute, attribute.bins)
-            yield Create(f"cut {attribute.name}", select, labels.cuts_table(encoding, attribute))
-            if attribute.bins.merging:
-                what = f"rows from the merged ranges of {attribute.name}"
-                way_out = "Use fewer bins."
-                yield from guard_product(
-                    run, what, way_out, labels.merged_rows(encoding, attribute)
-                )
-        for number, hierarchy in enumerate(attribute.hierarchies):
-            name = labels.hierarchy_table(encoding, attribute, number)
-            select = labels.hierarchy(encoding, attribute, hierarchy)
-            yield Create(f"read {hierarchy.title}", select, name)
-    if any(attribute.hierarchies for attribute in encoding.source.attributes):
-        yield Create("list the ancestors", labels.ancestry(encoding), encoding.table("ancestry"))
+def _count_codes(run: Run) -> Steps[None]:
+    from minerule_sql.kernel.arrays import to_table
 
+    def count() -> pa.Table:
+        assert run.groups
+        counts = run.groups.count_codes(run.last_code)
+        [codes] = counts.nonzero()
+        return to_table({"code": codes.astype("int32"), "count": counts[codes]})
 
-def _check_properties(run: Run) -> Steps[None]:
-    for known in run.encoding.source.properties:
-        title = known.column.title
-        failure = f"An item does not determine {title}"
-        select = dictionary.ambiguous_property(run.encoding, known.column.name, known.role)
-        for item, one, other in (yield Check(f"check {title}", select, f"{failure}.")):
-            reason = f"{failure}: {item} has both {one} and {other}."
-            raise MineRuleError(reason, known.span, known.hint)
-
-
-def _clusters(run: Run, bound: Clusters) -> Steps[None]:
-    encoding = run.encoding
-    yield PerGroup(
-        "number the clusters", clusters.clusters(encoding, bound), encoding.table("clusters")
-    )
-    if not encoding.tagged:
-        return
-    if bound.order:
-        runs = clusters.ordered_runs(encoding, bound.order)
-    else:
-        pairs = clusters.cluster_pairs(encoding, bound)
-        way_out = (
-            "Cluster more coarsely, leave out the largest groups, or compare keys with < or =."
-        )
-        at_most = clusters.most_pairs(encoding.table("clusters"))
-        yield from guard_product(run, "pairs of clusters", way_out, at_most, pairs)
-        runs = clusters.runs(pairs)
-    yield PerGroup("pair the clusters", runs, encoding.table("cluster_runs"))
-
-
-def _link_classes(run: Run, link: Link) -> Steps[None]:
-    encoding, table = run.encoding, run.encoding.table("link_classes")
-    yield PerGroup(
-        "number the values that the link compares", clusters.link_classes(encoding, link), table
-    )
-    pairs = clusters.link_class_pairs(encoding, link)
-    way_out = "Compare coarser values, leave out the largest groups, or use CLUSTER BY."
-    yield from guard_product(run, "linked rows", way_out, clusters.most_pairs(table), pairs)
-    yield PerGroup("link those values", clusters.runs(pairs), encoding.table("link_class_runs"))
+    yield Compute("count the items", IN_KERNEL, count, run.encoding.table("C1"), level=1)

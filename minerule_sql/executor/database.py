@@ -1,5 +1,6 @@
 """The user's connection, called so that it sees the user's variables and none of ours."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from minerule_sql.spark.frames import Frames
 # DuckDB looks for data frames among the variables of the code that calls it.
 _CALL = compile("__method(__sql, **__options)", "<minerule_sql>", "eval")
 
+_ESTIMATE = re.compile(r'"Estimated Cardinality": "(\d+)"')
 _FOR_VARIABLES = {
     "python_enable_replacements": True,
     "enable_external_access": True,
@@ -48,6 +50,9 @@ class Settings:
     usual_arrow: bool
     prefers_range_joins: bool
     is_locked: bool
+    threads: int
+    memory: int  # bytes
+    spill_folder: str
 
     def in_order(self, rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
         return rows if self.keeps_order else rows.order(AS_STORED)
@@ -69,8 +74,10 @@ class Database:
 
     @cached_property
     def settings(self) -> Settings:
-        calls = ", ".join(f"system.main.current_setting('{name}')" for name in _DEFAULTS)
-        [values] = self.fetch(f"SELECT {calls}")
+        setting = "system.main.current_setting('{}')".format
+        limit = f"try(system.main.parse_formatted_bytes({setting('memory_limit')}))"
+        others = map(setting, ("threads", "temp_directory", *_DEFAULTS))
+        [(memory, threads, folder, *values)] = self.fetch(f"SELECT {', '.join([limit, *others])}")
         changed = {
             name for name, value in zip(_DEFAULTS, values, strict=True) if value != _DEFAULTS[name]
         }
@@ -80,6 +87,9 @@ class Database:
             usual_arrow=changed.isdisjoint(_FOR_ARROW),
             prefers_range_joins="prefer_range_joins" in changed,
             is_locked="lock_configuration" in changed,
+            threads=threads,
+            memory=memory or 2**62,
+            spill_folder=folder,
         )
 
     def forget_settings(self) -> None:
@@ -123,21 +133,21 @@ class Database:
             rows: list[tuple[Any, ...]] = self._call(self.connection.execute, sql).fetchall()
         return rows
 
+    def estimate(self, select: str) -> int:
+        """DuckDB's guess at the most rows that any step of the query has."""
+        *_, (_, plan) = self.run_own(f"EXPLAIN (FORMAT JSON) {select}")
+        return max(map(int, _ESTIMATE.findall(plan)), default=0)
+
     def run_own(self, sql: str) -> list[tuple[Any, ...]]:
         """As `fetch`, for a statement of ours that is not a SELECT."""
         with making_no_macro(self.connection, 1):
             return self.fetch(sql)
 
-    def read(self, sql: str) -> Any:
+    def read(self, sql: str, *, in_order: bool = False) -> Any:
         """For a SELECT of our own, which needs no check of its syntax."""
         relation = self._call(self.connection.sql, sql)
+        relation = self.settings.in_order(relation) if in_order else relation
         return relation.to_arrow_table(batch_rows(relation))
-
-    def read_numbers(self, sql: str) -> Any:
-        """The same in half the time, where the columns are numbers without NULLs."""
-        import pyarrow as pa
-
-        return pa.table(self._call(self.connection.execute, sql).fetchnumpy())
 
     def _call(self, method: Any, sql: str, **options: object) -> Any:
         call = {**self.held, "__method": method, "__sql": sql, "__options": options}

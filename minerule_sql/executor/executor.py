@@ -2,18 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from minerule_sql import steps
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.failures import named_if_out_of_memory
 from minerule_sql.executor.plain_arrow import batch_rows, plain
 from minerule_sql.executor.workspace import Workspace
-from minerule_sql.progress import Progress
 from minerule_sql.steps import Answer, Step, Steps
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 T = TypeVar("T")
 _BATCH_ROWS = 2**20
@@ -42,20 +44,17 @@ def drive(generator: Steps[T], perform: Callable[[Any], object]) -> T:
 
 
 class Executor:
-    def __init__(self, database: Database, workspace: Workspace, progress: Progress) -> None:
+    def __init__(self, database: Database, workspace: Workspace) -> None:
         self._database = database
         self._workspace = workspace
-        self._progress = progress
         self.timings: list[Timing] = []
 
-    def perform(self, step: Step | steps.Drop | steps.Note | steps.Reached) -> object:
+    def perform(self, step: Step | steps.Drop | steps.Note) -> object:
         match step:
             case steps.Drop():
                 self._workspace.drop(step.table)
             case steps.Note():
                 _log.warning("%s", step.text)
-            case steps.Reached():
-                self._progress.update(step.level, step.candidates, step.frequent)
             case _:
                 start = time.perf_counter()
                 with named_if_out_of_memory(step), self._database.cancellation.interruptible():
@@ -81,7 +80,7 @@ class Executor:
                 rows = database.fetch(step.sql)
                 return rows, rows[0][0] if isinstance(step, steps.Count) else None
             case steps.Read():
-                table = (database.read_numbers if step.numbers else database.read)(step.sql)
+                table = database.read(step.sql, in_order=step.in_order)
                 return plain(table), len(table)
             case steps.Return():
                 relation = database.stored(database.relation(step.sql))
@@ -93,16 +92,23 @@ class Executor:
                 size = batch_rows(relation, step.rows or _BATCH_ROWS)
                 with relation.to_arrow_reader(size) as batches:
                     tables = (plain(pa.Table.from_batches([batch])) for batch in batches)
-                    step.consume(chain([plain(batches.schema.empty_table())], tables))
+                    step.consume(_at_least_one(tables, batches.schema))
             case steps.Compute():
                 table = step.work()
+                if step.table:
+                    self._workspace.drop(step.table)  # which an earlier search may have made
                 if step.table and database.settings.finds_variables:  # which spares a view
                     self._workspace.hold(database.held, step.table, table)
                 elif step.table:
                     self._workspace.register(step.table, table)
-                return table, len(table)
+                return table, len(table) if isinstance(table, Sized) else None
         return None, None
 
 
 def statement_of(step: Step) -> str:
     return step.statement if isinstance(step, steps.Create) else step.sql
+
+
+def _at_least_one(tables: Iterator["pa.Table"], schema: "pa.Schema") -> Iterator["pa.Table"]:
+    first = next(tables, None)
+    return chain([plain(schema.empty_table()) if first is None else first], tables)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from minerule_sql.quoting import identifier
+
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
@@ -53,3 +55,17 @@ def _without_views(array: pa.Array) -> pa.Array:
     ends = pc.cumulative_sum(pc.list_value_length(array).fill_null(0).cast(pa.int32()))
     offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
     return pa.ListArray.from_arrays(offsets, _without_views(array.flatten()), mask=array.is_null())
+
+
+def typed_relation(
+    connection: duckdb.DuckDBPyConnection, table: pa.Table, types: dict[str, str]
+) -> duckdb.DuckDBPyRelation:
+    """The table, with these columns cast back to the types that they had before Arrow."""
+    relation = connection.from_arrow(table)
+    found = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    casts = [
+        f"CAST({identifier(name)} AS {kind}) AS {identifier(name)}"
+        for name, kind in types.items()
+        if found[name] != kind
+    ]
+    return relation.project(f"* REPLACE ({', '.join(casts)})") if casts else relation

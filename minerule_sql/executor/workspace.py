@@ -42,6 +42,8 @@ class Workspace:
 
     def claim(self, table: str) -> None:
         """Comes before the CREATE, which may succeed although it is interrupted."""
+        if table in self._registered:
+            self._unregister(table)
         self._tables.add(table)
 
     def register(self, name: str, rows: Any) -> None:
@@ -65,6 +67,9 @@ class Workspace:
             variables.pop(name, None)
         self.drop(*self._tables)
         for name in list(self._registered):
-            with making_no_macro(self._connection, 1):
-                self._connection.unregister(name)
-            self._registered.remove(name)
+            self._unregister(name)
+
+    def _unregister(self, name: str) -> None:
+        with making_no_macro(self._connection, 1):
+            self._connection.unregister(name)
+        self._registered.remove(name)

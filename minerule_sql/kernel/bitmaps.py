@@ -7,8 +7,10 @@ A partner's slot is the number of its bitmap. Those of level 3 serve every later
 
 import numpy as np
 
-from minerule_sql.kernel.compiling import ONE, Array, bit_count, compiled, index, inner
+from minerule_sql.kernel.arrays import Array
+from minerule_sql.kernel.compiling import ONE, compiled, index, inner
 from minerule_sql.kernel.grouping import sort_places
+from minerule_sql.kernel.instructions import bit_count
 from minerule_sql.kernel.relations import Related, count_holding
 
 _VECTOR_WORDS = 12  # below this, setting up vector instructions costs more than they save

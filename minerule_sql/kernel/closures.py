@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from minerule_sql.kernel.arrays import Array
 from minerule_sql.kernel.bitmaps import holders_of, set_bits
-from minerule_sql.kernel.compiling import Array, compiled, lowest_bit
+from minerule_sql.kernel.compiling import compiled
+from minerule_sql.kernel.instructions import lowest_bit
 
 
 @compiled

@@ -1,50 +1,47 @@
-"""How the loops are compiled, and the two machine instructions that they need."""
+"""How the kernel's loops are compiled, and kept on disk for the next process."""
 
+import hashlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
-Array = np.ndarray[Any, Any]
 F = TypeVar("F", bound=Callable[..., Any])
 ONE = np.uint64(1)
 index = np.uint64  # Numba checks a signed index for being negative, which slows tight loops
+wide: Callable[[Any], Any] = np.int64  # so that a function is not compiled again for 32 bits
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba would look only at the function's own file, and miss a change to one that it calls.
+        self._cache_file._source_stamp = _SOURCES
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler, which takes longer than most statements."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def compiled(function: F) -> F:
     """Without the GIL, so that threads run it side by side; kept on disk where that is allowed."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        dispatcher._cache = _KernelCache(function)
+    return cast(F, dispatcher)
 
 
 def inner(function: F) -> F:
     """For a function that only compiled ones call, which needs no way in from Python."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def _bit_count(_context: Any, word: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return numba.int64(numba.uint64), generate
-
-
-def _lowest_bit(_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
-
-    return numba.int64(numba.uint64), generate
-
-
-if TYPE_CHECKING:
-
-    def bit_count(word: Any) -> int: ...
-    def lowest_bit(word: Any) -> int: ...
-else:
-    bit_count = intrinsic(_bit_count)
-    lowest_bit = intrinsic(_lowest_bit)

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from minerule_sql.kernel.compiling import Array, compiled, index
+from minerule_sql.kernel.arrays import Array, frozen
+from minerule_sql.kernel.compiling import ONE, compiled, index
 from minerule_sql.kernel.spill import SpillStore, Stored
 from minerule_sql.workers import Workers
 
@@ -62,16 +63,9 @@ class Buckets:
 
 
 def _dealt(columns: list[Array], count: int, used_bits: int) -> tuple[Array, list[Array]]:
-    columns = list(map(_frozen, columns))
+    columns = list(map(frozen, columns))
     places, bounds = sort_places(_route(columns[0], count, used_bits), count)
     return bounds, [_place(column, places) for column in columns]
-
-
-def _frozen(column: Array) -> Array:
-    """Read-only, as Arrow's arrays are, so that one compilation serves all."""
-    view = column.view()
-    view.flags.writeable = False
-    return view
 
 
 @compiled
@@ -131,9 +125,31 @@ def _number_groups(gids: Array) -> tuple[Array, Array]:
 
 def group_rows(gids: Array, *columns: Array) -> tuple[Array, ...]:
     """The groups' gids, their starts, and the columns in the order of the groups."""
-    numbers, known = _number_groups(gids)
+    numbers, known = _number_groups(frozen(gids))
     places, starts = sort_places(numbers, len(known))
-    return known.copy(), starts, *(_place(_frozen(column), places) for column in columns)
+    return known.copy(), starts, *(_place(frozen(column), places) for column in columns)
+
+
+def group_runs(gids: Array, codes: Array) -> tuple[Array, ...] | None:
+    """As `group_rows`, but None unless most rows have the gid of the row before."""
+    starts = _run_starts(frozen(gids))
+    if 2 * len(starts) > len(gids) + 2:
+        return None
+    firsts = gids[starts[:-1]]
+    if np.all(firsts[:-1] < firsts[1:]) or len(_number_groups(frozen(firsts))[1]) == len(firsts):
+        return firsts, starts, codes
+    return group_rows(gids, codes)
+
+
+@compiled
+def _run_starts(gids: Array) -> Array:
+    starts, runs = np.empty(len(gids) + 1, np.int32), index(1)
+    starts[0] = 0
+    for row in range(1, len(gids)):
+        starts[runs] = row
+        runs += index(gids[index(row)] != gids[index(row - 1)])
+    starts[runs] = len(gids)
+    return starts[: runs + ONE]
 
 
 @compiled
@@ -158,7 +174,7 @@ def count_codes(starts: Array, codes: Array, counts: Array) -> int:
 def to_items(
     starts: Array, codes: Array, item_of: Array, is_required: Array
 ) -> tuple[Array, Array]:
-    """Each group's items, ascending and distinct; none if it holds no required item. Item 0 is dropped.
+    """Each group's items but 0, ascending and distinct; none if it holds no required item.
 
     Listing each item's groups, and then each group's items, sorts without comparing.
     """

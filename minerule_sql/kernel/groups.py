@@ -3,46 +3,29 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import pairwise
-from typing import TypeAlias
+from itertools import chain, pairwise
 
 import numpy as np
-import pyarrow as pa
 
-from minerule_sql.engines.apriori.counter import TooManyPairsError
 from minerule_sql.kernel import bitmaps, closures, grouping, pairs
-from minerule_sql.kernel.compiling import Array
+from minerule_sql.kernel.arrays import Array, joined, to_numpy
 from minerule_sql.kernel.grouping import Buckets
 from minerule_sql.kernel.relations import (
     Related,
     Relations,
-    Sides,
     relate,
 )
 from minerule_sql.kernel.spill import Blocks, SpillStore
+from minerule_sql.kernel.store import Columns, Items, TooManyPairsError
 from minerule_sql.workers import Workers
 
 BLOCK_ROWS = 400_000  # a block and its index then stay in a core's cache
+_FEW_ROWS = 2**22
 _THREAD_ROWS = 10_000  # fewer are not worth a thread of their own
 _SPILL_BYTES = 2**26  # past this, the system's file cache serves nearly as well
 _PAIR_CELLS = 2**23
 _BITMAP_BYTES_PER_ROW = 32
 _RUN_TYPES: list[type] = [np.int64, np.int32, np.int32, np.int32, np.uint64]
-Columns: TypeAlias = pa.Table | list[Array]
-
-
-@dataclass(frozen=True)
-class Items:
-    """Arrays indexed by item id, which starts at 1."""
-
-    codes: Array
-    parts: Array
-    partition_ends: Array  # the first item of the next partition
-    min_counts: Array
-    sides: Sides
-
-    def __len__(self) -> int:
-        return len(self.codes)
 
 
 @dataclass(frozen=True)
@@ -61,6 +44,8 @@ class _Projection:
 
 
 class Groups:
+    """A `GroupStore` in this process."""
+
     def __init__(self, workers: Workers, *, related: bool) -> None:
         self._workers = workers
         self._related = related
@@ -73,17 +58,43 @@ class Groups:
         self._stop = np.frombuffer(workers.stop, np.uint8)
 
     def load_rows(self, batches: Iterable[Columns], *, places: int) -> None:
-        """Takes (gid, code) with so many of (cluster, link class)."""
-        rows = self._buckets([np.int64, *[np.int32] * (1 + places)], batches)
-        threads = min(self._workers.threads, rows.rows // _THREAD_ROWS)
-        self._count = 1 << (max(1, threads, rows.rows // BLOCK_ROWS) - 1).bit_length()
+        dtypes: list[type] = [np.int64, *[np.int32] * (1 + places)]
+        pieces = map(_columns, batches)
+        first, size = [], 0
+        while not places and size <= _FEW_ROWS and (piece := next(pieces, None)):
+            first.append(piece)
+            size += len(piece[0])
+        if 0 < size <= _FEW_ROWS and self._load_whole(first):
+            return
+        rows = self._buckets(dtypes, chain(first, pieces))
+        self._count = self._block_count(rows.rows)
         self._coded = self._blocks(rows, grouping.group_rows)
         if places:
             self.load_runs(())
 
+    def _load_whole(self, pieces: list[list[Array]]) -> bool:
+        """Most sources list a group's rows together, and then blocks are just slices of them."""
+        gids, codes = (joined(list(column)) for column in zip(*pieces, strict=True))
+        grouped = grouping.group_runs(np.require(gids, np.int64), np.require(codes, np.int32, "W"))
+        if not grouped:
+            return False
+        gids, starts, codes = grouped
+        self._count = self._block_count(len(codes))
+        self._coded = Blocks(self._count, self._spill_store())
+        cuts = np.searchsorted(starts, np.arange(self._count + 1) * len(codes) // self._count)
+        for block, (low, high) in enumerate(pairwise(cuts)):
+            own = starts[low : high + 1]
+            self._coded[block] = gids[low:high], own - own[0], codes[own[0] : own[-1]]
+        return True
+
+    def _block_count(self, rows: int) -> int:
+        threads = min(self._workers.threads, rows // _THREAD_ROWS)
+        return 1 << (max(1, threads, rows // BLOCK_ROWS) - 1).bit_length()
+
     def load_runs(self, batches: Iterable[Columns]) -> None:
-        """Takes (gid, place, first, last, bits)."""
-        self._runs = self._blocks(self._buckets(_RUN_TYPES, batches), lambda *columns: columns)
+        self._runs = self._blocks(
+            self._buckets(_RUN_TYPES, map(_columns, batches)), lambda *columns: columns
+        )
 
     def restart(self) -> None:
         self._focus = self._projection = None
@@ -103,8 +114,17 @@ class Groups:
         self.largest = max(largest for _, largest in found)
         return reduce(np.add, (counts for counts, _ in found))
 
+    def item_lists(
+        self, items: Items, is_live: Array, required: Array | None
+    ) -> list[tuple[Array, Array]]:
+        """For each block, where its groups start, and their live items in ascending order."""
+        self._focus_on(items, is_live, required)
+        return [
+            (starts, members)
+            for starts, members in map(self._working.__getitem__, range(self._count))
+        ]
+
     def count_pairs(self, items: Items, is_live: Array, required: Array | None, most: int) -> Array:
-        """Rows of (item, later item, count) for the pairs that reach their item's min_count."""
         self._focus_on(items, is_live, required)
         work = reduce(np.add, self._workers.map(self._pair_work, self._workers.shares(self._count)))
         widths = items.partition_ends - np.arange(len(items)) - 1
@@ -196,7 +216,6 @@ class Groups:
         return made
 
     def closures(self, items: Items, itemsets: Array) -> tuple[Array, Array, Array]:
-        """An order of the itemsets, and in that order their closures' starts and items."""
         self._focus_on(items, np.arange(len(items)) > 0, None)
         order, root_starts = bitmaps.by_root(itemsets, len(items))
 
@@ -220,10 +239,9 @@ class Groups:
         self._workers.resources.callback(spill_store.close)
         return spill_store
 
-    def _buckets(self, dtypes: list[type], batches: Iterable[Columns]) -> Buckets:
+    def _buckets(self, dtypes: list[type], pieces: Iterable[list[Array]]) -> Buckets:
         buckets = Buckets(self._spill_store(), dtypes)
-        for batch in batches:
-            columns = batch if isinstance(batch, list) else [c.to_numpy() for c in batch.columns]
+        for columns in pieces:
             buckets.add(columns, self._workers)
         return buckets
 
@@ -283,3 +301,7 @@ class Groups:
         fulls = np.searchsorted(room, np.arange(cells, room[-1], cells))
         bounds = sorted({0, len(work), *shares.tolist(), *fulls.tolist()})
         return list(pairwise(bounds))
+
+
+def _columns(batch: Columns) -> list[Array]:
+    return batch if isinstance(batch, list) else list(map(to_numpy, batch.columns))

@@ -1,94 +1,126 @@
-"""Builds the result's lists. Each itemset is decoded once, however many rules share it."""
-
-from itertools import chain
+"""Builds the result's lists, from the ids of its sides."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from minerule_sql.kernel.compiling import Array, compiled, index
+from minerule_sql.kernel.arrays import Array, empty, to_arrow, to_numpy
+from minerule_sql.kernel.compiling import compiled
+from minerule_sql.kernel.instructions import advanced, copy_32_bytes, pointer, prefetch
+from minerule_sql.kernel.itemsets import PADDING, SIZE_BITS, Members
 from minerule_sql.workers import Workers
 
-_CHUNK_ROWS = 2**16
+_CHUNK_ROWS = 2**15
+_CHUNK_BYTES = 2**31 - 1  # Arrow's limit for one array of text
+_SIZE = (1 << SIZE_BITS) - 1
+_AHEAD = 16
 
 
-def decode(
-    rules: pa.Table, shown: dict[str, str], sides: pa.Table, items: pa.Table, workers: Workers
-) -> pa.Table:
-    """Replaces the ids in each column that `shown` names by lists of that column of the items."""
-    ranks = items["rank"].to_numpy() - 1
-    rank_of = np.zeros(len(items) + 1, np.int32)
-    rank_of[items["id"].to_numpy()] = ranks
-    by_rank = items.take(np.argsort(ranks))
-    lists = _SideLists(sides.select(["id", "items"]), rank_of, workers)
-    for title, name in shown.items():
-        column = lists.column(rules[title], by_rank[name].combine_chunks(), workers)
-        rules = rules.set_column(rules.column_names.index(title), title, column)
-    return rules
+def list_column(ids: Array, members: Members, shown: pa.Array, workers: Workers) -> pa.ChunkedArray:
+    """Each side as a list. `shown` is what to show for each rank."""
+    values = _Values(shown)
+    kind = pa.list_(pa.field("l", values.type))  # as DuckDB names it
+
+    def lists(piece: Array) -> list[pa.Array]:
+        places, offsets = empty(len(piece), np.int64), empty(len(piece) + 1, np.int32)
+        size = _look_up(piece, members.places, places, offsets)
+        if size < _CHUNK_BYTES // 8:
+            ranks = empty(size + PADDING, np.int32)
+            _gather(places, offsets, members.ranks, ranks)
+            if (taken := values.take(ranks[:size], must_fit=len(piece) == 1)) is not None:
+                return [pa.ListArray.from_arrays(to_arrow(offsets), taken, kind)]
+        return [*lists(piece[: len(piece) // 2]), *lists(piece[len(piece) // 2 :])]
+
+    pieces = (ids[first : first + _CHUNK_ROWS] for first in range(0, len(ids), _CHUNK_ROWS))
+    return pa.chunked_array([one for some in workers.map(lists, pieces) for one in some], kind)
 
 
-class _SideLists:
-    """Each side's items as their ranks, ascending, and where each side's id finds them."""
+def take(values: pa.Array | pa.ChunkedArray, places: Array) -> pa.Array:
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks() if values.num_chunks else pa.nulls(0, values.type)
+    return _Values(values).take(np.require(places, np.int32), must_fit=True)
 
-    def __init__(self, sides: pa.Table, rank_of: Array, workers: Workers) -> None:
-        batches = sides.to_batches(_CHUNK_ROWS)
-        self._places = np.zeros((pc.max(sides["id"]).as_py() or 0) + 1, np.int64)
-        bases = np.cumsum([0, *(len(batch["items"].flatten()) for batch in batches)])
-        self._ranks = np.empty(bases[-1], np.int32)
 
-        def add(number: int) -> None:
-            ids, lists = batches[number].columns
-            sizes = lists.value_lengths().to_numpy().astype(np.int64)
-            members = lists.flatten().to_numpy()
-            _rank(ids.to_numpy(), sizes, members, rank_of, bases[number], self._places, self._ranks)
+class _Values:
+    """Arrow can take values of any type. Numbers and text have quicker loops of our own."""
 
-        workers.map(add, range(len(batches)))
+    def __init__(self, shown: pa.Array) -> None:
+        self._shown, self.type = shown, shown.type
+        self._is_number = shown.type in (pa.int32(), pa.int64()) and not shown.null_count
+        self._is_text = shown.type == pa.string() and not shown.null_count and len(shown) > 0
+        if self._is_number:
+            self._values = to_numpy(shown).copy()
+        elif self._is_text:
+            _, starts, text = shown.buffers()
+            self._starts = np.frombuffer(starts, np.int32, len(shown) + 1, 4 * shown.offset).copy()
+            self._values = np.pad(np.frombuffer(text or b"", np.uint8), (0, 32))
 
-    def column(self, ids: pa.ChunkedArray, shown: pa.Array, workers: Workers) -> pa.ChunkedArray:
-        """`shown` is what to show for each rank."""
-        kind = pa.list_(pa.field("l", shown.type))  # as DuckDB names it
-
-        def gather(batch: pa.RecordBatch) -> list[pa.Array]:
-            offsets, ranks = _gather(batch.column(0).to_numpy(), self._places, self._ranks)
-            try:
-                values = pc.take(shown, ranks, boundscheck=False)
-            except (pa.ArrowInvalid, pa.ArrowCapacityError):  # an array holds 2 GB of text
-                if not (half := len(batch) // 2):
-                    raise
-                return gather(batch[:half]) + gather(batch[half:])
-            return [pa.ListArray.from_arrays(offsets, values, kind)]
-
-        batches = pa.table([ids], ["id"]).to_batches(_CHUNK_ROWS)
-        return pa.chunked_array(chain.from_iterable(workers.map(gather, batches)), kind)
+    def take(self, ranks: Array, *, must_fit: bool) -> pa.Array | None:
+        """None if they are too much for one array."""
+        if self._is_number:
+            numbers = empty(len(ranks), self._values.dtype)
+            _take(self._values, ranks, numbers)
+            return to_arrow(numbers)
+        if self._is_text:
+            offsets = empty(len(ranks) + 1, np.int32)
+            size = _measure_text(self._starts, ranks, offsets)
+            if size <= _CHUNK_BYTES:
+                text = empty(size + 32, np.uint8)
+                _take_text(self._starts, self._values, ranks, offsets, text)
+                buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+                return pa.Array.from_buffers(self.type, len(ranks), buffers)
+            if not must_fit:
+                return None
+        try:
+            return self._shown.take(to_arrow(ranks))
+        except (pa.ArrowInvalid, pa.ArrowCapacityError):
+            if must_fit:
+                raise
+            return None
 
 
 @compiled
-def _rank(
-    ids: Array, sizes: Array, items: Array, rank_of: Array, base: int, places: Array, ranks: Array
-) -> None:
-    """A side's place is its start and its size in one number, so finding it is one cache miss."""
-    first = 0
-    for side in range(len(ids)):
-        size = sizes[side]
-        places[ids[side]] = ((base + first) << 20) | size
-        for at in range(first, first + size):
-            rank, below = rank_of[index(items[at])], 0
-            for other in range(first, first + size):  # sides are short, and this has no branch
-                below += rank_of[index(items[index(other)])] < rank
-            ranks[base + first + below] = rank
-        first += size
+def _look_up(ids: Array, all_places: Array, places: Array, offsets: Array) -> int:
+    for row in range(len(ids)):
+        places[row] = pointer(all_places)[ids[row]]
+    size = offsets[0] = 0
+    for row in range(len(ids)):
+        size += places[row] & _SIZE
+        offsets[row + 1] = size
+    return size
 
 
 @compiled
-def _gather(ids: Array, places: Array, ranks: Array) -> tuple[Array, Array]:
-    found, offsets = np.empty(len(ids), np.int64), np.zeros(len(ids) + 1, np.int32)
-    for row in range(len(ids)):
-        found[row] = places[index(ids[row])]
-    for row in range(len(ids)):
-        offsets[row + 1] = offsets[row] + (found[row] & 0xFFFFF)
-    gathered = np.empty(offsets[-1], np.int32)
-    for row in range(len(ids)):
-        shift = (found[row] >> 20) - offsets[row]
-        for at in range(offsets[row], offsets[row + 1]):
-            gathered[index(at)] = ranks[index(at + shift)]
-    return offsets, gathered
+def _gather(places: Array, offsets: Array, all_ranks: Array, ranks: Array) -> None:
+    source, last = pointer(all_ranks), len(places) - 1
+    for row in range(len(places)):
+        prefetch(advanced(source, pointer(places)[min(row + _AHEAD, last)] >> SIZE_BITS))
+        of, to = advanced(source, places[row] >> SIZE_BITS), advanced(pointer(ranks), offsets[row])
+        at = 0
+        while at < places[row] & _SIZE:
+            copy_32_bytes(advanced(to, at), advanced(of, at))
+            at += PADDING
+
+
+@compiled
+def _take(values: Array, ranks: Array, taken: Array) -> None:
+    for at in range(len(ranks)):
+        taken[at] = pointer(values)[ranks[at]]
+
+
+@compiled
+def _measure_text(starts: Array, ranks: Array, offsets: Array) -> int:
+    size = offsets[0] = 0
+    for at in range(len(ranks)):
+        start = advanced(pointer(starts), ranks[at])
+        size += start[1] - start[0]
+        offsets[at + 1] = size
+    return size
+
+
+@compiled
+def _take_text(starts: Array, values: Array, ranks: Array, offsets: Array, text: Array) -> None:
+    for at in range(len(ranks)):
+        of, to = advanced(pointer(values), pointer(starts)[ranks[at]]), np.int64(offsets[at])
+        while to < offsets[at + 1]:
+            copy_32_bytes(advanced(pointer(text), to), of)
+            of, to = advanced(of, 32), to + 32

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from minerule_sql.binder.query import Element
-from minerule_sql.kernel.compiling import Array
+from minerule_sql.kernel.arrays import Array, empty, frozen, text_array, to_arrow, to_numpy
+from minerule_sql.kernel.compiling import compiled, index
 from minerule_sql.workers import Workers
 
 _SMALL = 2**20
@@ -18,21 +18,22 @@ class Numbering:
     def __init__(self) -> None:
         self.known: pa.Array = pa.nulls(0)
         self._by_value = np.zeros(0, np.int32)
+        self._in_array = 0
 
     def number(self, values: pa.ChunkedArray) -> Array:
-        """Small whole numbers are looked up in an array, and only the new ones are hashed."""
+        """Small whole numbers are looked up in an array, until any other value comes."""
         if not len(values) or values.null_count or not pa.types.is_integer(values.type):
             return self._hashed(values)
-        integers = values.to_numpy()
+        integers = to_numpy(values)
         size = int(integers.max()) + 1
-        if size > _SMALL or integers.min() < 0:
+        if size > _SMALL or integers.min() < 0 or len(self.known) > self._in_array:
             return self._hashed(values)
-        table = self._by_value = np.pad(self._by_value, (0, max(0, size - len(self._by_value))))
-        is_seen = np.zeros(len(table), np.bool_)
-        is_seen[places := integers.astype(np.intp, copy=False)] = True
-        new = np.flatnonzero(is_seen & (table == 0))
-        table[new] = self._hashed(pa.chunked_array([new.astype(integers.dtype)]))
-        numbers: Array = table.take(places)
+        self._by_value = np.pad(self._by_value, (0, max(0, size - len(self._by_value))))
+        numbers, new = empty(len(integers), np.int32), np.empty(size, integers.dtype)
+        added = _look_up(frozen(integers), self._by_value, self._in_array, numbers, new)
+        earlier = [self.known] if self._in_array else []
+        self.known = pa.concat_arrays([*earlier, to_arrow(new[:added])])
+        self._in_array += added
         return numbers
 
     def _hashed(self, values: pa.ChunkedArray) -> Array:
@@ -44,11 +45,23 @@ class Numbering:
         if not len(values):
             return np.empty(0, np.int32)
         chunks = [self.known, *values.chunks]  # so that those known keep their numbers
-        encoded = pc.dictionary_encode(pa.chunked_array(chunks)).chunks
+        encoded = pa.chunked_array(chunks).dictionary_encode().chunks
         self.known = encoded[-1].dictionary
-        numbers: Array = np.concatenate([chunk.indices.fill_null(-1) for chunk in encoded])[seen:]
-        numbers += 1
-        return numbers
+        numbers = to_numpy(pa.chunked_array([chunk.indices for chunk in encoded]))[seen:]
+        return numbers + (to_numpy(values.is_valid()) if values.null_count else np.int32(1))
+
+
+@compiled
+def _look_up(integers: Array, by_value: Array, known: int, numbers: Array, new: Array) -> int:
+    added = 0
+    for row in range(len(integers)):
+        value = index(integers[row])
+        if not by_value[value]:
+            new[added] = integers[row]
+            added += 1
+            by_value[value] = known + added
+        numbers[row] = by_value[value]
+    return added
 
 
 class Values:
@@ -66,19 +79,12 @@ class Values:
         values = rows["value1"]
         if not self._is_list:
             return slice(None), self._numbering.number(values)
-        sizes = pc.list_value_length(values).fill_null(0).to_numpy()
+        import pyarrow.compute as pc  # slow to import, and plain integers do without
+
+        sizes = to_numpy(pc.list_value_length(values))
         owners = np.repeat(np.arange(len(rows)), sizes)
-        entries, empty = self._numbering.number(pc.list_flatten(values)), np.flatnonzero(sizes == 0)
-        return np.concatenate((owners, empty)), np.pad(entries, (0, len(empty)))
-
-
-def _true_rows(cell: pa.ChunkedArray) -> Array:
-    """Ten times as fast as Arrow's own function, which visits each bit."""
-    if not len(cell):
-        return np.empty(0, np.int64)
-    flags = (cell.fill_null(False) if cell.null_count else cell).combine_chunks()
-    bits = np.unpackbits(np.frombuffer(flags.buffers()[1], np.uint8), bitorder="little")
-    return np.flatnonzero(bits[flags.offset : flags.offset + len(flags)].view(np.bool_))
+        entries, bare = self._numbering.number(pc.list_flatten(values)), np.flatnonzero(sizes == 0)
+        return np.concatenate((owners, bare)), np.pad(entries, (0, len(bare)))
 
 
 class Cells:
@@ -90,13 +96,17 @@ class Cells:
         self._present = element.attributes[0].present
         self._columns = [Numbering() for _ in self._prefixes if not self._present]
         self._entries = [np.zeros(1, np.int32) for _ in self._columns]  # by a column's own number
-        self.known = pa.array(self._prefixes if self._present else [], pa.string())
+        self._known = list(self._prefixes) if self._present else []
+
+    @property
+    def known(self) -> pa.Array:
+        return text_array(self._known)
 
     def members(self, rows: pa.Table) -> Members:
         cells = rows.columns[-len(self._prefixes) :]
         if self._present:
             # Every row with entry 0, and then each column's rows.
-            holders = [np.arange(len(rows)), *map(_true_rows, cells)]
+            holders = [np.arange(len(rows)), *(np.flatnonzero(to_numpy(cell)) for cell in cells)]
             entries = np.repeat(np.arange(len(holders), dtype=np.int32), list(map(len, holders)))
             return np.concatenate(holders), entries
         numbers = self._workers.map(
@@ -107,13 +117,8 @@ class Cells:
         return np.repeat(np.arange(len(rows)), len(cells)), by_row.ravel()
 
     def _add_entries(self) -> None:
-        added, count = [self.known], len(self.known)
         for at, (prefix, column) in enumerate(zip(self._prefixes, self._columns, strict=True)):
-            new = column.known[len(self._entries[at]) - 1 :].cast(pa.string())
-            added.append(pc.binary_join_element_wise(prefix, new, ""))
-            entries = np.arange(count + 1, count + len(new) + 1, dtype=np.int32)
-            self._entries[at], count = (
-                np.concatenate((self._entries[at], entries)),
-                count + len(new),
-            )
-        self.known = pa.concat_arrays(added)
+            new = column.known[len(self._entries[at]) - 1 :].to_pylist()
+            entries = np.arange(1, len(new) + 1, dtype=np.int32) + len(self._known)
+            self._entries[at] = np.concatenate((self._entries[at], entries))
+            self._known += [prefix + text for text in new]

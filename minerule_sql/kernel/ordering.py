@@ -1,110 +1,181 @@
-"""Puts millions of rules in the default order, in half the time of DuckDB's general sort.
+"""Puts patterns in the default order, several times as fast as a general sort.
 
-The keys are packed into words with each row's position, for NumPy's vectorised sort.
+The order is by partition, falling confidence, falling count, and then body and head. Patterns with
+the same partition and counts are a tie. Ties are few, so they are sorted apart, and each pattern
+becomes one word: its tie's rank and its ids. NumPy sorts words with vector instructions.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from minerule_sql.kernel.compiling import Array
+from minerule_sql.kernel.arrays import Array, empty
+from minerule_sql.kernel.compiling import compiled, inner
+from minerule_sql.kernel.instructions import Pointer, advanced, pointer
 from minerule_sql.workers import Workers
 
-_PIECE_ROWS = 2**16  # packed at a time, in a core's cache; fewer are not worth a thread
-_SAMPLES = 2**10
-Key = tuple[str, bool]  # a column, and whether it descends
+_PIECE_ROWS = 2**16  # sorted at a time, in a core's cache
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
-class _Digits:
-    """A key as whole numbers from 0 to `top`, in the key's order."""
+class Rows(NamedTuple):
+    """Some patterns. An itemset is a body with the head 0, and its count twice."""
 
-    name: str
-    descends: bool
-    top: int
-    scale: int = 0  # of a confidence
-
-    def of(self, rows: pa.RecordBatch) -> Array:
-        values = rows[self.name].to_numpy()
-        if self.name == "confidence":
-            values = values * self.scale if self.scale else values.view(np.int64)
-        digits: Array = values.astype(np.int64)
-        return self.top - digits if self.descends else digits
+    body_id: Array
+    head_id: Array
+    count: Array  # type: ignore[assignment]
+    body_count: Array
+    part: Array
 
 
-def sort_rules(
-    table: pa.Table, keys: list[Key], kept: list[str], largest: int, workers: Workers
-) -> pa.Table:
-    """The `kept` columns in the order of the keys. No count is above `largest`."""
-    if not len(table):
-        return table.select(kept)
-    room = 63 - len(table).bit_length()
-    layout = _layout([_digits(table, *key, largest) for key in keys], room)
-    words, columns = _packed(table, layout, kept, workers)
+class _Ties:
+    """Numbers the ties in one thread's pieces."""
 
-    def sort(bounds: tuple[int, int]) -> pa.Table:
-        order = np.flatnonzero((words[0] >= bounds[0]) & (words[0] < bounds[1]))
-        shift, positions = len(order).bit_length(), np.arange(len(order))
-        for word, digits in zip(words[::-1], layout[::-1], strict=True):
-            places = word.take(order)
-            if _width(digits) > room:
-                places = np.argsort(places, kind="stable")
-            else:
-                places <<= shift
-                places |= positions
-                places.sort()
-                places &= (1 << shift) - 1
-            order = order.take(places)
-        return pa.table({n: pc.take(c, order, boundscheck=False) for n, c in columns.items()})
-
-    sample = np.sort(words[0][:: len(table) // _SAMPLES + 1])
-    pieces = min(workers.threads, len(table) // _PIECE_ROWS + 1)
-    cuts = [0, *(sample[len(sample) * at // pieces] for at in range(1, pieces)), 2**63 - 1]
-    return pa.concat_tables(workers.map(sort, pairwise(cuts)))
+    def __init__(self, pieces: list[Rows]) -> None:
+        self.pieces, self.numbers = pieces, []
+        ties, known = np.empty((0, 4), np.int32), 0  # count, body count, partition, patterns
+        slots = np.empty(0, np.int32)
+        for rows in pieces:
+            numbers, done = empty(len(rows.count), np.int32), 0
+            while done < len(numbers):
+                if is_full := known == len(ties):
+                    ties = np.resize(ties, (max(1024, 4 * known), 4))
+                    slots = np.zeros(2 * len(ties), np.int32)
+                columns = rows.count, rows.body_count, rows.part
+                done, known = _number_ties(*columns, done, numbers, ties, known, slots, is_full)
+            self.numbers.append(numbers)
+        self.found = ties[:known]
 
 
-def _digits(table: pa.Table, name: str, descends: bool, largest: int) -> _Digits:
-    if name != "confidence":
-        return _Digits(name, descends, largest if name == "count" else pc.max(table[name]).as_py())
-    # Two ratios of counts up to n differ by at least 1 / n^2, so this keeps them apart.
-    if (scale := 2 * largest**2) < 2**50:
-        return _Digits(name, descends, scale, scale)
-    return _Digits(name, descends, int(np.float64(1).view(np.int64)))  # its bits are in order too
+@inner
+def _slot(ties: Pointer, slots: Array, count: int, body_count: int, part: int) -> Pointer:
+    """The slot that holds the tie's number and one, or else the free one that will."""
+    key = (np.uint64(count) << np.uint64(32) | np.uint64(body_count)) + np.uint64(part) * _SCRAMBLE
+    at = np.int64(((key ^ key >> np.uint64(23)) * _SCRAMBLE) >> np.uint64(33))
+    while True:
+        slot = advanced(pointer(slots), at & (len(slots) - 1))
+        tie = advanced(ties, 4 * (slot[0] - 1))
+        if not slot[0] or (tie[0] == count) & (tie[1] == body_count) & (tie[2] == part):
+            return slot
+        at += 1
 
 
-def _width(word: list[_Digits]) -> int:
-    return sum(digits.top.bit_length() for digits in word)
+@compiled
+def _number_ties(
+    counts: Array,
+    body_counts: Array,
+    parts: Array,
+    first: int,
+    numbers: Array,
+    tie_array: Array,
+    known: int,
+    slots: Array,
+    are_slots_new: bool,
+) -> tuple[int, int]:
+    """Stops where there is no room for another. Gives the rows done, and the ties known."""
+    ties = pointer(tie_array)
+    for number in range(known * are_slots_new):
+        tie = advanced(ties, 4 * number)
+        _slot(ties, slots, tie[0], tie[1], tie[2])[0] = number + 1
+    for row in range(first, len(numbers)):
+        count, body_count, part = counts[row], body_counts[row], parts[row]
+        slot = _slot(ties, slots, count, body_count, part)
+        if not slot[0]:
+            if known == len(tie_array):
+                return row, known
+            tie, known = advanced(ties, 4 * known), known + 1
+            slot[0], tie[0], tie[1], tie[2], tie[3] = known, count, body_count, part, 0
+        numbers[row] = slot[0] - 1
+        ties[4 * slot[0] - 1] += 1
+    return len(numbers), known
 
 
-def _layout(keys: list[_Digits], room: int) -> list[list[_Digits]]:
-    """Neighbours share a word while they fit, from the first, whose word also splits the rows."""
-    words = [keys[:1]]
-    for digits in keys[1:]:
-        if _width([*words[-1], digits]) > room:
-            words.append([])
-        words[-1].append(digits)
-    return words
+def _ranks(ties: Array) -> Array:
+    def dense(keys: Array) -> Array:
+        return np.unique(keys, return_inverse=True)[1]
+
+    counts, body_counts, parts, _ = ties.T.astype(np.int64)
+    ranks = dense(-counts / body_counts)
+    if parts.max() > parts.min():
+        ranks = dense(parts << 32 | ranks)
+    return dense((ranks << 32) - counts)
 
 
-def _packed(
-    table: pa.Table, layout: list[list[_Digits]], kept: list[str], workers: Workers
-) -> tuple[list[Array], dict[str, pa.Array]]:
-    """The words, and each kept column in one piece."""
-    words = [np.empty(len(table), np.int64) for _ in layout]
-    batches = table.to_batches(_PIECE_ROWS)
-    starts = np.cumsum([0, *map(len, batches)])
+def in_default_order(pieces: list[Rows], bodies: int, heads: int, workers: Workers) -> Rows:
+    """Takes 32-bit columns with ids below these bounds, and gives the counts in 64 bits."""
+    total = sum(len(rows.count) for rows in pieces)
+    ordered = Rows(*(empty(total, t) for t in (np.int32, np.int32, np.int64, np.int64, np.int32)))
+    if not total:
+        return ordered
+    threads = min(workers.threads, len(pieces), 1 + total // (_PIECE_ROWS // 4))
+    shares = workers.map(_Ties, [pieces[first::threads] for first in range(threads)])
+    ties = np.concatenate([share.found for share in shares])
+    ranks = _ranks(ties)
+    by_rank = np.empty((ranks.max() + 1, 4), np.int32)
+    by_rank[ranks] = ties
+    sizes = np.bincount(ranks, ties[:, 3]).astype(np.int64)
+    starts = np.concatenate(([0], np.cumsum(sizes)))
+    head_bits = (heads - 1).bit_length()
+    id_bits = head_bits + bodies.bit_length()
+    words, free, tasks = empty(total, np.uint64), starts[:-1].copy(), []
+    for share in shares:
+        own, ranks = ranks[: len(share.found)], ranks[len(share.found) :]
+        tasks.append((share, free[own], own.astype(np.uint64) << np.uint64(id_bits)))
+        free[own] += share.found[:, 3]
 
-    def pack(number: int) -> None:
-        for word, (first, *later) in zip(words, layout, strict=True):
-            packed = first.of(batches[number])
-            for digits in later:
-                packed <<= _width([digits])
-                packed |= digits.of(batches[number])
-            word[starts[number] : starts[number + 1]] = packed
+    def deal(task: tuple[_Ties, Array, Array]) -> None:
+        share, cursors, leads = task
+        for rows, numbers in zip(share.pieces, share.numbers, strict=True):
+            _deal(rows.body_id, rows.head_id, numbers, cursors, leads, head_bits, words)
 
-    workers.map(pack, range(len(batches)))
-    merged = workers.map(lambda name: table[name].combine_chunks(), kept)
-    return words, dict(zip(kept, merged, strict=True))
+    def sort(bounds: tuple[int, int]) -> None:
+        first, last = starts[list(bounds)]
+        words[first:last].sort()
+        _unpack(words, head_bits, id_bits, starts, *bounds, by_rank, *ordered)
+
+    workers.map(deal, tasks)
+    # A word keeps only the low bits of a rank, so no piece may span two of its high ones.
+    cuts = np.searchsorted(starts, np.arange(0, total, _PIECE_ROWS)).tolist()
+    cuts += [*range(0, len(sizes), 1 << (64 - id_bits)), len(sizes)]
+    workers.map(sort, pairwise(sorted(set(cuts))))
+    return ordered
+
+
+@compiled
+def _deal(
+    bodies: Array,
+    heads: Array,
+    numbers: Array,
+    cursors: Array,
+    leads: Array,
+    head_bits: int,
+    words: Array,
+) -> None:
+    for row in range(len(numbers)):
+        tie, ids = np.uint64(numbers[row]), np.int64(bodies[row]) << head_bits | heads[row]
+        pointer(words)[cursors[tie]] = leads[tie] | np.uint64(ids)
+        cursors[tie] += 1
+
+
+@compiled
+def _unpack(
+    words: Array,
+    head_bits: int,
+    id_bits: int,
+    starts: Array,
+    first: int,
+    last: int,
+    ties: Array,
+    bodies: Array,
+    heads: Array,
+    counts: Array,
+    body_counts: Array,
+    parts: Array,
+) -> None:
+    high_bits = first & -(1 << min(64 - id_bits, 62))
+    for row in range(np.uint64(starts[first]), np.uint64(starts[last])):
+        tie = np.uint64(high_bits) | words[row] >> np.uint64(id_bits)
+        ids = np.int64(words[row]) & ((1 << id_bits) - 1)
+        bodies[row], heads[row] = ids >> head_bits, ids & ((1 << head_bits) - 1)
+        counts[row], body_counts[row], parts[row] = ties[tie, 0], ties[tie, 1], ties[tie, 2]

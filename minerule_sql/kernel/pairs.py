@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minerule_sql.kernel.compiling import ONE, Array, compiled, index
+from minerule_sql.kernel.arrays import Array
+from minerule_sql.kernel.compiling import ONE, compiled, index
 from minerule_sql.kernel.relations import (
     Relations,
     Sides,

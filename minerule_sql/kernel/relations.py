@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minerule_sql.kernel.compiling import ONE, Array, compiled, inner, lowest_bit
+from minerule_sql.kernel.arrays import Array
+from minerule_sql.kernel.compiling import ONE, compiled, inner
+from minerule_sql.kernel.instructions import lowest_bit
 
 _ALL = np.uint64(2**64 - 1)
 

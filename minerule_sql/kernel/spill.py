@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from minerule_sql.kernel.compiling import Array
+from minerule_sql.kernel.arrays import Array
 
 _FILES = 7  # so that threads seldom wait for the same one
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Role
-from minerule_sql.kernel.compiling import Array
+from minerule_sql.kernel.arrays import Array, to_numpy, to_table
 from minerule_sql.kernel.numbering import Cells, Numbering, Values
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.workers import Workers
@@ -37,22 +37,22 @@ class StreamEncoder:
         known = self._values.known
         ones = np.ones(len(known), np.int32)
         entries = np.arange(1, len(known) + 1, dtype=np.int32)
-        return pa.table(
+        return to_table(
             {"entry": entries, "part": ones, "element": ones, "value1": known, "n": ones}
         )
 
     def coded(self, pieces: Iterable[pa.Table]) -> Iterator[list[Array]]:
         """Each round hashes the known values again, so it waits for more rows than those."""
         pending: list[pa.Table] = []
+        cells, wanted = 0, _ROUND_ROWS
         for piece in pieces:
             self._workers.check()
             pending.append(piece)
-            known = len(self._values.known) + len(self._keys.known)
-            if sum(map(len, pending)) * max(1, piece.num_columns - 1) >= max(
-                _ROUND_ROWS, 2 * known
-            ):
+            cells += len(piece) * max(1, piece.num_columns - 1)
+            if cells >= wanted:
                 yield from self._coded(pa.concat_tables(pending))
-                pending = []
+                known = len(self._values.known) + len(self._keys.known)
+                pending, cells, wanted = [], 0, max(_ROUND_ROWS, 2 * known)
         if pending:
             yield from self._coded(pa.concat_tables(pending))
 
@@ -70,7 +70,7 @@ class StreamEncoder:
         for side, role in enumerate(roles):
             codes = (2 * entries + side) * (entries > 0) if encoding.tagged else entries
             if test := source.row_filters.get(role):
-                codes = codes * rows[test.name].fill_null(False).to_numpy()[owners]
+                codes = codes * to_numpy(rows[test.name])[owners]
             kept = np.flatnonzero(codes) if side else slice(None)  # one side shows every group
             yield [gids[owners][kept], codes[kept]]
 
@@ -79,5 +79,5 @@ class StreamEncoder:
         if self._encoding.numbering == "row":
             return np.arange(self._rows - len(rows), self._rows)
         is_number = self._encoding.numbering == "key"
-        keys: Array = rows["key1"].to_numpy() if is_number else self._keys.number(rows["key1"])
+        keys: Array = to_numpy(rows["key1"]) if is_number else self._keys.number(rows["key1"])
         return keys.astype(np.int64, copy=False)

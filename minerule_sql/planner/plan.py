@@ -17,10 +17,6 @@ class Encoding:
     tagged: bool
     # Where a group's number comes from: its row, its one integer key, or a table of groups.
     numbering: Literal["row", "key", "table"]
-    # Whether the first pass of the counter also counts the groups, which spares a large DISTINCT.
-    counter_counts_groups: bool
-    # Whether the source is simple enough for the kernel to encode it, unstored.
-    streams: bool = False
     # Whether the groups lie in shards on other machines.
     sharded: bool = False
 
@@ -51,9 +47,22 @@ class Plan:
     encoding: Encoding
     pushed: Pushed
     longest: int | None  # the last level that can matter
-    keeps_generators: bool  # the loop keeps only sets that are rarer than all their subsets
+    condenses: bool  # the search itself keeps only the closed, maximal or generator sets
     lowers_support: bool  # TOP k, by searching again at falling supports
     most_items: int | None = None  # a probe looks only at the commonest
+
+    @property
+    def keeps_all(self) -> bool:
+        """Whether the result has each set that the search gives, or each confident rule."""
+        query, thresholds = self.query, self.query.thresholds
+        drops = (
+            self.most_items or query.top or query.output.terms or query.output.limit,
+            query.condensed and (not self.condenses or query.condensed == "generator"),
+            thresholds.level_supports or thresholds.interest is not None,
+            thresholds.minimums.keys() - {"confidence"},
+            any(sizes.least > 1 for sizes in query.sizes.values()),
+        )
+        return not any(drops)
 
     def table(self, name: str) -> str:
         return self.encoding.table(name)

@@ -1,7 +1,5 @@
 """Chooses an encoding and a search for a bound query."""
 
-from dataclasses import replace
-
 from minerule_sql.binder.query import BoundSource, Query
 from minerule_sql.binder.types import SMALL_INTEGERS
 from minerule_sql.planner.plan import Encoding, Plan
@@ -12,28 +10,13 @@ def plan_encoding(source: BoundSource, suffix: str, max_patterns: int, *, tagged
     keys = source.group_keys
     has_integer_key = len(keys) == 1 and keys[0].type in SMALL_INTEGERS
     if has_integer_key and not source.partition_keys and not source.group_condition:
-        body = source.elements["body"]
-        # Then each row gives an item or is NULL, so the counter can be shown every group.
-        is_simple = not (body.is_list or body.attributes or source.row_filters or source.clusters)
-        return Encoding(source, suffix, max_patterns, tagged, "key", is_simple and not tagged)
-    return Encoding(source, suffix, max_patterns, tagged, "table" if keys else "row", False)
+        return Encoding(source, suffix, max_patterns, tagged, "key")
+    return Encoding(source, suffix, max_patterns, tagged, "table" if keys else "row")
 
 
 def sides_differ(source: BoundSource) -> bool:
     differ = len(source.distinct_elements) > 1 or source.row_filters or source.relates_sides
     return "head" in source.elements and bool(differ)
-
-
-def _is_streamable(source: BoundSource) -> bool:
-    """One element and at most one key, whose values are equal just if their bytes are."""
-    [element, *others], keys = source.distinct_elements, source.group_keys
-    if source.members or source.odd_word:
-        return False
-    needs_rows = source.partition_keys or source.group_condition or source.relates_sides
-    needs_labels = element.attributes and (source.row_filters or not element.cells)
-    needs_more = source.properties or source.label or needs_labels or others or keys[1:]
-    types = {element.type, *(key.type for key in keys)}
-    return not (needs_rows or needs_more) and types <= SMALL_INTEGERS | {"VARCHAR"}
 
 
 def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool = False) -> Plan:
@@ -47,14 +30,13 @@ def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool =
     excludes_pairs = any(a.hierarchies or (a.bins and a.bins.merging) for a in source.attributes)
     has_closures = not source.clusters and not excludes_pairs
     # Across clusters, a generator can have a subset that is none.
-    keeps_generators = query.condensed == "generator" and not source.clusters
+    condenses = query.condensed == "generator" and not source.clusters
     if query.condensed in ("closed", "maximal"):
-        keeps_generators = has_closures
+        condenses = has_closures
         if not has_closures:
             longest = longest and longest + 1  # a set is judged by its supersets
         elif query.condensed == "maximal":
             longest = None
     is_plain_top = query.top is not None and not query.top_by and query.condensed != "maximal"
     encoding = plan_encoding(source, suffix, max_patterns, tagged=tagged)
-    encoding = replace(encoding, streams=_is_streamable(source) and not query.item_filters)
-    return Plan(query, encoding, pushed, longest, keeps_generators, is_plain_top and not exported)
+    return Plan(query, encoding, pushed, longest, condenses, is_plain_top and not exported)

@@ -8,16 +8,12 @@ from dataclasses import replace
 from minerule_sql.binder.query import Comparison, Membership, Query, Role, SideAggregate
 from minerule_sql.planner.plan import Pushed, SumBound
 
-ENABLED = True  # tests turn this off, to check that pushing changes no result
-
 _UPPER_BOUNDS = ("<", "<=", "=")
 _LOWER_BOUNDS = (">", ">=", "=")
 _PROJECTED = "only groups with such an item are searched, if they are few"
 
 
 def push(query: Query, *, tagged: bool) -> Pushed:
-    if not ENABLED:
-        return Pushed(query.sizes)
     pusher = _Pusher(query, tagged)
     pusher.push_sides()
     for term in query.output.terms:

@@ -1,14 +1,36 @@
 """INTEREST: drops the rules that a kept, more general rule predicts."""
 
+from dataclasses import replace
+from itertools import count
+
 from minerule_sql.binder.query import Role
 from minerule_sql.planner.plan import Plan
 from minerule_sql.quoting import literal
+from minerule_sql.rules.patterns import Patterns
+from minerule_sql.runtime.limits import guard_rules
+from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, union
+from minerule_sql.steps import Change, Create, Fetch, Steps
 
 _HEIGHT = "coalesce(body_height, 0) + coalesce(head_height, 0)"
 
 
-def numbered_rules(rules: str) -> str:
+def interesting(run: Run, found: Patterns) -> Steps[Patterns]:
+    plan, rules = found.itemsets.plan, found.itemsets.plan.table("rules")
+    yield from guard_rules(run, found.at_most, found.select, "rules for INTEREST to compare")
+    yield Create("order the rules, the most general first", _numbered_rules(found.select), rules)
+    pairs = _ancestor_rules(plan, found.itemsets.sides("body"), found.itemsets.sides("head"))
+    yield Create("compare each rule with its ancestors", pairs, plan.table("ancestor_rules"))
+    for turn in count(2):
+        yield Change("drop the rules that an ancestor predicts", _drop_predicted(plan, turn))
+        later = _later_rules(plan, turn)
+        left = yield Fetch("look for more special rules", f"{later} LIMIT 1")
+        if not (yield from run.goes_on("rounds of INTEREST", turn, len(left), later)):
+            break
+    return replace(found, select=f"SELECT * FROM {rules}")
+
+
+def _numbered_rules(rules: str) -> str:
     """A rule's ancestors are all in earlier rounds, since they stand higher."""
     turn = f"dense_rank() OVER (ORDER BY {_HEIGHT} DESC)"
     return f"SELECT row_number() OVER () AS rule, {turn} AS turn, * FROM ({rules})"
@@ -43,7 +65,7 @@ def _generalisations(plan: Plan, sides: str, role: Role) -> str:
     )
 
 
-def ancestor_rules(plan: Plan, body_sides: str, head_sides: str) -> str:
+def _ancestor_rules(plan: Plan, body_sides: str, head_sides: str) -> str:
     """Each rule and ancestor, and whether the rule beats what that ancestor predicts."""
     rules, factor = plan.table("rules"), literal(plan.query.thresholds.interest)
     # A side's weight is the product of its items' counts, so unchanged items cancel out.
@@ -59,7 +81,7 @@ def ancestor_rules(plan: Plan, body_sides: str, head_sides: str) -> str:
     )
 
 
-def drop_predicted(plan: Plan, turn: int) -> str:
+def _drop_predicted(plan: Plan, turn: int) -> str:
     """Deletes one round's rules that fail against a closest kept ancestor."""
     rules, pairs = plan.table("rules"), plan.table("ancestor_rules")
     return lines(
@@ -74,5 +96,5 @@ def drop_predicted(plan: Plan, turn: int) -> str:
     )
 
 
-def later_rules(plan: Plan, turn: int) -> str:
+def _later_rules(plan: Plan, turn: int) -> str:
     return f"SELECT rule FROM {plan.table('rules')} WHERE turn > {turn}"

@@ -1,113 +1,15 @@
-"""Measures, thresholds, the rule condition, the order and the lists of the result."""
-
-from collections.abc import Iterable, Mapping
+"""The order and the columns of the result, and its last query."""
 
 from minerule_sql.binder.output import leading_columns
-from minerule_sql.binder.query import Role, SideAggregate
-from minerule_sql.measures import MEASURES, type_of
+from minerule_sql.binder.query import Role
+from minerule_sql.engines.itemsets import Itemsets
+from minerule_sql.measures import type_of
 from minerule_sql.planner.plan import Plan
 from minerule_sql.quoting import identifier
-from minerule_sql.sql_text import lines, listed, where
+from minerule_sql.rules.filters import list_columns, side_columns
+from minerule_sql.sql_text import lines, listed
 
-Sides = Mapping[Role, str]  # for each side, a relation of (id, items)
 Key = tuple[str, bool]  # a column, and whether it descends
-_COUNTS = ("count", "body_count", "head_count", "group_count")
-
-
-def with_measures(rules: str, names: Iterable[str]) -> str:
-    """Adds measures to a SELECT that has the counts."""
-    wanted = sorted(set(names) - set(_COUNTS))
-    cheap = [f"{MEASURES[name].sql} AS {name}" for name in wanted if not MEASURES[name].costly]
-    costly = [f"{MEASURES[name].sql} AS {name}" for name in wanted if MEASURES[name].costly]
-    if not costly:
-        return f"SELECT {listed('*', cheap)}\nFROM ({rules})" if cheap else rules
-    return lines(
-        f"WITH counted AS MATERIALIZED ({rules})",
-        f"SELECT {listed('*', cheap)} FROM counted",
-        f"JOIN (SELECT *, {listed(costly)} FROM (SELECT DISTINCT {listed(_COUNTS)} FROM counted))",
-        f"USING ({listed(_COUNTS)})",
-    )
-
-
-def _aggregates(plan: Plan) -> list[SideAggregate]:
-    query = plan.query
-    aggregates = list(query.output.aggregates)
-    for role in query.roles:
-        if query.thresholds.level_supports:
-            aggregates.append(SideAggregate(f"{role}_level_count", role, "list_min", "level_count"))
-        if query.thresholds.interest is not None:
-            aggregates.append(SideAggregate(f"{role}_weight", role, "list_product", "count"))
-            aggregates.append(SideAggregate(f"{role}_height", role, "list_sum", "height"))
-    return aggregates
-
-
-def _list_columns(plan: Plan, role: Role) -> list[SideAggregate]:
-    source = plan.query.source
-    shown = [SideAggregate(role, role, "", source.elements[role].column)]
-    if label := source.labels.get(role):
-        shown.append(SideAggregate(f"{role}_labels", role, "", label.name))
-    return shown
-
-
-def _side_columns(
-    plan: Plan, sides: str, role: Role, used: str, wanted: list[SideAggregate]
-) -> str:
-    """Decodes each side that is used, once, however many rules share it."""
-    lookups = listed(
-        "list(rank ORDER BY id ASC) AS rank_of",
-        (f"list({one.of_item} ORDER BY rank ASC) AS of_{one.name}" for one in wanted),
-    )
-    columns = (f"{one.function}(list_select(of_{one.name}, ranks)) AS {one.name}" for one in wanted)
-    ranks = "list_sort(list_transform(items, lambda item: rank_of[item]), 'ASC') AS ranks"
-    return lines(
-        f"(SELECT id AS {role}_id, {listed(columns)}",
-        f" FROM (SELECT *, {ranks}",
-        f"       FROM (SELECT id, items FROM {sides} WHERE id IN (SELECT {role}_id FROM {used})),",
-        f"            (SELECT {lookups} FROM {plan.table('items')})))",
-    )
-
-
-def scored(plan: Plan, splits: str) -> str:
-    """The patterns that reach the support, with their measures and their partition's minimums."""
-    query = plan.query
-    partitions = f"JOIN {plan.table('partitions')} USING (part)"
-    if not query.source.partition_keys:  # then there is one row, and no need to look it up
-        partitions = f"CROSS JOIN (SELECT * EXCLUDE (part) FROM {plan.table('partitions')})"
-    rules = lines(
-        f"SELECT * FROM ({splits})",
-        partitions,
-        "WHERE count >= min_count" if plan.lowers_support else None,
-    )
-    early = {"confidence"} if query.is_rules else set()
-    return with_measures(rules, early | {n for n in _measures(plan) if not MEASURES[n].costly})
-
-
-def _measures(plan: Plan) -> set[str]:
-    query = plan.query
-    return {*query.output.measures, *query.thresholds.minimums, *filter(None, [query.top_by])}
-
-
-def passing(plan: Plan, splits: str, sides: Sides) -> str:
-    """The patterns that pass the thresholds and the rule condition."""
-    query, output = plan.query, plan.query.output
-    minimums = where(f"{name} >= min_{name}" for name in query.thresholds.minimums)
-    strong = lines(f"SELECT * FROM ({scored(plan, splits)})", minimums)
-    strong = with_measures(strong, (name for name in _measures(plan) if MEASURES[name].costly))
-    joins = []
-    for role in query.roles:
-        wanted = [aggregate for aggregate in _aggregates(plan) if aggregate.role == role]
-        wanted += _list_columns(plan, role) if role in output.reads_lists else []
-        if wanted:
-            decoded = _side_columns(plan, sides[role], role, "strong", wanted)
-            joins.append(f"JOIN {decoded} USING ({role}_id)")
-    tests = [f"({term.sql})" for term in output.terms]
-    if query.thresholds.level_supports:
-        tests.append(f"count >= least({listed(f'{role}_level_count' for role in query.roles)})")
-    if not joins:
-        return lines(f"SELECT * FROM ({strong})", where(tests)) if tests else strong
-    return lines(
-        f"WITH strong AS MATERIALIZED ({strong})", "SELECT * FROM strong", *joins, where(tests)
-    )
 
 
 def _fixed_order(plan: Plan) -> list[Key]:
@@ -154,11 +56,13 @@ def columns(plan: Plan) -> dict[str, str]:
     return leading_columns(plan.query.source) | plan.query.output.columns
 
 
-def final(plan: Plan, rules: str, sides: Sides) -> str:
-    joins = []
+def final(itemsets: Itemsets, rules: str) -> str:
+    plan, joins = itemsets.plan, []
     for role in plan.query.roles:
         if role not in plan.query.output.reads_lists:
-            decoded = _side_columns(plan, sides[role], role, "chosen", _list_columns(plan, role))
+            decoded = side_columns(
+                plan, itemsets.sides(role), role, "chosen", list_columns(plan, role)
+            )
             joins.append(f"JOIN {decoded} USING ({role}_id)")
     decoded = lines("SELECT * FROM chosen", *joins)
     return lines(f"WITH chosen AS MATERIALIZED ({rules})", _ordered(plan, columns(plan), decoded))
@@ -166,28 +70,18 @@ def final(plan: Plan, rules: str, sides: Sides) -> str:
 
 def id_columns(plan: Plan) -> dict[str, str]:
     """The result's columns with each side's id in the place of its lists: title -> our name."""
-    lists = {one.name: role for role in plan.query.roles for one in _list_columns(plan, role)}
+    lists = {one.name: role for role in plan.query.roles for one in list_columns(plan, role)}
     return {t: f"{lists[n]}_id" if n in lists else n for t, n in columns(plan).items()}
 
 
-def with_ids(plan: Plan, rules: str) -> str:
-    """Those columns in the user's order. Without one, unsorted, with the default order's keys."""
-    names = list(id_columns(plan).values())
-    if plan.query.output.order_by:
-        return _ordered(plan, {name: name for name in names}, rules)
-    names += [name for name, _ in default_order(plan)]
-    return f"SELECT {listed(dict.fromkeys(names))}\nFROM ({rules})"
+def ordered_ids(plan: Plan, rules: str) -> str:
+    return _ordered(plan, {name: name for name in id_columns(plan).values()}, rules)
 
 
 def list_sources(plan: Plan) -> dict[str, tuple[Role, str]]:
     """For each list column of the result, its side and the column of the items that it shows."""
-    lists = {one.name: one for role in plan.query.roles for one in _list_columns(plan, role)}
+    lists = {one.name: one for role in plan.query.roles for one in list_columns(plan, role)}
     return {t: (lists[n].role, lists[n].of_item) for t, n in columns(plan).items() if n in lists}
-
-
-def shown_items(plan: Plan) -> str:
-    shown = dict.fromkeys(column for _, column in list_sources(plan).values())
-    return f"SELECT id, rank, count, {listed(shown)} FROM {plan.table('items')}"
 
 
 def column_types(plan: Plan) -> dict[str, str]:

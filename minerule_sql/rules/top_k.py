@@ -1,9 +1,56 @@
-"""Moves each partition's `min_count` while TOP k looks for the right support."""
+"""TOP k without a known support: searches again and again, each time for more itemsets.
+
+Each round lowers the support and then raises it, level by level, to that of the n-th most frequent
+itemset so far. A round therefore stays small on dense data too, and is complete at the support at
+which it ends.
+"""
+
+from dataclasses import replace
+from functools import partial
 
 from minerule_sql.encode.items import counted_entries
-from minerule_sql.engines.apriori.levels import level
+from minerule_sql.engines.search import search
 from minerule_sql.planner.plan import Plan
-from minerule_sql.sql_text import lines, union
+from minerule_sql.rules.patterns import Patterns
+from minerule_sql.rules.selection import find_patterns
+from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import lines
+from minerule_sql.steps import Change, Create, Steps
+
+_ITEMSETS_PER_ANSWER = 4
+_FIRST_ITEMSETS = 200
+_FIRST_ITEMS = 500  # every pair of them might be counted
+_GROWTH = 4
+_STEEPEST_FALL = 8
+
+
+def search_top(run: Run, plan: Plan) -> Steps[Patterns]:
+    itemsets = max(_FIRST_ITEMSETS, _ITEMSETS_PER_ANSWER * (plan.query.top or 1))
+    items, rules = min(itemsets, _FIRST_ITEMS), plan.table("top_rules")
+    yield Change("start at a high support", _lower_support(plan, items, "lowest_count"))
+    while True:
+        frequent = yield from search(run, plan, partial(_raise_support, plan, itemsets))
+        found = yield from find_patterns(run, frequent)
+        rows = yield Create("keep this round's answers", found.select, rules)
+        itemsets, items = itemsets * _GROWTH, items * 2
+        floor = f"lowest_count, min_count // {_STEEPEST_FALL}"
+        lower = _lower_support(plan, items, floor, _unfinished(plan, rules))
+        if not (
+            yield Change("lower the support where answers are too few, and search again", lower)
+        ):
+            return replace(found, select=f"SELECT * FROM {rules}", at_most=rows or 0)
+
+
+def _raise_support(plan: Plan, itemsets: int, sizes: list[int], found: str) -> Steps[None]:
+    """Raises it until only so many of the itemsets found so far, and their ties, pass."""
+    shortest = 2 if plan.query.is_rules else 1
+    if sum(sizes[shortest - 1 :]) > itemsets:
+        update = lines(
+            f"UPDATE {plan.table('partitions')} own SET min_count = at_rank.count",
+            f"FROM ({_count_at(itemsets, f'{found} WHERE size >= {shortest}')}) at_rank",
+            "WHERE at_rank.part = own.part AND at_rank.count > own.min_count",
+        )
+        yield Change("raise the support", update, level=len(sizes))
 
 
 def _count_at(rank: int, counts: str) -> str:
@@ -12,7 +59,7 @@ def _count_at(rank: int, counts: str) -> str:
     return f"SELECT part, count FROM {counts} QUALIFY {place} = {rank}"
 
 
-def lower_support(plan: Plan, items: int, floor: str, which: str = "true") -> str:
+def _lower_support(plan: Plan, items: int, floor: str, which: str = "true") -> str:
     """Lowers the support until so many items are frequent, or to the floor."""
     counts = f"(SELECT e.part, c.count {counted_entries(plan.encoding)})"
     reached = (
@@ -25,17 +72,7 @@ def lower_support(plan: Plan, items: int, floor: str, which: str = "true") -> st
     )
 
 
-def raise_support(plan: Plan, itemsets: int, sizes: range) -> str:
-    """Raises the support until only so many of the itemsets found so far, and their ties, pass."""
-    counts = f"({union(f'SELECT part, count FROM {level(plan, k)}' for k in sizes)})"
-    return lines(
-        f"UPDATE {plan.table('partitions')} own SET min_count = at_rank.count",
-        f"FROM ({_count_at(itemsets, counts)}) at_rank",
-        "WHERE at_rank.part = own.part AND at_rank.count > own.min_count",
-    )
-
-
-def unfinished(plan: Plan, rules: str) -> str:
+def _unfinished(plan: Plan, rules: str) -> str:
     """The partitions that have too few answers, and whose support can still fall."""
     full = f"SELECT part FROM {rules} GROUP BY part HAVING count(*) >= {plan.query.top}"
     return f"min_count > lowest_count AND part NOT IN ({full})"

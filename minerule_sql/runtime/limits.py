@@ -1,107 +1,72 @@
-"""Refuses a blow-up before it is built, and says what caused it. Nothing is ever truncated."""
+"""The limits on patterns and on memory. A blow-up is refused before it is built, never truncated.
 
-from typing import NoReturn
+DuckDB keeps its own work within memory_limit, and spills the rest. It knows neither of the kernel's
+arrays, nor of the result, nor of a limit that the system has set on the process.
+"""
 
-from minerule_sql.diagnostics import diagnosis
-from minerule_sql.diagnostics.notes import thin_partitions
-from minerule_sql.engines.apriori import levels
+import sys
+from collections.abc import Iterable
+
 from minerule_sql.errors import MineRuleError
-from minerule_sql.measures import MEASURES
-from minerule_sql.planner.plan import Plan
-from minerule_sql.quoting import literal
 from minerule_sql.runtime.gathering import fetch_gathered, gathered
 from minerule_sql.runtime.run import Run
-from minerule_sql.sql_text import union
-from minerule_sql.steps import PIECES, Count, Fetch, Steps
+from minerule_sql.steps import Count, Fetch, Steps
 
+FEWER_ITEMSETS = (
+    "Raise the support, cap a cardinality (1..3 item AS BODY), ask for TOP k, or mine CLOSED "
+    "ITEMSETS."
+)
+FEWER_RULES = "Raise the support or another threshold, cap a cardinality, or ask for TOP k."
 # Pairs of clusters or rows are narrow and may spill, so they get more room than patterns do.
 _ROWS_PER_PATTERN = 10
 _PAIRS_PER_PATTERN = 60  # they are stored as bits
 _PAIRS_PER_ROW = 50
-_LARGE_GROUP = 20
+_NEGLIGIBLE_BYTES = 64 * 2**20
+# The rest is DuckDB's. Threads and allocators reserve over half of a small address space unused.
+_SHARE_OF_MEMORY_LIMIT = 2
+_SHARE_OF_PROCESS_LIMIT = 5
+_PER_ITEMSET, _PER_MEMBER = 52, 16  # bytes, by estimate
+_TRIAL_SECONDS = 0.3
 
 
-def refuse(run: Run, problem: str, ways_out: str | None = None) -> Steps[NoReturn]:
-    problem = f"{problem}, past the limit of max_patterns = {run.encoding.max_patterns:,}."
-    raise (yield from refusal(run, problem, "If memory allows, raise max_patterns.", ways_out))
+class LimitError(Exception):
+    """A search went past a limit. Whoever catches it adds what in the data caused that."""
+
+    def __init__(self, problem: str, ways_out: str) -> None:
+        super().__init__(problem, ways_out)
+        self.problem, self.ways_out = problem, ways_out
 
 
-def refusal(
-    run: Run, problem: str, last_resort: str, ways_out: str | None = None
-) -> Steps[MineRuleError]:
-    ways_out = ways_out or (
-        "Raise the support, cap a cardinality (1..3 item AS BODY), ask for TOP k, or mine CLOSED "
-        "ITEMSETS."
+class TooDearError(Exception):
+    """A trial in SQL would take longer than starting again in the kernel."""
+
+
+def too_many(run: Run, problem: str, ways_out: str = FEWER_ITEMSETS) -> LimitError:
+    return LimitError(
+        f"{problem}, past the limit of max_patterns = {run.encoding.max_patterns:,}.",
+        f"{ways_out} If memory allows, raise max_patterns.",
     )
-    causes = yield from _causes(run)
-    return MineRuleError(" ".join([problem, *causes]), run.span, f"{ways_out} {last_resort}")
 
 
-def _causes(run: Run) -> Steps[list[str]]:
-    encoding, causes = run.encoding, []
-    for count, names in (yield Fetch("look for a cause", diagnosis.ubiquitous_items(encoding))):
-        causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
-    for size, least in (yield from _largest_group(run)):
-        if size >= _LARGE_GROUP:
-            enough = "one group" if least == 1 else f"{least:,} groups"
-            causes.append(
-                f"The largest group has {size:,} items, and {enough} can meet the support."
-            )
-    return causes + (yield from thin_partitions(encoding))
+def spend(run: Run, seconds: float) -> None:
+    run.sql_seconds += seconds
+    if run.is_trial and run.sql_seconds > _TRIAL_SECONDS:
+        raise TooDearError
 
 
-def _largest_group(run: Run) -> Steps[list[tuple[int, int]]]:
-    """Its size, and its partition's min_count."""
-    encoding, label = run.encoding, "look for a cause"
-    if run.source_facts:
-        [(least,)] = yield Fetch(label, f"SELECT min_count FROM {encoding.table('partitions')}")
-        return [(run.source_facts.largest_group, least)]
-    select, merge = diagnosis.largest_group(encoding), diagnosis.largest(PIECES)
-    return (yield from fetch_gathered(encoding, label, select, merge))
+def guard_level(run: Run, k: int, itemsets: int | None) -> None:
+    if itemsets and itemsets > run.encoding.max_patterns:
+        raise too_many(run, f"Level {k} has {itemsets:,} frequent itemsets")
 
 
-def guard_rules(run: Run, at_most: int | None, rules: str, what: str) -> Steps[int | None]:
+def guard_rules(run: Run, at_most: int, rules: str, what: str) -> Steps[int | None]:
     """Counts the rules only if their upper bound is past the limit, and then gives that count."""
-    if run.dry or (at_most is not None and at_most <= run.encoding.max_patterns):
+    if run.dry or at_most <= run.encoding.max_patterns:
         return None
     [(count,)] = yield Count(f"count the {what}", f"SELECT count(*) FROM ({rules})")
     if count > run.encoding.max_patterns:
-        ways_out = "Raise the support or another threshold, cap a cardinality, or ask for TOP k."
-        yield from refuse(run, f"There are {count:,} {what}", ways_out)
+        raise too_many(run, f"There are {count:,} {what}", FEWER_RULES)
     return int(count)
-
-
-def guard_rules_so_far(run: Run, plan: Plan, sizes: list[int]) -> Steps[None]:
-    """Ends a search whose levels already give too many rules, where nothing later drops any."""
-    query, limit = plan.query, run.encoding.max_patterns
-    if sum(k * size for k, size in enumerate(sizes[1:], 2)) <= limit or not _keeps_all(plan):
-        return
-    last = min(len(sizes), (query.sizes["body"].most or len(sizes)) + 1)
-    bodies = union(
-        f"SELECT count, unnest(subset_counts) AS body_count FROM {levels.level(plan, k)}"
-        for k in range(2, last + 1)
-    )
-    least = literal(query.thresholds.minimums.get("confidence", 0.0))
-    select = f"SELECT count(*) FROM ({bodies}) WHERE {MEASURES['confidence'].sql} >= {least}"
-    [(count,)] = yield Count("count the rules so far", select, level=len(sizes))
-    if count > limit:
-        problem = (
-            f"Level {len(sizes)} has {sizes[-1]:,} itemsets, and brings the rules to {count:,}"
-        )
-        yield from refuse(run, problem)
-
-
-def _keeps_all(plan: Plan) -> bool:
-    """Whether each confident rule with one item in its head is in the result."""
-    query, thresholds = plan.query, plan.query.thresholds
-    drops = (
-        plan.encoding.tagged or plan.most_items or query.top or query.condensed,
-        query.output.terms or query.output.limit or query.item_filters or query.pair_filter,
-        thresholds.level_supports or thresholds.interest is not None,
-        thresholds.minimums.keys() - {"confidence"},
-        any(sizes.least > 1 for sizes in query.sizes.values()),
-    )
-    return query.is_rules and not any(drops)
 
 
 def guard_product(
@@ -130,3 +95,41 @@ def guard_product(
                 run.span,
                 f"{way_out} If memory allows, raise max_patterns.",
             )
+
+
+def itemset_bytes(sizes: Iterable[int]) -> int:
+    """Takes the number of itemsets of each size, from 1."""
+    return sum(size * (_PER_ITEMSET + _PER_MEMBER * k) for k, size in enumerate(sizes, 1) if size)
+
+
+def shortage(run: Run, outside: float, inside: float = 0) -> str | None:
+    """What is wrong, if anything, with so many bytes outside and inside DuckDB's memory."""
+    needed = outside + inside
+    if needed < _NEGLIGIBLE_BYTES:
+        return None
+    if (limit := _process_limit()) and needed > limit / _SHARE_OF_PROCESS_LIMIT:
+        return f"about {_size(needed)}, too much for this process's memory limit of {_size(limit)}"
+    if outside > max(_NEGLIGIBLE_BYTES, run.workers.memory / _SHARE_OF_MEMORY_LIMIT):
+        return f"about {_size(outside)}, too much for memory_limit = {_size(run.workers.memory)}"
+    return None
+
+
+def guard_memory(
+    run: Run, subject: str, outside: float, inside: float = 0, ways_out: str = FEWER_ITEMSETS
+) -> None:
+    """`subject` leads up to the size, as in "The 9 rules take"."""
+    if too_much := shortage(run, outside, inside):
+        raise LimitError(f"{subject} {too_much}.", f"{ways_out} Or allow more memory.")
+
+
+def _process_limit() -> int | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

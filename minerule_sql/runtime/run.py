@@ -1,12 +1,19 @@
 """What the generators of one statement share."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from minerule_sql.engines.apriori.counter import Counter, SourceFacts
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
 from minerule_sql.errors import Span
 from minerule_sql.planner.plan import Encoding
+from minerule_sql.planner.strategy import Strategy
 from minerule_sql.steps import Check, Remark, Steps
 from minerule_sql.workers import Workers
+
+if TYPE_CHECKING:
+    from minerule_sql.kernel.store import GroupStore
 
 _SHOWN_ROUNDS = 3
 
@@ -14,14 +21,32 @@ _SHOWN_ROUNDS = 3
 @dataclass
 class Run:
     encoding: Encoding
-    counter: Counter
+    strategy: Strategy
     workers: Workers
     span: Span
+    estimated_rows: Callable[[], int]
     dry: bool = False
     analyzing: bool = False
     # For each loop, the round after which nothing was left. A dry run follows a real run's.
     depths: dict[str, int] = field(default_factory=dict)
-    source_facts: SourceFacts | None = None  # in place of the source table
+    # The encoded groups, once the kernel has them. Until then they are counted in SQL.
+    groups: GroupStore | None = None
+    new_groups: Callable[[], GroupStore] | None = None  # for groups that lie elsewhere
+    coded_rows: int = 0  # of a stored source, at most
+    last_code: int = 0
+    sql_seconds: float = 0  # what a trial has cost so far, by estimate
+    # Of a source that was streamed, and so cannot be asked later.
+    rows_without_key: int | None = None
+    largest_group: int | None = None
+
+    @property
+    def is_trial(self) -> bool:
+        return self.strategy.counting == "trial" and not self.groups and not self.dry
+
+    def end_trial(self) -> None:
+        """The search is done, so whatever is left to count stays where it is."""
+        if self.is_trial:
+            self.strategy = replace(self.strategy, counting="sql")
 
     def goes_on(self, loop: str, number: int, left: int | None, leftovers: str) -> Steps[bool]:
         """Whether a loop needs another round: `left` counts the rows of the query `leftovers`."""

@@ -17,8 +17,8 @@ from minerule_sql.executor.database import Database
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace
 from minerule_sql.options import MAX_PATTERNS, Options
+from minerule_sql.readers.pandas_columns import typed_frames
 from minerule_sql.session.export import Exporter
-from minerule_sql.session.pandas_columns import typed_frames
 from minerule_sql.session.result import Result
 from minerule_sql.session.statements import StatementRunner
 from minerule_sql.session.streams import rereadable
@@ -169,9 +169,10 @@ def connect(
     counting: str = "auto",
     progress: bool | None = None,
     max_patterns: int = MAX_PATTERNS,
+    algorithm: str = "auto",
 ) -> Session:
     """Opens a database file, or a new one in memory, or wraps an open DuckDB connection."""
-    options = Options(counting, progress, max_patterns)
+    options = Options(counting, progress, max_patterns, algorithm)
     if isinstance(database, duckdb.DuckDBPyConnection):
         return Session(database, options)
     if not isinstance(database, str | os.PathLike | None):
@@ -193,10 +194,17 @@ def mine(
     counting: str = "auto",
     progress: bool | None = None,
     max_patterns: int = MAX_PATTERNS,
+    algorithm: str = "auto",
 ) -> pa.Table:
     """Runs a script of SQL and mining statements, and gives the last one's rows."""
     database = duckdb.default_connection() if con is None else con
-    session = connect(database, counting=counting, progress=progress, max_patterns=max_patterns)
+    session = connect(
+        database,
+        counting=counting,
+        progress=progress,
+        max_patterns=max_patterns,
+        algorithm=algorithm,
+    )
     with session, stopped_by_ctrl_c(session.interrupt):
         result = session._last(text, params, tables, _callers_variables())
         if result is None:

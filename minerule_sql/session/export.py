@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog
@@ -22,7 +21,6 @@ from minerule_sql.session.targets import create_clause, written_name
 from minerule_sql.steps import Create
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.tokens import tokenize
-from minerule_sql.workers import Workers
 
 # These change nothing that a later statement could read, or would end the rehearsal.
 _NOT_REHEARSED = {"SELECT", "EXPLAIN", "TRANSACTION", "EXPORT", "VACUUM", "ANALYZE"}
@@ -154,10 +152,9 @@ class Exporter:
             rules = catalog.complete(f"SELECT * FROM {statement.rules.text}")
             self._refuse_frames(rules, statement.rules.span)
         answer, depths = execute(job, self._database, self._options)
-        run = replace(job.new_run("sql", Workers(bytearray(1))), dry=True, depths=depths)
         self._results += 1
         name = f"result{self._results}{self._suffix}"
-        self._script += listing.script(listing.dry_run(job.steps(run)), name)
+        self._script += listing.script(job.dry_run(depths), name)
         workspace.register(name, Result(self._database, answer, statement.span).relation)
         return f"SELECT * FROM {name} ORDER BY {AS_STORED}"
 

@@ -15,7 +15,7 @@ from minerule_sql.binder.scope import Catalog
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.session.column_uses import Uses, find_uses
+from minerule_sql.readers.column_uses import Uses, find_uses
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Edit, Expression
 
@@ -39,7 +39,7 @@ _AFTER_TABLE = {
 def basket_query(
     database: Database, call: tree.BasketCall, constant: Callable[[tree.Sql], Any]
 ) -> str:
-    from minerule_sql.baskets import baskets_query
+    from minerule_sql.readers.baskets import baskets_query
 
     known = inspect.getfullargspec(baskets_query).args[3:]
     options = {}
@@ -125,8 +125,8 @@ class _BareNames:
 
     def _reader(self, path: str, holds_rules: bool, span: Span) -> str | None:
         """None leaves the name to DuckDB: it is a table's, a pipe's, or no file's."""
-        from minerule_sql.baskets.access import aside, can_be_read_only_once, whole_files
-        from minerule_sql.session.csv_tables import CsvTable
+        from minerule_sql.readers.baskets.access import aside, can_be_read_only_once, whole_files
+        from minerule_sql.readers.csv_tables import CsvTable
 
         is_table = self._catalog.attempt(f"FROM pragma_table_info({literal(identifier(path))})")
         if is_table or can_be_read_only_once(path):

@@ -1,40 +1,62 @@
-"""Binds and plans a mining statement, and chooses its counter."""
+"""Binds and plans a mining statement, and chooses its engine."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.mine import bind_mine
-from minerule_sql.binder.query import Role
+from minerule_sql.binder.query import BoundSource
 from minerule_sql.binder.scope import Catalog, Schema
-from minerule_sql.engines.choice import choose_counter
 from minerule_sql.errors import Span
+from minerule_sql.executor import listing
 from minerule_sql.executor.database import Database
 from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
-from minerule_sql.rules import result as results
+from minerule_sql.planner.strategy import Strategy, choose_strategy
+from minerule_sql.rules import result
 from minerule_sql.runtime.run import Run
 from minerule_sql.session.files import with_files_read
 from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
-from minerule_sql.steps import Answer, Steps
+from minerule_sql.steps import Answer, Step, Steps
 from minerule_sql.syntax import tree
 from minerule_sql.tasks.mine import mine
 from minerule_sql.workers import Workers
+
+# A process that has mined so many rows in SQL will likely go on, and the kernel is then quicker.
+_WARM_ROWS = 8_000
+_ROWS_PER_STATEMENT = 500
+_MEMBERS_PER_LIST = 10  # a guess
+_rows_in_sql = 0
 
 
 @dataclass(frozen=True)
 class Job:
     encoding: Encoding
+    strategy: Strategy
+    estimated_rows: Callable[[], int]
     schema: Schema  # of the result
     span: Span
     steps: Callable[[Run], Steps[Answer]]
-    single_sides: frozenset[Role] = frozenset()
 
-    def new_run(self, counting: str, workers: Workers) -> Run:
-        counter = choose_counter(counting, self.encoding, self.single_sides, workers)
-        return Run(self.encoding, counter, workers, self.span)
+    def new_run(self, workers: Workers) -> Run:
+        return Run(self.encoding, self.strategy, workers, self.span, self.estimated_rows)
+
+    def dry_run(self, depths: dict[str, int] | None = None) -> list[Step]:
+        run = replace(self.new_run(Workers(bytearray(1))), dry=True, depths=depths or {})
+        return listing.dry_run(self.steps(run))
+
+
+def remember(run: Run) -> None:
+    global _rows_in_sql
+    if run.strategy.counting != "kernel" and run.sql_seconds:
+        _rows_in_sql += max(run.coded_rows, _ROWS_PER_STATEMENT)
+
+
+def _is_warm() -> bool:
+    return _rows_in_sql >= _WARM_ROWS or "minerule_sql.kernel.groups" in sys.modules
 
 
 def prepare(
@@ -46,39 +68,61 @@ def prepare(
     suffix: str,
     *,
     exported: bool = False,
+    explained: bool = False,
 ) -> Job:
     statement, ctes, definitions = with_files_read(statement, ctes, definitions, database)
     catalog, frames = Catalog(database.describe, ctes), database.frames
     frame = find_frame(statement.source, catalog, frames) if frames else None
     if frame:
         refuse_other_uses(statement, options, exported=exported)
+    steps: Callable[[Run], Steps[Answer]]
     if isinstance(statement, tree.Apply):
-        return _prepare_apply(statement, catalog, definitions, options, suffix)
-    query = bind_mine(statement, catalog, definitions)
-    plan = plan_query(query, suffix, options.max_patterns, exported=exported)
-    sizes = plan.pushed.sizes if plan.encoding.tagged else {}
-    single = frozenset(role for role in sizes if sizes[role].most == 1)
-    steps = partial(mine, plan=plan)
-    if frame:
-        from minerule_sql.spark.placement import on_shards
+        encoding, schema, steps = _plan_apply(statement, catalog, definitions, options, suffix)
+        # It has no search. But for MEASURES it counts only items, which is not worth the kernel.
+        counting = options.counting if statement.returning == "measures" else "sql"
+        options = replace(options, algorithm="apriori", counting=counting)
+    else:
+        query = bind_mine(statement, catalog, definitions)
+        plan = plan_query(query, suffix, options.max_patterns, exported=exported)
+        steps = partial(mine, plan=plan)
+        if frame:
+            from minerule_sql.spark.placement import on_shards
 
-        source, bound_source = bind_source(frame, statement, query.source, catalog, frames)
-        plan = replace(plan, encoding=replace(plan.encoding, source=bound_source, sharded=True))
-        steps = partial(on_shards, partial(mine, plan=plan), source, single)
-    return Job(plan.encoding, results.schema(plan), statement.span, steps, single)
+            rows, source = bind_source(frame, statement, query.source, catalog, frames)
+            plan = replace(plan, encoding=replace(plan.encoding, source=source, sharded=True))
+            steps = partial(on_shards, partial(mine, plan=plan), rows)
+        encoding, schema = plan.encoding, result.schema(plan)
+    estimate = cache(partial(_estimated_rows, database, encoding.source))
+    strategy = choose_strategy(
+        encoding,
+        options,
+        estimate,
+        statement.span,
+        is_warm=_is_warm(),
+        explained=explained,
+        exported=exported,
+    )
+    return Job(encoding, strategy, estimate, schema, statement.span, steps)
 
 
-def _prepare_apply(
+def _estimated_rows(database: Database, source: BoundSource) -> int:
+    """Of groups and items."""
+    body = source.elements["body"]
+    per_row = len(body.attributes) or (_MEMBERS_PER_LIST if body.is_list else 1)
+    return database.estimate(source.streamed) * per_row
+
+
+def _plan_apply(
     statement: tree.Apply, catalog: Catalog, definitions: Definitions, options: Options, suffix: str
-) -> Job:
+) -> tuple[Encoding, Schema, Callable[[Run], Steps[Answer]]]:
     # Loaded only when used, for the sake of the command's start.
     from minerule_sql.binder.apply import ROLES, bind_apply
-    from minerule_sql.tasks.apply import given
+    from minerule_sql.tasks.apply.given import mentioned_table
     from minerule_sql.tasks.apply.steps import apply
 
-    mentioned = {role: given.mentioned_table(role) + suffix for role in ROLES}
+    mentioned = {role: mentioned_table(role) + suffix for role in ROLES}
     bound = bind_apply(statement, catalog, definitions, mentioned)
     tagged = sides_differ(bound.source)
     encoding = plan_encoding(bound.source, suffix, options.max_patterns, tagged=tagged)
     schema = [(column.title, column.type) for column in bound.columns]
-    return Job(encoding, schema, statement.span, partial(apply, application=bound))
+    return encoding, schema, partial(apply, application=bound)

@@ -10,8 +10,7 @@ import duckdb
 
 from minerule_sql.errors import Span
 from minerule_sql.executor.database import Database
-from minerule_sql.executor.plain_arrow import batch_rows
-from minerule_sql.quoting import identifier
+from minerule_sql.executor.plain_arrow import batch_rows, typed_relation
 from minerule_sql.steps import Answer
 
 if TYPE_CHECKING:
@@ -49,17 +48,3 @@ class Result:
             return self.answer.table
         relation = self.relation
         return pa.table({}) if relation is None else relation.to_arrow_table(batch_rows(relation))
-
-
-def typed_relation(
-    connection: duckdb.DuckDBPyConnection, table: pa.Table, types: dict[str, str]
-) -> duckdb.DuckDBPyRelation:
-    """The table, with these columns cast back to the types that they had before Arrow."""
-    relation = connection.from_arrow(table)
-    found = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    casts = [
-        f"CAST({identifier(name)} AS {kind}) AS {identifier(name)}"
-        for name, kind in types.items()
-        if found[name] != kind
-    ]
-    return relation.project(f"* REPLACE ({', '.join(casts)})") if casts else relation

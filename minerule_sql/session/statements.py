@@ -15,7 +15,7 @@ from minerule_sql.options import Options
 from minerule_sql.progress import Progress
 from minerule_sql.quoting import literal
 from minerule_sql.session.files import definition_with_files_read
-from minerule_sql.session.jobs import Job, prepare
+from minerule_sql.session.jobs import Job, prepare, remember
 from minerule_sql.session.placeholders import Substitution
 from minerule_sql.session.result import Result
 from minerule_sql.session.targets import check_target
@@ -139,12 +139,10 @@ class StatementRunner:
         job = self._prepare(statement, ctes)
         if self._listed is None:
             return self._keep(self._mine(job))
-        run = job.new_run("sql", Workers(bytearray(1)))
-        run.dry = True
-        if self._options.counting != "sql":
-            text = "-- Counting is shown in SQL. The compiled kernel may do it instead."
+        if job.strategy.counting == "kernel" and job.strategy.engine == "apriori":
+            text = "-- Counting is shown in SQL. The compiled kernel does it instead."
             self._listed.append(Remark("counting", text))
-        self._listed += listing.dry_run(job.steps(run))
+        self._listed += job.dry_run()
         return f"SELECT * FROM {stand_in(job.schema)}"
 
     def _store(self, select: str) -> str | None:
@@ -158,7 +156,13 @@ class StatementRunner:
 
     def _prepare(self, statement: Mining, ctes: Sequence[str]) -> Job:
         return prepare(
-            statement, ctes, self._database, self._definitions, self._options, self._suffix
+            statement,
+            ctes,
+            self._database,
+            self._definitions,
+            self._options,
+            self._suffix,
+            explained=self._listed is not None or self._timings is not None,
         )
 
     def _mine(self, job: Job) -> Result:
@@ -186,17 +190,20 @@ def execute(
     job: Job, database: Database, options: Options, timings: list[Timing] | None = None
 ) -> tuple[Answer, dict[str, int]]:
     """Runs a job: its answer, and how far each of its loops went."""
-    workers = Workers(database.cancellation.stop)
+    settings, progress = database.settings, Progress(options.progress)
+    limits = settings.threads, settings.memory, settings.spill_folder
+    workers = Workers(database.cancellation.stop, *limits, progress.update)
     with (
         database.hash_joins(),
         Workspace(database.connection) as workspace,
         workers.resources,
-        Progress(options.progress) as progress,
+        progress,
     ):
-        run = job.new_run(options.counting, workers)
+        run = job.new_run(workers)
         run.analyzing = timings is not None
-        executor = Executor(database, workspace, progress)
+        executor = Executor(database, workspace)
         answer = drive(job.steps(run), executor.perform)
+    remember(run)
     if timings is not None:
         timings += executor.timings
     return answer, run.depths

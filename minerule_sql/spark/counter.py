@@ -11,13 +11,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from minerule_sql.binder.query import Role
-from minerule_sql.engines.apriori.counter import TooManyPairsError
-from minerule_sql.engines.apriori.in_blocks import KernelCounter
+from minerule_sql.kernel.arrays import Array
 from minerule_sql.kernel.closures import intersect
-from minerule_sql.kernel.compiling import Array
-from minerule_sql.kernel.groups import Groups, Items
-from minerule_sql.planner.plan import Encoding
+from minerule_sql.kernel.groups import Groups
+from minerule_sql.kernel.store import Items, TooManyPairsError
 from minerule_sql.spark.batches import Batch
 from minerule_sql.spark.frames import Pieces
 from minerule_sql.spark.shard import Script, ShardError
@@ -26,26 +23,6 @@ from minerule_sql.workers import Workers
 Block = dict[str, Batch]  # a shard's coded `rows`, and any `runs`
 Closures = tuple[Array, Array, Array]
 _SHARD_PAIRS = 50_000_000  # at least so many may occur on a shard, frequent or not
-
-
-class SparkCounter(KernelCounter):
-    """The kernel's counter, over groups that lie elsewhere."""
-
-    def __init__(
-        self,
-        encoding: Encoding,
-        single_sides: frozenset[Role],
-        workers: Workers,
-        source: Pieces,
-        scope: ExitStack,
-    ) -> None:
-        super().__init__(encoding, single_sides, workers)
-        self._source = source
-        self._scope = scope
-
-    def _new_groups(self) -> Groups:
-        kernel = Kernel(self._encoding.source.relates_sides)
-        return cast(Groups, ShardedGroups(self._source, kernel, self._scope))
 
 
 @dataclass(frozen=True)
@@ -88,7 +65,7 @@ class Kernel:
 
     @contextmanager
     def _loaded(self, block: Block) -> Iterator[Groups]:
-        workers, rows = Workers(bytearray(1), memory=2**62), block["rows"].table
+        workers, rows = Workers(bytearray(1)), block["rows"].table
         with workers.resources:
             groups = Groups(workers, related=self.related)
             groups.load_rows([rows], places=self.places)
@@ -108,11 +85,11 @@ class ShardedGroups:
         self._blocks: Pieces | None = None
         self._scope = scope
 
-    def load_rows(self, script: Script, *, places: int) -> None:
+    def load_rows(self, script: Any, *, places: int) -> None:
         self._kernel = replace(self._kernel, places=places)
         self._load("rows", script)
 
-    def load_runs(self, script: Script) -> None:
+    def load_runs(self, script: Any) -> None:
         self._load("runs", script)
 
     def restart(self) -> None:

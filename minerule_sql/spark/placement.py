@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from minerule_sql.binder.query import Role
 from minerule_sql.errors import MineRuleError
 from minerule_sql.runtime.run import Run
 from minerule_sql.spark.batches import Batch, packed
@@ -20,28 +19,27 @@ from minerule_sql.steps import Answer, Compute, Fetch, Gather, PerGroup, Read, S
 def on_shards(
     steps: Callable[[Run], Steps[Answer]],
     source: FrameSource,
-    single_sides: frozenset[Role],
     run: Run,
 ) -> Steps[Answer]:
     """A statement's steps, with those that touch its rows taken to the shards."""
     if run.dry:
         return steps(run)
     # Closed with the statement, so that nothing waits for the garbage collector.
-    return run.workers.resources.enter_context(closing(_placed(steps, source, single_sides, run)))
+    return run.workers.resources.enter_context(closing(_placed(steps, source, run)))
 
 
 def _placed(
     steps: Callable[[Run], Steps[Answer]],
     source: FrameSource,
-    single_sides: frozenset[Role],
     run: Run,
 ) -> Steps[Answer]:
-    from minerule_sql.spark.counter import SparkCounter
+    from minerule_sql.spark.counter import Kernel, ShardedGroups
 
     try:
         with source.frame.stoppable(run.workers.stop), ExitStack() as scope:
             shards = yield from _open(run, source, scope)
-            run.counter = SparkCounter(run.encoding, single_sides, run.workers, shards.rows, scope)
+            kernel = Kernel(run.encoding.source.relates_sides)
+            run.new_groups = partial(ShardedGroups, shards.rows, kernel, scope)
             return (yield from relay(steps(run), shards.place))
     except MineRuleError as error:
         if error.span:

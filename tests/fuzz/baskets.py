@@ -8,8 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-from minerule_sql.baskets import baskets_query
 from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.readers.baskets import baskets_query
 
 SPAN = Span("read_baskets()", 0, 14)
 PIECES = ["a", "7", "milk", "é", "牛奶", " ", ",", ";", "\t", "|", '"', "'", "\\", "#", "\0", "--"]

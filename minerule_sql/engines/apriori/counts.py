@@ -6,16 +6,6 @@ from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql_text import lines, listed, numbered, union, where
 
 
-def code_counts(encoding: Encoding) -> str:
-    rows = f"FROM ({coded_rows(encoding)})"
-    if not encoding.counter_counts_groups:
-        return f"(SELECT code, count(DISTINCT gid) AS count {rows} GROUP BY code)"
-    return lines(
-        "(SELECT coalesce(code, 0) AS code, count(DISTINCT gid) AS count",
-        f"{rows} GROUP BY ROLLUP (code) HAVING code IS DISTINCT FROM 0)",
-    )
-
-
 def occurrences(encoding: Encoding) -> str:
     columns = listed("gid", "cluster" if encoding.source.clusters else "", "id AS item")
     return lines(
@@ -106,7 +96,7 @@ def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
     groups = "count(DISTINCT gid)" if source.clusters else "count(*)"
     return lines(
         f"(WITH live AS MATERIALIZED ({live})",
-        f"SELECT item1 AS prefix, item2 AS item, {groups} AS count",
+        f"SELECT item1, item2, {groups} AS count",
         f"FROM ({union(holds)}) GROUP BY item1, item2)",
     )
 

@@ -3,7 +3,7 @@
 from minerule_sql.binder.apply import ROLES, Application
 from minerule_sql.measures import MEASURES
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.rules.result import with_measures
+from minerule_sql.rules.filters import with_measures
 from minerule_sql.sql_text import all_of, lines, listed, union
 from minerule_sql.tasks.apply import given
 

@@ -8,24 +8,22 @@ from minerule_sql.binder.apply import ROLES, Application
 from minerule_sql.binder.query import Role
 from minerule_sql.diagnostics.notes import counted
 from minerule_sql.encode.canonical import canonical_keys
-from minerule_sql.encode.source import encode
-from minerule_sql.engines.apriori.counter import Itemsets
-from minerule_sql.engines.apriori.in_sql import SqlCounter
+from minerule_sql.engines.apriori.counter import Candidates, Counter
+from minerule_sql.engines.apriori.search import new_counter
 from minerule_sql.errors import MineRuleError
 from minerule_sql.runtime.limits import guard_product
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import union
 from minerule_sql.steps import Answer, Check, Create, Drop, Fetch, Note, Return, Steps
 from minerule_sql.tasks.apply import given, recount, walk
+from minerule_sql.tasks.groups import read_groups, restarting
 
 _FEWER = "Apply fewer rules, as in APPLY RULES (FROM rules WHERE lift > 2), or to fewer groups"
 
 
 def apply(run: Run, application: Application) -> Steps[Answer]:
-    if application.returning != "measures":  # only items are counted: not worth loading the kernel
-        run.counter = SqlCounter(run.encoding)
     yield from _read_rules(run, application)
-    yield from encode(run, None)
+    yield from read_groups(run, None)
     yield from _find_items(run, application)
     forms = {"recommendations": _recommend, "matches": _match, "measures": _measure}
     found, order = yield from forms[application.returning](run, application)
@@ -147,14 +145,15 @@ def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
 
 def _measure(run: Run, application: Application) -> Steps[tuple[str, str]]:
     encoding = run.encoding
-    run.counter.restart()
     sets = recount.rule_sets(encoding)
     yield Create("list each rule's itemsets", sets, encoding.table("sets"))
-    found = yield from _by_size(run, ROLES, partial(_count_level, run))
+    found = yield from restarting(
+        run, lambda: _by_size(run, ROLES, partial(_count_level, run, new_counter(run)))
+    )
     return recount.measured(encoding, application, found), "r.rule ASC"
 
 
-def _count_level(run: Run, k: int) -> Steps[None]:
+def _count_level(run: Run, counter: Counter, k: int) -> Steps[None]:
     encoding, table = run.encoding, run.encoding.table(f"C{k}")
     counts = recount.single_items(encoding)
     if k > 1:
@@ -162,7 +161,7 @@ def _count_level(run: Run, k: int) -> Steps[None]:
         if rows == 0:
             counts = f"(SELECT *, 0::BIGINT AS count FROM {table})"
         else:
-            counts = yield from run.counter.count_itemsets(Itemsets(table, k, rows or 0))
+            counts = yield from counter.count_itemsets(Candidates(table, k, rows or 0))
     select = recount.set_counts(encoding, k, counts)
     yield Create("give the rules their counts", select, encoding.table(f"found{k}"), level=k)
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from minerule_sql.executor.plain_arrow import typed_relation
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.session.result import typed_relation
 
 if TYPE_CHECKING:
     import pyarrow as pa

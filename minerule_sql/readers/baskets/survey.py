@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import duckdb
 
-from minerule_sql.baskets.lines import QUOTED, Lines
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import literal
+from minerule_sql.readers.baskets.lines import QUOTED, Lines
 
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NAMES = {**_MARKS, " ": "spaces"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from minerule_sql.binder.types import INTEGERS
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.session.column_uses import Uses
+from minerule_sql.readers.column_uses import Uses
 
 Ask = Callable[..., tuple[str | None, ...]]  # computes aggregates over the file's cells, as text
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
-from minerule_sql.baskets.access import listed
 from minerule_sql.quoting import literal
+from minerule_sql.readers.baskets.access import listed
 
 QUOTED = '"(?:[^"]|"")*"'
 _UNCLOSED = f"regexp_full_match(cell, {literal(QUOTED[:-1])})"

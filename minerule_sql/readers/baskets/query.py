@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
-from minerule_sql.baskets import doubts, spmf
-from minerule_sql.baskets.access import (
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.quoting import literal
+from minerule_sql.readers.baskets import doubts, spmf
+from minerule_sql.readers.baskets.access import (
     Watch,
     aside,
     can_be_read_only_once,
@@ -16,10 +18,8 @@ from minerule_sql.baskets.access import (
     listed,
     whole_files,
 )
-from minerule_sql.baskets.lines import Lines, cells, has_unclosed_quote
-from minerule_sql.baskets.survey import choose_separator, survey
-from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.quoting import literal
+from minerule_sql.readers.baskets.lines import Lines, cells, has_unclosed_quote
+from minerule_sql.readers.baskets.survey import choose_separator, survey
 
 _READ_BY_DUCKDB = {
     "utf-8": "utf-8",

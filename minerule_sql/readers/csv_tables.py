@@ -14,13 +14,13 @@ from typing import Any
 
 import duckdb
 
-from minerule_sql.baskets.access import listed
-from minerule_sql.baskets.lines import Lines
 from minerule_sql.binder.files import READ_BASKETS
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import literal
-from minerule_sql.session.column_uses import Uses
-from minerule_sql.session.csv_types import Guess, Typing, struct
+from minerule_sql.readers.baskets.access import listed
+from minerule_sql.readers.baskets.lines import Lines
+from minerule_sql.readers.column_uses import Uses
+from minerule_sql.readers.csv_types import Guess, Typing, struct
 
 _DELIMITERS = ",;\t|"
 _OPENING = 50  # lines

@@ -1,0 +1,51 @@
+"""Turns a limit that was passed into an error that says what in the data caused it."""
+
+from minerule_sql.diagnostics.notes import some_of, thin_partitions
+from minerule_sql.encode.dictionary import coded_rows
+from minerule_sql.errors import MineRuleError
+from minerule_sql.planner.plan import Encoding
+from minerule_sql.runtime.gathering import fetch_gathered
+from minerule_sql.runtime.limits import LimitError
+from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import lines, listed
+from minerule_sql.steps import PIECES, Fetch, Steps
+
+_LABEL = "look for a cause"
+_LARGE_GROUP = 20
+
+
+def refusal(run: Run, error: LimitError) -> Steps[MineRuleError]:
+    encoding, causes = run.encoding, []
+    for count, names in (yield Fetch(_LABEL, _ubiquitous_items(encoding))):
+        causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
+    for size, least in (yield from _largest_group(run)):
+        if size >= _LARGE_GROUP:
+            enough = "one group" if least == 1 else f"{least:,} groups"
+            causes.append(
+                f"The largest group has {size:,} items, and {enough} can meet the support."
+            )
+    causes += yield from thin_partitions(encoding)
+    return MineRuleError(" ".join([error.problem, *causes]), run.span, error.ways_out)
+
+
+def _ubiquitous_items(encoding: Encoding) -> str:
+    columns = (f"{element.column}::VARCHAR" for element in encoding.source.distinct_elements)
+    return lines(
+        f"SELECT {some_of(f'coalesce({listed(columns)})')} FROM {encoding.table('items')}",
+        "WHERE count >= 0.9 * group_count AND group_count > 2 HAVING count(*) > 1",
+    )
+
+
+def _largest_group(run: Run) -> Steps[list[tuple[int, int]]]:
+    """Its size, and its partition's min_count."""
+    encoding = run.encoding
+    if run.largest_group is not None:
+        [(least,)] = yield Fetch(_LABEL, f"SELECT min_count FROM {encoding.table('partitions')}")
+        return [(run.largest_group, least)]
+    sizes = lines(
+        "(SELECT count(DISTINCT base_item) AS size, min(min_count) AS least",
+        f"FROM ({coded_rows(encoding)}) JOIN {encoding.table('items')} USING (code)",
+        "GROUP BY gid)",
+    )
+    largest = "SELECT * FROM {} ORDER BY size DESC, least ASC LIMIT 1".format
+    return (yield from fetch_gathered(encoding, _LABEL, largest(sizes), largest(PIECES)))
