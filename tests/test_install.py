@@ -68,7 +68,7 @@ def test_the_wheel_runs_the_manual(from_wheel, tmp_path):
         tmp_path, from_wheel / "python", "-c", "import minerule_sql as m; print(m.__file__)"
     )
     assert Path(where.strip()).is_relative_to(from_wheel.parent)
-    run(tmp_path, from_wheel / "pytest", "tests/test_manual.py")
+    run(tmp_path, from_wheel / "pytest", "tests/docs/test_manual.py")
 
 
 LAST_ACT = """

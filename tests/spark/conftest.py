@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.local_cluster import local_cluster
-from tests.sharding import sales as make_sales
+from tests.shards.sharding import sales as make_sales
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Mining on real executors. tests/test_shards.py covers the same steps more widely."""
+"""Mining on real executors. tests/shards/test_shards.py covers the same steps more widely."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ import minerule_sql
 from benchmarks.local_cluster import own_processes
 from minerule_sql import MineRuleError
 from minerule_sql.spark.cluster import SparkPieces
-from tests.sharding import AT, HIERARCHY, PLAIN, RULE, STATEMENTS, outcome
+from tests.shards.sharding import AT, HIERARCHY, PLAIN, RULE, STATEMENTS, outcome
 
 # PySpark leaves its sockets to the garbage collector, and warns of a pandas that we never call.
 pytestmark = pytest.mark.filterwarnings(

@@ -32,8 +32,7 @@ def join_and_prune(plan: Plan, k: int) -> str:
     items = [*numbered("p.item", k - 1), f"q.{last}"]
     join = [*same("p", "q", numbered("item", k - 2)), f"p.{last} < q.{last}"]
     prune = (
-        f"SEMI JOIN {previous} s{j} ON {_is_without(f's{j}', items, j)}"
-        for j in range(1, k - 1)
+        f"SEMI JOIN {previous} s{j} ON {_is_without(f's{j}', items, j)}" for j in range(1, k - 1)
     )
     totals = _totals(plan)
     still_frequent = "p.count >= pt.min_count AND q.count >= pt.min_count"

@@ -1,4 +1,4 @@
-"""Runs tests/statements/*.test under both counters.
+"""Runs tests/language/statements/*.test under both counters.
 
 A file is a series of blocks with a blank line between them, each under a `# title`. A block without
 `----` is plain SQL that runs before every case of the file. After `----` come the expected lines:

@@ -1,7 +1,7 @@
 """The generated SQL and the binder's errors, as text to review whenever they change.
 
 These say that the text is unchanged, not that it is right. After a deliberate change, rewrite them
-with `MINERULE_REWRITE=1 pytest tests/test_snapshots.py`, and read the difference.
+with `MINERULE_REWRITE=1 pytest tests/language/test_snapshots.py`, and read the difference.
 """
 
 import os

@@ -13,7 +13,7 @@ import pytest
 import minerule_sql
 from tests.text_tables import as_lines
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(sql|python)\n(.*?)^```$(?:\s*^```text\n(.*?)^```$)?", re.M | re.S)
 # The Spark page needs Java, so its examples belong to tests/spark.

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 import minerule_sql
-from tests.test_measures import ARULES_NAMES
+from tests.language.test_measures import ARULES_NAMES
 
 BASKET_FILES = {
     "groceries": "groceries_baskets.csv",

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "baskets.ipynb"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "baskets.ipynb"
 MINE = (
     "MINE RULE SELECT DISTINCT items AS BODY, items AS HEAD FROM frame"
     " EXTRACTING RULES WITH SUPPORT: $least, CONFIDENCE: 90%"
@@ -47,7 +47,7 @@ def cells(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebook")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IPYTHONDIR", str(folder))
-        patch.setenv("PYTHONPATH", str(EXAMPLE.parents[1]))
+        patch.setenv("PYTHONPATH", str(EXAMPLE.parents[2]))
         NotebookClient(notebook, allow_errors=True, timeout=120).execute(cwd=folder)
     return {"example": example, **extra}
 

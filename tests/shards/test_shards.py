@@ -11,11 +11,11 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 
 import minerule_sql
 from minerule_sql import MineRuleError
-from tests.local_shards import LocalFrame
 from tests.oracle.strategies import itemset_cases, rule_cases
 from tests.oracle.tables import table_sql
-from tests.sharding import AT, HIERARCHY, ITEMSETS, PAIRS, PLAIN, RULE, STATEMENTS, outcome
-from tests.sharding import sales as make_sales
+from tests.shards.local_shards import LocalFrame
+from tests.shards.sharding import AT, HIERARCHY, ITEMSETS, PAIRS, PLAIN, RULE, STATEMENTS, outcome
+from tests.shards.sharding import sales as make_sales
 
 TABLE = make_sales()
 MULTIPLIER = float(os.environ.get("MINERULE_EXAMPLES", "1"))

@@ -7,7 +7,7 @@ import pytest
 
 import minerule_sql
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
 def run(con, name):
