@@ -2,7 +2,7 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 900
 
-.PHONY: demo test test-install test-spark lint fuzz bench bench-scale bench-spark clean
+.PHONY: demo test test-install test-spark lint fuzz bench bench-sweep bench-scale bench-spark clean
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/python examples/demo.py
@@ -27,6 +27,9 @@ fuzz: .venv-test/ready
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+bench-sweep: .venv-bench/ready
+	.venv-bench/bin/python -m benchmarks sweep held-out --save build/bench-sweep $(ARGS)
 
 bench-scale: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks scale --save build/bench-scale $(ARGS)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-_BATCH_ROWS = 500_000
+_BATCH_ROWS = 200_000
 
 
 def digest(answer: Any) -> int:

@@ -1,4 +1,4 @@
-"""The one measuring routine. Each route runs in a process of its own, so the peak memory is its."""
+"""The one measuring routine. No two routes share a process, so the peak memory is their own."""
 
 import gc
 import os
@@ -26,8 +26,7 @@ FEWEST_RUNS = 6
 SLOW_REPEAT_SECONDS = 2.0  # for a route that has not yet had its fewest runs
 REPEAT_SECONDS = 0.8  # after the first run, which also warms the process
 LONG_SECONDS = 10  # a first run this long is not repeated
-WARM_RUNS, WARM_SECONDS = 3, 0.2  # a job in a warm process has at least this much of both,
-WARM_LONG_SECONDS = 1.0  # unless it has already taken this long
+WARM_SECONDS = (2.0, 1.0, 0.2)  # in a warm process, enough after one run, after two, and after more
 WARM_UP_SECONDS = 1.0  # beyond the cap, for loading code
 NO_CAP = 1800.0
 LARGE_BYTES = 1e9  # a process that grew so large is not kept for the next case
@@ -244,7 +243,7 @@ def _repeat(run: Callable[[], Any], job: Job) -> tuple[list[float], Any]:
 
 def _is_enough(times: list[float], job: Job) -> bool:
     if job.warm_up:
-        return sum(times) > (WARM_SECONDS if len(times) >= WARM_RUNS else WARM_LONG_SECONDS)
+        return sum(times) > WARM_SECONDS[: len(times)][-1]
     warm = sum(times[1:]) - max(times[1:], default=0)  # one run may have loaded code
     limit = REPEAT_SECONDS if len(times) > FEWEST_RUNS else SLOW_REPEAT_SECONDS
     return warm > limit or times[0] > LONG_SECONDS

@@ -8,7 +8,9 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from math import ceil
+from operator import iconcat
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +53,13 @@ def _least_share(bench: Bench, groups: int) -> float:
 
 
 def _column(rows: list[Any], field: int) -> Any:
-    """The first row gives the type, which spares Arrow a pass over the others."""
+    """Flat and with its type given, which Arrow reads several times as fast as tuples."""
     values = [row[field] for row in rows]
-    return pa.array(values, pa.array(values[:1]).type)
+    if not values or not isinstance(values[0], tuple):
+        return pa.array(values, pa.array(values[:1]).type)
+    items: list[Any] = reduce(iconcat, values, [])
+    offsets = np.cumsum([0, *map(len, values)], dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, pa.array(items, pa.array(items[:1]).type))
 
 
 def _table(rules: list[tuple[Any, Any, int]], question: Question) -> Any:
