@@ -56,10 +56,20 @@ class Gather(Step):
     """Asks every shard, and keeps the merged answers as `table`. The result is a SELECT of it.
 
     `merge` reads any number of answers as the table PIECES, and gives one of the same form.
+    `ahead` has the queries of later such steps, each with its merge, to be asked in the same job.
     """
 
     merge: str
     table: str
+    ahead: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Distribute(Step):
+    """Has each shard keep its part of the coded rows. The result is a `GroupStore` of them."""
+
+    places: int
+    runs: str | None  # a query, if the rows have any
 
 
 @dataclass(frozen=True)

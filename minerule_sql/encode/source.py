@@ -8,10 +8,21 @@ from typing import TYPE_CHECKING
 from minerule_sql.binder.query import BoundSource, Thresholds
 from minerule_sql.binder.types import SMALL_INTEGERS
 from minerule_sql.encode import canonical, clusters, dictionary, groups, labels
+from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.strategy import SMALL_ROWS
-from minerule_sql.runtime.gathering import gathered
+from minerule_sql.runtime.gathering import SUMMED, gathered
 from minerule_sql.runtime.run import Run
-from minerule_sql.steps import IN_KERNEL, Compute, Create, Fetch, PerGroup, Steps, Stream
+from minerule_sql.steps import (
+    IN_KERNEL,
+    PIECES,
+    Compute,
+    Create,
+    Distribute,
+    Fetch,
+    PerGroup,
+    Steps,
+    Stream,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -86,7 +97,8 @@ def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     yield PerGroup("read the source", source.select, table("source"))
     if encoding.numbering == "table":
         yield PerGroup("number the groups", groups.groups(encoding), table("groups"))
-    counts = yield from gathered(encoding, "count the groups", groups.group_counts(encoding))
+    select, ahead = groups.group_counts(encoding), _other_statistics(encoding)
+    counts = yield from gathered(encoding, "count the groups", select, ahead=ahead)
     yield from _partitions(run, counts, thresholds)
     yield from dictionary.encode_values(run)
     if source.clusters:
@@ -103,6 +115,14 @@ def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
         yield from load_groups(run)
 
 
+def _other_statistics(encoding: Encoding) -> dict[str, str]:
+    """What will be asked of the shards, and needs nothing from the driver."""
+    merges = {dictionary.value_statistics(encoding): dictionary.merged_statistics(encoding, PIECES)}
+    if encoding.source.group_keys:
+        merges[groups.rows_without_key(encoding)] = SUMMED
+    return merges
+
+
 def _partitions(run: Run, counts: str, thresholds: Thresholds | None) -> Steps[None]:
     label, table = "count the groups, and set the thresholds", run.encoding.table("partitions")
     yield Create(label, groups.partitions(run.encoding, counts, thresholds), table)
@@ -113,15 +133,20 @@ def load_groups(run: Run) -> Steps[None]:
     from minerule_sql.kernel.groups import Groups
 
     encoding, source = run.encoding, run.encoding.source
-    held = run.new_groups() if run.new_groups else Groups(run.workers, related=source.relates_sides)
     places = 2 if source.link else 1 if source.clusters else 0
-    load = partial(held.load_rows, places=places)
-    yield Stream("stream the coded rows to the kernel", dictionary.coded_rows(encoding), load)
+    rows, runs = dictionary.coded_rows(encoding), None
     if places and encoding.tagged:
         table = encoding.table("link_class_runs" if source.link else "cluster_runs")
-        select = f"SELECT gid, place, first, last, bits FROM {table}"
-        yield Stream("stream the partners to the kernel", select, held.load_runs)
-    run.groups = held
+        runs = f"SELECT gid, place, first, last, bits FROM {table}"
+    if encoding.sharded:
+        run.groups = yield Distribute("encode the rows on each shard", rows, places, runs)
+    else:
+        held = Groups(run.workers, related=source.relates_sides)
+        load = partial(held.load_rows, places=places)
+        yield Stream("stream the coded rows to the kernel", rows, load)
+        if runs:
+            yield Stream("stream the partners to the kernel", runs, held.load_runs)
+        run.groups = held
     yield from _count_codes(run)
 
 

@@ -11,9 +11,9 @@ import duckdb
 
 from minerule_sql.binder.scope import Schema
 from minerule_sql.executor.cancellation import Cancellation
+from minerule_sql.executor.frames import Frames
 from minerule_sql.executor.macros import making_no_macro
 from minerule_sql.executor.plain_arrow import batch_rows
-from minerule_sql.spark.frames import Frames
 
 # DuckDB looks for data frames among the variables of the code that calls it.
 _CALL = compile("__method(__sql, **__options)", "<minerule_sql>", "eval")

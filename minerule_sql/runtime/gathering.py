@@ -9,11 +9,17 @@ from minerule_sql.steps import PIECES, Fetch, Gather, Steps
 SUMMED = f"SELECT * REPLACE (sum(n)::BIGINT AS n) FROM {PIECES} GROUP BY ALL"
 
 
-def gathered(encoding: Encoding, label: str, select: str, merge: str = SUMMED) -> Steps[str]:
+def gathered(
+    encoding: Encoding,
+    label: str,
+    select: str,
+    merge: str = SUMMED,
+    ahead: dict[str, str] | None = None,
+) -> Steps[str]:
     """A SELECT with the same rows, for the next step to read. On one machine it is `select`."""
     if not encoding.sharded:
         return select
-    return (yield Gather(label, select, merge, encoding.table("gathered"))) or select
+    return (yield Gather(label, select, merge, encoding.table("gathered"), ahead or {})) or select
 
 
 def fetch_gathered(

@@ -19,7 +19,6 @@ from minerule_sql.planner.strategy import Strategy, choose_strategy
 from minerule_sql.rules import result
 from minerule_sql.runtime.run import Run
 from minerule_sql.session.files import with_files_read
-from minerule_sql.spark.sources import bind_source, find_frame, refuse_other_uses
 from minerule_sql.steps import Answer, Step, Steps
 from minerule_sql.syntax import tree
 from minerule_sql.tasks.mine import mine
@@ -71,10 +70,13 @@ def prepare(
     explained: bool = False,
 ) -> Job:
     statement, ctes, definitions = with_files_read(statement, ctes, definitions, database)
-    catalog, frames = Catalog(database.describe, ctes), database.frames
-    frame = find_frame(statement.source, catalog, frames) if frames else None
-    if frame:
-        refuse_other_uses(statement, options, exported=exported)
+    catalog, frame = Catalog(database.describe, ctes), None
+    if database.frames:
+        from minerule_sql.spark import placement, sources
+
+        name = sources.sole_table(statement.source, catalog)
+        if name and (frame := database.frames.find(name)):
+            sources.refuse_other_uses(statement, options, exported=exported)
     steps: Callable[[Run], Steps[Answer]]
     if isinstance(statement, tree.Apply):
         encoding, schema, steps = _plan_apply(statement, catalog, definitions, options, suffix)
@@ -86,11 +88,10 @@ def prepare(
         plan = plan_query(query, suffix, options.max_patterns, exported=exported)
         steps = partial(mine, plan=plan)
         if frame:
-            from minerule_sql.spark.placement import on_shards
-
-            rows, source = bind_source(frame, statement, query.source, catalog, frames)
+            con = database.connection
+            rows, source = sources.bind_source(frame, statement, query.source, catalog, con)
             plan = replace(plan, encoding=replace(plan.encoding, source=source, sharded=True))
-            steps = partial(on_shards, partial(mine, plan=plan), rows)
+            steps = partial(placement.on_shards, partial(mine, plan=plan), rows)
         encoding, schema = plan.encoding, result.schema(plan)
     estimate = cache(partial(_estimated_rows, database, encoding.source))
     strategy = choose_strategy(

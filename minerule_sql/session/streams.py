@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import duckdb
 
 from minerule_sql.errors import MineRuleError
-from minerule_sql.spark.frames import is_frame
+from minerule_sql.executor.frames import is_frame
 from minerule_sql.syntax.tokens import tokenize
 
 

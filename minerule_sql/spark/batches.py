@@ -8,14 +8,14 @@ import pyarrow as pa
 from minerule_sql.quoting import identifier
 
 
-def packed(table: pa.Table) -> bytes:
+def to_ipc(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return bytes(sink.getvalue().to_pybytes())
 
 
-def unpacked(stream: bytes | bytearray) -> pa.Table:
+def from_ipc(stream: bytes | bytearray) -> pa.Table:
     return pa.ipc.open_stream(stream).read_all()
 
 
@@ -27,11 +27,11 @@ class Batch:
     @staticmethod
     def of(relation: duckdb.DuckDBPyRelation) -> "Batch":
         types = tuple(zip(relation.columns, map(str, relation.types), strict=True))
-        return Batch(packed(relation.to_arrow_table()), types)
+        return Batch(to_ipc(relation.to_arrow_table()), types)
 
     @property
     def table(self) -> pa.Table:
-        return unpacked(self.stream)
+        return from_ipc(self.stream)
 
     def select(self, name: str) -> str:
         """The rows as they were sent, once `table` is registered under this name."""

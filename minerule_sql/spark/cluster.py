@@ -20,7 +20,7 @@ from pyspark.sql import DataFrame
 
 import minerule_sql
 from minerule_sql.errors import MineRuleError
-from minerule_sql.spark.batches import packed
+from minerule_sql.spark.batches import to_ipc
 from minerule_sql.spark.frames import Frame, Work
 from minerule_sql.spark.shard import ShardError
 from minerule_sql.workers import CancelledError
@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # pyspark-client, which is for Spark Connect alone, has neith
 
 SHARDS_SETTING = "spark.minerule.shards"
 _CHUNK_BYTES = 2**25
+_INLINE_BYTES = 2**17  # less travels with the tasks, which is quicker than a broadcast
 _POLL_SECONDS = 0.05
 _VERSIONS = f"minerule-sql=={minerule_sql.__version__} duckdb=={duckdb.__version__}"
 _INSTALL = (
@@ -125,8 +126,11 @@ class SparkPieces:
 
     def map(self, work: Work, scope: ExitStack) -> SparkPieces:
         """Spark would broadcast a large function by itself, but would not release it."""
-        shipped = self._rdd.context.broadcast(pickle.dumps(work, pickle.HIGHEST_PROTOCOL))
-        scope.callback(shipped.destroy)
+        pickled = pickle.dumps(work, pickle.HIGHEST_PROTOCOL)
+        shipped: bytes | Broadcast[bytes] = pickled
+        if len(pickled) > _INLINE_BYTES:
+            shipped = self._rdd.context.broadcast(pickled)
+            scope.callback(shipped.destroy)
         return SparkPieces(self._rdd.mapPartitions(partial(_run, shipped, _VERSIONS)))
 
     def shuffle(self, count: int) -> SparkPieces:
@@ -146,7 +150,7 @@ def _chunks(columns: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[p
 
     def chunk(held: list[pa.RecordBatch]) -> pa.RecordBatch:
         table = pa.Table.from_batches(held).rename_columns(columns)
-        return pa.record_batch({"chunk": [packed(table)]})
+        return pa.record_batch({"chunk": [to_ipc(table)]})
 
     held, size = [], 0
     for batch in batches:
@@ -163,11 +167,11 @@ def _only_field(row: tuple[Any]) -> Any:
     return row[0]
 
 
-def _run(shipped: Broadcast[bytes], versions: str, values: Iterable[Any]) -> Iterator[Any]:
+def _run(shipped: bytes | Broadcast[bytes], versions: str, values: Iterable[Any]) -> Iterator[Any]:
     if versions != _VERSIONS:  # another DuckDB might hash a group to another shard
         hint = _INSTALL.replace(_VERSIONS, versions)
         raise ShardError(f"A Spark worker has {_VERSIONS}, but the driver has {versions}.", hint)
-    yield from pickle.loads(shipped.value)(iter(values))
+    yield from pickle.loads(shipped if isinstance(shipped, bytes) else shipped.value)(iter(values))
 
 
 def _explained(report: str) -> MineRuleError:

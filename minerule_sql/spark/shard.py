@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import duckdb
 import numpy as np
@@ -17,7 +17,7 @@ import pyarrow as pa
 from minerule_sql.duckdb_errors import from_duckdb
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.spark.batches import Batch, packed, unpacked
+from minerule_sql.spark.batches import Batch, from_ipc, to_ipc
 from minerule_sql.sql_text import union
 from minerule_sql.steps import PIECES
 
@@ -52,7 +52,7 @@ class ShardError(MineRuleError):
 
 
 @dataclass(frozen=True)
-class Engine:
+class ShardDatabase:
     settings: tuple[tuple[str, str], ...]
 
     @contextmanager
@@ -78,15 +78,15 @@ class Engine:
 class Source:
     """Evaluates the source's SELECT on the chunks of a frame."""
 
-    engine: Engine
+    database: ShardDatabase
     frame_name: str
     select: str
 
     def evaluate(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for table in self._tables(chunks, self.select):
-            yield packed(table)
+            yield to_ipc(table)
 
-    def deal(self, keys: list[str], count: int, chunks: Iterable[bytes]) -> Iterator[object]:
+    def distribute(self, keys: list[str], count: int, chunks: Iterable[bytes]) -> Iterator[object]:
         """Gives (shard, rows), so that rows with equal group keys meet."""
         keyless = " OR ".join(f"{key} IS NULL" for key in keys)  # often many, and in no group
         # The low bits would also choose each group's place in the shard's hash tables.
@@ -98,17 +98,17 @@ class Source:
             sizes = np.bincount(shards)
             for shard, stop in enumerate(np.cumsum(sizes)):
                 if sizes[shard]:
-                    yield shard, packed(rows[stop - sizes[shard] : stop])
+                    yield shard, to_ipc(rows[stop - sizes[shard] : stop])
 
     def on_no_rows(self, schema: pa.Schema) -> Batch:
-        with self.engine.connect() as connection:
+        with self.database.connect() as connection:
             connection.register(self.frame_name, schema.empty_table())
             return Batch.of(connection.sql(self.select))
 
     def _tables(self, chunks: Iterable[bytes], select: str) -> Iterator[pa.Table]:
-        with self.engine.connect() as connection:
+        with self.database.connect() as connection:
             for chunk in chunks:
-                connection.register(self.frame_name, unpacked(chunk))
+                connection.register(self.frame_name, from_ipc(chunk))
                 yield connection.sql(select).to_arrow_table()
 
 
@@ -116,25 +116,16 @@ class Source:
 class Script:
     """Queries, with all that a shard needs to answer them."""
 
-    engine: Engine
+    database: ShardDatabase
     source_name: str
     source: Batch  # without rows
     sent: dict[str, Batch]  # the driver's tables
     made: dict[str, str]  # the per-group tables, each after those that it reads
     queries: dict[str, str]
 
-    def beside(self, other: "Script") -> "Script":
-        """Both in one run, so that they agree on how the groups are numbered."""
-        return replace(
-            self,
-            sent=self.sent | other.sent,
-            made=self.made | other.made,
-            queries=self.queries | other.queries,
-        )
-
     def __call__(self, chunks: Iterable[bytes]) -> Iterator[dict[str, Batch]]:
-        with self.engine.connect() as connection:
-            rows = pa.concat_tables(map(unpacked, [self.source.stream, *chunks]))
+        with self.database.connect() as connection:
+            rows = pa.concat_tables(map(from_ipc, [self.source.stream, *chunks]))
             _store(connection, self.source_name, self.source, rows)
             del rows
             for name, batch in self.sent.items():
@@ -151,13 +142,17 @@ def _store(con: duckdb.DuckDBPyConnection, name: str, batch: Batch, rows: pa.Tab
     con.unregister("received")
 
 
-def merge_answers(engine: Engine, merge: str, *answers: dict[str, Batch]) -> dict[str, Batch]:
-    """Merges answers to a script of one query, by a SELECT over all their rows."""
-    [name] = answers[0]
-    with engine.connect() as connection:
-        selects = []
-        for at, answer in enumerate(answers):
-            connection.register(f"piece{at}", answer[name].table)
-            selects.append(answer[name].select(f"piece{at}"))
-        merged = f"WITH {PIECES} AS ({union(selects, by_name=True)})\n{merge}"
-        return {name: Batch.of(connection.sql(merged))}
+def merge_answers(
+    database: ShardDatabase, merges: dict[str, str], *answers: dict[str, Batch]
+) -> dict[str, Batch]:
+    """Merges the answers to each of a script's queries, by a SELECT over all their rows."""
+    merged = {}
+    with database.connect() as connection:
+        for name, merge in merges.items():
+            selects = []
+            for at, answer in enumerate(answers):
+                connection.register(f"piece{at}", answer[name].table)
+                selects.append(answer[name].select(f"piece{at}"))
+            pieces = union(selects, by_name=True)
+            merged[name] = Batch.of(connection.sql(f"WITH {PIECES} AS ({pieces})\n{merge}"))
+    return merged

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from duckdb import DuckDBPyConnection
+
 from minerule_sql.binder.query import BoundSource
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.binder.types import survives_arrow
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.options import Options
-from minerule_sql.spark.frames import Frame, Frames
+from minerule_sql.spark.frames import Frame
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
@@ -38,15 +40,15 @@ def _refusal(what: str, span: Span, hint: str) -> MineRuleError:
     return MineRuleError(f"A Spark DataFrame cannot be mined with {what}.", span, hint)
 
 
-def find_frame(source: tree.Source, catalog: Catalog, frames: Frames) -> Frame | None:
-    """The frame that is the whole FROM clause. Read in any other way, its stand-in objects."""
+def sole_table(source: tree.Source, catalog: Catalog) -> str | None:
+    """The name that is the whole FROM clause. Read in any other way, a frame's stand-in objects."""
     tables = Expression.of(source.from_clause)
     name, *alias = (token.name for token in tables.tokens)
     if tables.keyword(1) == "AS":
         alias = alias[1:]
     if len(alias) > 1 or not all(alias) or _is_cte(name, catalog):
         return None
-    return frames.find(name)
+    return name
 
 
 def _is_cte(name: str, catalog: Catalog) -> bool:
@@ -74,17 +76,21 @@ def refuse_other_uses(
 
 
 def bind_source(
-    frame: Frame, statement: tree.Mine, source: BoundSource, catalog: Catalog, frames: Frames
+    frame: Frame,
+    statement: tree.Mine,
+    source: BoundSource,
+    catalog: Catalog,
+    con: DuckDBPyConnection,
 ) -> tuple[FrameSource, BoundSource]:
     """The frame, and the bound source without the CTEs around them, which no shard has."""
     before, _, after = catalog.complete("\0").partition("\0")
     source = replace(source, select=source.select.removeprefix(before).removesuffix(after))
-    unstable = set(frames.connection.sql(_UNSTABLE).fetchall())
-    macros = {name.lower() for (name,) in frames.connection.sql(_MACROS).fetchall()}
+    unstable = set(con.sql(_UNSTABLE).fetchall())
+    macros = {name.lower() for (name,) in con.sql(_MACROS).fetchall()}
     for sql in _shard_sql(source):
         for what, word, hint in _obstacles(_expression(sql), unstable, macros):
             raise _refusal(what, _place_of(word, statement), hint)
-    _check_values(statement, source, frames)
+    _check_values(statement, source, con)
     tables = Expression.of(statement.source.from_clause)
     columns = _columns_read(_expression(source.select), tables, frame.schema.names)
     for name in sorted(frame.collated.intersection(columns)):
@@ -147,9 +153,9 @@ def _place_of(word: str, statement: tree.Mine) -> Span:
     return statement.span
 
 
-def _check_values(statement: tree.Mine, source: BoundSource, frames: Frames) -> None:
+def _check_values(statement: tree.Mine, source: BoundSource, con: DuckDBPyConnection) -> None:
     """Items and partitions travel to the driver and back, and must then still be equal."""
-    [(collation,)] = frames.connection.sql("SELECT current_setting('default_collation')").fetchall()
+    [(collation,)] = con.sql("SELECT current_setting('default_collation')").fetchall()
     if collation:
         raise _refusal("a default_collation", statement.span, "RESET it, and mine lower(...).")
     types = [element.type for element in source.distinct_elements]

@@ -4,7 +4,7 @@ import pickle
 from contextlib import nullcontext
 from functools import cache, reduce
 
-from minerule_sql.spark.batches import packed
+from minerule_sql.spark.batches import to_ipc
 from minerule_sql.spark.frames import Frame
 
 
@@ -29,7 +29,7 @@ class LocalFrame(Frame):
         self.columns_read = columns
         table, third = self._table.select(columns), len(self._table) // 3
         chunks = [[table[:third], table[third : 2 * third]], [], [table[2 * third :]]]
-        return LocalPieces(self, len(chunks), lambda at: list(map(packed, chunks[at])))
+        return LocalPieces(self, len(chunks), lambda at: list(map(to_ipc, chunks[at])))
 
     def shard_count(self, pieces):
         return self._shards

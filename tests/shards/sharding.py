@@ -70,7 +70,7 @@ def _notes():
 
 
 def outcome(text, con, frame, name="sales", **options):
-    """All that a user sees of a statement: its columns, rows and notes."""
+    """All that a user sees of a statement under Apriori: its columns, rows and notes."""
     with _notes() as notes:
-        table = minerule_sql.mine(text, con, tables={name: frame}, **options)
+        table = minerule_sql.mine(text, con, tables={name: frame}, algorithm="apriori", **options)
     return table.schema, table.to_pylist(), notes

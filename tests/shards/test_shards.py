@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from itertools import combinations
+from math import comb
 
 import duckdb
 import pyarrow as pa
@@ -11,6 +13,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 
 import minerule_sql
 from minerule_sql import MineRuleError
+from minerule_sql.engines.apriori import combined
 from tests.oracle.strategies import itemset_cases, rule_cases
 from tests.oracle.tables import table_sql
 from tests.shards.local_shards import LocalFrame
@@ -71,13 +74,77 @@ def test_little_or_nothing(con, rows, clauses):
     assert outcome(text, con, LocalFrame(table, 5)) == outcome(text, con, table)
 
 
-def test_one_job_for_each_level_and_only_the_named_columns(con):
+def paths():
+    """Items 0 to 10 are always together. Of 20 to 25, a group has any three, and never four."""
+    groups = [range(11)] * 4 + [*combinations(range(20, 26), 3)] * 4
+    return pa.Table.from_pylist(
+        [{"basket": at, "item": item} for at, group in enumerate(groups) for item in group]
+    )
+
+
+DEEP = f"{ITEMSETS} FROM sales GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 4 GROUPS"
+
+
+@pytest.mark.parametrize(("most_ahead", "passes"), [(100_000, 1), (900, 2), (0, 9)])
+def test_levels_share_a_job_while_the_candidates_are_few(con, monkeypatch, most_ahead, passes):
+    """Room for 900 takes levels 4 and 5 (345 + 468) with level 3, and the rest with level 6."""
+    monkeypatch.setattr(combined, "MOST_AHEAD", most_ahead)
+    sales = LocalFrame(paths())
+    found = {tuple(row["itemset"]): row["count"] for row in outcome(DEEP, con, sales)[1]}
+    expected = {each: 4 for k in range(1, 12) for each in combinations(range(11), k)}
+    for k in (1, 2, 3):
+        expected |= dict.fromkeys(combinations(range(20, 26), k), 4 * comb(6 - k, 3 - k))
+    assert found == expected
+    assert sales.jobs == 3 + passes  # first the statistics, the items and the pairs
+
+
+def test_a_generator_has_only_generators_as_subsets(con):
+    """1 and 2 imply 3, so no set with all three is a generator, however it was counted."""
+    groups = [group for k in range(6) for group in combinations(range(1, 6), k)]
+    groups = [group for group in groups if not {1, 2} <= set(group) or 3 in group]
+    table = pa.Table.from_pylist([{"items": list(group)} for group in groups])
+    text = """MINE ITEMSETS SELECT DISTINCT 1..n items AS ITEMSET FROM sales
+        EXTRACTING GENERATOR ITEMSETS WITH SUPPORT: 1 GROUPS"""
+    found = {tuple(row["itemset"]) for row in outcome(text, con, LocalFrame(table))[1]}
+    subsets = (each for k in range(1, 6) for each in combinations(range(1, 6), k))
+    assert found == {each for each in subsets if not {1, 2, 3} <= set(each)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        DEEP.replace("..n", "..5"),
+        DEEP.replace("COUNT", "COUNT HAVING SUM(ITEMSET.item) < 20"),
+        DEEP.replace("COUNT", "COUNT HAVING 3 IN ITEMSET"),
+        DEEP.replace("EXTRACTING", "EXTRACTING MAXIMAL"),
+        f"{RULE} WHERE BODY.item < HEAD.item FROM sales WHERE item > 4 GROUP BY basket {AT}",
+        f"{RULE} FROM sales WHERE item > 4 GROUP BY basket EXTRACTING TOP 300 RULES",
+    ],
+    ids=["largest size", "sum", "required item", "maximal", "link", "top"],
+)
+def test_combined_levels_equal_one_machine(con, text):
+    expected = outcome(text, con, paths())
+    assert expected[1]
+    assert outcome(text, con, LocalFrame(paths(), 2)) == expected
+
+
+def test_the_pairs_of_many_items_are_shuffled(con, monkeypatch):
+    monkeypatch.setattr("minerule_sql.spark.counter._FEW_ITEMS", 0)
+    assert outcome(PLAIN, con, LocalFrame(TABLE)) == outcome(PLAIN, con, TABLE)
+
+
+def test_only_the_named_columns_are_read(con):
     sales = LocalFrame(TABLE)
-    text = f"{ITEMSETS} FROM sales GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 3%"
-    longest = max(map(len, minerule_sql.mine(text.replace("..n", "..3"), con)["itemset"]))
-    assert longest == 3
-    assert sales.jobs == 2 + longest  # first, the rows without a group and the values
+    minerule_sql.mine(PLAIN, con)
     assert sales.columns_read == ["basket", "item"]
+
+
+def test_the_planner_chooses_apriori(con):
+    sales = LocalFrame(TABLE)  # noqa: F841
+    plan = minerule_sql.mine(f"EXPLAIN {PLAIN}", con)["sql"].to_pylist()
+    assert "-- apriori, since the groups lie on Spark" in plan
+    with pytest.raises(MineRuleError, match="the groups lie on Spark"):
+        minerule_sql.mine(PLAIN, con, algorithm="depth_first")
 
 
 def test_a_stored_table_comes_before_a_variable_but_after_tables(con):
@@ -179,20 +246,21 @@ def test_releases_on_cancellation(con, error):
     frame, session = LocalFrame(TABLE), minerule_sql.connect(con)
 
     def stop():
-        if frame.jobs == 4 and error is KeyboardInterrupt:
+        if frame.jobs == 3 and error is KeyboardInterrupt:
             raise error
-        if frame.jobs == 4:
+        if frame.jobs == 3:
             session.interrupt()
 
     frame.before_job = stop
     with pytest.raises(error) as caught:
         session.sql(PLAIN, tables={"sales": frame})
     assert caught.traceback  # which keeps the generators from being collected
-    assert (frame.jobs, frame.held) == (4, 0)
+    assert (frame.jobs, frame.held) == (3, 0)
 
 
-def test_pyspark_is_not_imported_unasked():
+def test_nothing_of_spark_is_imported_unasked():
     text = f"{RULE} FROM (SELECT 1 AS basket, 2 AS item) GROUP BY basket {AT}"
-    code = f"import sys, minerule_sql; minerule_sql.mine({text!r}); print('pyspark' in sys.modules)"
+    imported = "[name for name in sys.modules if 'spark' in name]"
+    code = f"import sys, minerule_sql; minerule_sql.mine({text!r}); print({imported})"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert ran.stdout == "False\n"
+    assert ran.stdout == "[]\n"

@@ -28,7 +28,8 @@ def sales(spark, table, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def nothing_is_left_behind(spark, monkeypatch):
+def broadcasts(spark, monkeypatch):
+    """Lists them, and checks that nothing is left behind."""
     context, broadcasts = spark.sparkContext, []
     broadcast = context.broadcast
 
@@ -37,7 +38,7 @@ def nothing_is_left_behind(spark, monkeypatch):
         return broadcasts[-1]
 
     monkeypatch.setattr(context, "broadcast", recorded)
-    yield
+    yield broadcasts
     assert not context._jsc.getPersistentRDDs()
     assert not any(each._jbroadcast.isValid() for each in broadcasts)
     assert not context.getJobTags()

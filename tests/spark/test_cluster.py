@@ -38,6 +38,12 @@ def test_is_found_by_name_but_never_collected(con, sales, table):
         minerule_sql.mine("SELECT count(*) FROM odd", con)
 
 
+def test_large_work_is_broadcast(con, sales, table, monkeypatch, broadcasts):
+    monkeypatch.setattr("minerule_sql.spark.cluster._INLINE_BYTES", 0)
+    assert outcome(PLAIN, con, sales) == outcome(PLAIN, con, table)
+    assert broadcasts
+
+
 def test_no_partitions(con, sales, table):
     assert outcome(PLAIN, con, sales.limit(0)) == outcome(PLAIN, con, table[:0])
 
@@ -100,7 +106,7 @@ def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
 
     def reduce_and_kill(pieces, merge):
         jobs.append(merge)
-        if len(jobs) != 4:
+        if len(jobs) != 3:
             return reduce(pieces, merge)
         victim.suspend()  # so that its task cannot finish first
         killer = threading.Thread(target=kill)
@@ -112,6 +118,7 @@ def test_a_lost_executor_changes_nothing(con, spark, sales, table, monkeypatch):
             job = max(tracker.getJobIdsForGroup())
             failed_tasks.append(spark._jsc.sc().statusStore().job(job).numFailedTasks())
 
+    monkeypatch.setattr("minerule_sql.spark.counter._FEW_ITEMS", 0)
     monkeypatch.setattr(SparkPieces, "reduce", reduce_and_kill)
     assert outcome(PLAIN, con, sales) == outcome(PLAIN, con, table)
     assert not victim.is_running()

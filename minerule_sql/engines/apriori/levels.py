@@ -26,14 +26,15 @@ def candidate_table(plan: Plan, k: int) -> str:
     return listed(items, (f"{name} DOUBLE" for name in _totals(plan)))
 
 
-def join_and_prune(plan: Plan, k: int) -> str:
-    """Joins two itemsets that differ only in their last item, if all other subsets are frequent."""
-    previous, last = level(plan, k - 1), f"item{k - 1}"
+def join_and_prune(plan: Plan, k: int, *, from_candidates: bool = False) -> str:
+    """Joins two itemsets that differ only in their last item, if all other subsets are frequent.
+
+    Made `from_candidates` in place of frequent sets, the result is a superset of the usual one.
+    """
+    previous = plan.table(f"C{k - 1}") if from_candidates else level(plan, k - 1)
+    last, rechecks = f"item{k - 1}", plan.lowers_support and not from_candidates
     items = [*numbered("p.item", k - 1), f"q.{last}"]
     join = [*same("p", "q", numbered("item", k - 2)), f"p.{last} < q.{last}"]
-    prune = (
-        f"SEMI JOIN {previous} s{j} ON {_is_without(f's{j}', items, j)}" for j in range(1, k - 1)
-    )
     totals = _totals(plan)
     still_frequent = "p.count >= pt.min_count AND q.count >= pt.min_count"
     return lines(
@@ -41,11 +42,19 @@ def join_and_prune(plan: Plan, k: int) -> str:
         f"FROM {previous} p  -- join",
         f"JOIN {previous} q ON {' AND '.join(join)}",
         f"JOIN {level(plan, 1)} added ON added.id = q.{last}" if totals else None,
-        f"JOIN {plan.table('partitions')} pt ON pt.part = p.part" if plan.lowers_support else None,
+        f"JOIN {plan.table('partitions')} pt ON pt.part = p.part" if rechecks else None,
         "-- prune",
-        *prune,
-        where([*_within_bounds(plan), still_frequent * plan.lowers_support]),
+        *prune(previous, items, k - 2),
+        where([*_within_bounds(plan), still_frequent * rechecks]),
     )
+
+
+def prune(previous: str, items: Sequence[str], first: int) -> list[str]:
+    """Asks that `previous` have each subset that lacks one of the `first` items."""
+    return [
+        f"SEMI JOIN {previous} s{j} ON {_is_without(f's{j}', items, j)}"
+        for j in range(1, first + 1)
+    ]
 
 
 def _is_without(subset: str, items: Sequence[str], position: int) -> str:

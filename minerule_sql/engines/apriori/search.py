@@ -6,6 +6,7 @@ from itertools import count
 from minerule_sql.binder.query import Role
 from minerule_sql.engines.apriori import levels
 from minerule_sql.engines.apriori.closed import closed_sets
+from minerule_sql.engines.apriori.combined import count_combined
 from minerule_sql.engines.apriori.counter import Candidates, Counter
 from minerule_sql.engines.apriori.in_sql import SqlCounter
 from minerule_sql.engines.itemsets import Itemsets
@@ -44,15 +45,15 @@ def search_by_levels(
     )
     sizes, rules = [found or 0], [0]
     siblings = sizes[0]  # at most so many itemsets share a prefix, here and at every later level
+    counted: dict[int, str] = {}  # by level; one pass may count several
     for k in count(2):
         if k > (plan.longest or k) or found == 0:
             break
         if k == 2:  # no pair can be pruned, so those that occur are counted in place of candidates
             run.workers.report(f"level 2, {sizes[0]:,} frequent items")
-            counted = levels.allowed_pairs(
-                plan, (yield from counter.count_pairs(projected=projected))
-            )
-        else:
+            pairs = yield from counter.count_pairs(projected=projected)
+            counted[k] = levels.allowed_pairs(plan, pairs)
+        elif k not in counted:
             joined, siblings = yield from _join_size(run, plan, k, sizes[-1], siblings)
             rows = yield from _candidates(run, plan, k, sizes, joined)
             if rows == 0:
@@ -60,9 +61,12 @@ def search_by_levels(
                 break
             run.workers.report(f"level {k}, {rows or 0:,} candidates, {sum(sizes):,} frequent sets")
             candidates = Candidates(plan.table(f"C{k}"), k, rows or 0, projected)
-            counted = yield from counter.count_itemsets(candidates)
+            if plan.encoding.sharded and not run.dry:
+                counted = yield from count_combined(plan, counter, candidates)
+            else:
+                counted[k] = yield from counter.count_itemsets(candidates)
         label, level = "count, and keep the frequent", levels.level(plan, k)
-        found = yield Create(label, levels.frequent(plan, k, counted), level, level=k)
+        found = yield Create(label, levels.frequent(plan, k, counted[k]), level, level=k)
         yield Drop(plan.table(f"C{k}"))
         limits.guard_level(run, k, found)
         sizes.append(found or 0)
