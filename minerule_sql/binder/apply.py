@@ -33,7 +33,7 @@ class Application:
 
 
 class _RuleTable:
-    """The user's columns, which go by position so that no name of theirs can meet one of ours."""
+    """The table of rules. Its columns are renamed by position, so that none clashes with ours."""
 
     def __init__(self, rules: tree.Sql, catalog: Catalog) -> None:
         self.span = rules.span
@@ -85,7 +85,7 @@ def bind_apply(
     statement: tree.Apply, catalog: Catalog, definitions: Definitions, mentioned: dict[Role, str]
 ) -> Application:
     """`mentioned` names the work tables that will list each side's distinct items."""
-    _refuse_idle_clauses(statement)
+    _refuse_unused_clauses(statement)
     rules = _RuleTable(statement.rules, catalog)
     elements: dict[Role, tree.Elements] = {
         "body": statement.elements,
@@ -121,7 +121,7 @@ def bind_apply(
     )
 
 
-def _refuse_idle_clauses(statement: tree.Apply) -> None:
+def _refuse_unused_clauses(statement: tree.Apply) -> None:
     source, form = statement.source, statement.returning.upper()
     if source.discretize:
         raise MineRuleError(
@@ -144,7 +144,7 @@ def _refuse_idle_clauses(statement: tree.Apply) -> None:
 
 
 def _offer_ranges(binder: SourceBinder, rules: _RuleTable, mentioned: dict[Role, str]) -> None:
-    """Any text item may be a range of a number or a date, and only the rules' rows can tell."""
+    """Lets each number or date match the ranges, such as `age=[30,40)`, that the rules name."""
     with_text = [role for role in ROLES if rules.item_type(role) == "VARCHAR"]
     items = " UNION ".join(f"SELECT item FROM {mentioned[role]}" for role in with_text)
     for side in (binder.written[role] for role in with_text):

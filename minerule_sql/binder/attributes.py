@@ -13,6 +13,7 @@ from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.measures import MEASURES
 from minerule_sql.quoting import literal
 from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import Expression
 
 MOST_BINS = 10_000
 MOST_MERGED_BINS = 100
@@ -22,7 +23,7 @@ class Attributes:
     """One `Attribute` for each distinct column or expression that the sides mention."""
 
     def __init__(self, sides: list[Written], span: Span) -> None:
-        _refuse_namesakes([f for side in sides if side.columns for f in side.fields], span)
+        _refuse_same_name([f for side in sides if side.columns for f in side.fields], span)
         self._sides = sides
         self._fields: dict[str, Field] = {}
         self._attributes: dict[tuple[str, bool], Attribute] = {}
@@ -114,7 +115,7 @@ class Attributes:
         if not field:
             hint = nearest(name, (field.name for field in self._fields.values()), "mined columns")
             raise MineRuleError(f"In {clause}: {name} is not among the elements.", span, hint)
-        _refuse_namesakes(
+        _refuse_same_name(
             [f for f in self._fields.values() if f.name.lower() == name.lower()], span
         )
         if any(not s.columns and len(s.fields) > 1 and field in s.fields for s in self._sides):
@@ -137,7 +138,7 @@ class Attributes:
                 seen.add(name.lower())
 
 
-def _refuse_namesakes(fields: list[Field], span: Span) -> None:
+def _refuse_same_name(fields: list[Field], span: Span) -> None:
     named: dict[str, Field] = {}
     for field in fields:
         first = named.setdefault(field.name.lower(), field)
@@ -158,7 +159,7 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
             clause.column.span,
             "Cast it in a subquery in FROM.",
         )
-    # A cut of equal depth is one of the values, so it needs no more room than they do.
+    # An equal-depth cut is one of the column's values, so it has the column's type.
     bounds = attribute.type if clause.method == "depth" else bound_type(attribute.type)
     most = MOST_MERGED_BINS if clause.merging else MOST_BINS
     count = whole_number(clause.bins, "The number of bins", most) if clause.bins else 0
@@ -185,5 +186,5 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
             if clause.merging.unit == "groups"
             else f"{MEASURES['support'].sql} <= {literal(support.ratio)}"
         )
-    cuts = tuple(catalog.scalar(cut.text) for cut in clause.cuts)
+    cuts = tuple(catalog.scalar(Expression.of(cut)) for cut in clause.cuts)
     return Bins(clause.method, bounds, count, cuts, merging)

@@ -4,7 +4,7 @@ from minerule_sql.binder.conditions import conjunction
 from minerule_sql.binder.query import Clusters, Column, KeyOrder, Role
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import stand_in
-from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
 
 _CLAUSE = "the cluster condition"
@@ -20,7 +20,7 @@ class ClusterBinder:
     def bind(self, condition: Expression | None) -> Clusters:
         keys = tuple(column for _, column in self._keys)
         one_sided: dict[Role, list[str]] = {}
-        pairing = []
+        pairing: list[tuple[Expression, str]] = []
         for term in self._sides.terms(condition, _CLAUSE) if condition else ():
             sql, roles = self._rewrite(term)
             cluster = stand_in((c.name, c.type) for c in (*keys, *self._aggregates.values()))
@@ -28,14 +28,40 @@ class ClusterBinder:
             hint = "Say which cluster is meant, as in BODY.day < HEAD.day or COUNT(BODY.item) > 1."
             types = " ".join(f"{c.title} is {c.type}." for c in (*keys, *self._aggregates.values()))
             self._catalog.check(select, term.span, _CLAUSE, hint, types)
-            sql = self._catalog.scalar(sql)
             if len(roles) == 1 or not self._sides.is_rules:
                 one_sided.setdefault(roles.pop() if roles else "body", []).append(sql)
             else:
-                pairing.append(sql)
+                pairing.append((term, sql))
         filters = {role: conjunction(terms) for role, terms in one_sided.items()}
         aggregates = tuple(self._aggregates.values())
-        return Clusters(keys, aggregates, filters, conjunction(pairing), _order(pairing, keys))
+        order = self._order([term for term, _ in pairing])
+        return Clusters(keys, aggregates, filters, conjunction([sql for _, sql in pairing]), order)
+
+    def _order(self, terms: list[Expression]) -> KeyOrder | None:
+        """Recognises terms that equate keys of BODY and HEAD, and order the only other key."""
+        equal, ordered = [], []
+        for term in terms:
+            if len(comparisons := term.comparisons()) != 1:
+                return None
+            left, operator, right = comparisons[0]
+            keys = dict(filter(None, map(self._whole_key, (left, right))))
+            if len(keys) < 2 or keys["body"] != keys["head"]:
+                return None
+            if operator == "=":
+                equal.append(keys["body"])
+            else:
+                is_body_first = next(iter(keys)) == "body"
+                ordered.append((keys["body"], operator if is_body_first else MIRRORED[operator]))
+        if not ordered:
+            return KeyOrder(tuple(equal))
+        others = {column.name for _, column in self._keys} - set(equal)
+        if len(ordered) == 1 and others == {ordered[0][0]}:
+            return KeyOrder(tuple(equal), *ordered[0])
+        return None
+
+    def _whole_key(self, operand: Expression) -> tuple[Role, str] | None:
+        found = self._key_at(operand, 0)
+        return (found[0], found[1].name) if found and found[2] == len(operand.tokens) else None
 
     def _rewrite(self, term: Expression) -> tuple[str, set[Role]]:
         edits: list[Edit] = []
@@ -53,14 +79,14 @@ class ClusterBinder:
                 raise self._not_a_key(term.part(position, references[position].stop))
             else:
                 position += 1
-        return term.edited(edits), roles
+        return self._catalog.scalar(term, edits), roles
 
     def _key_at(self, term: Expression, position: int) -> tuple[Role, Column, int] | None:
         """Matches `BODY.day`, or a key spelled out, as in `year(BODY.ts)` or `BODY.ts::DATE`."""
         for key, column in self._keys:
             spellings: list[tuple[str, ...]] = [(column.title.lower(),)]
             is_column = key.column_path() and key.name(0).lower() not in self._sides.scope.aliases
-            if is_column or key.call_end(0) == len(key.tokens) or key.keyword(1) == "::":
+            if is_column or key.is_call() or key.keyword(1) == "::":
                 spellings.insert(0, key.spelling)
             for spelling in spellings:
                 if found := self._match(term, position, spelling):
@@ -113,26 +139,3 @@ class ClusterBinder:
             f"Compare a key ({keys}) or an aggregate such as MAX({reference.text}). "
             "To name a key, write CLUSTER BY ts::DATE AS day.",
         )
-
-
-def _order(terms: list[str], keys: tuple[Column, ...]) -> KeyOrder | None:
-    """Recognises the conditions under which a cluster's partners are one run of clusters."""
-    names = {key.name for key in keys}
-    equal, ordered = [], []
-    for sql in terms:
-        comparisons = Expression(sql, Span(sql, 0, len(sql))).comparisons()
-        if len(comparisons) != 1:
-            return None
-        left, operator, right = comparisons[0]
-        key = left.name(2)
-        if key not in names or {left.text, right.text} != {f"body.{key}", f"head.{key}"}:
-            return None
-        if operator == "=":
-            equal.append(key)
-        else:
-            ordered.append((key, operator if left.name(0) == "body" else MIRRORED[operator]))
-    if not ordered:
-        return KeyOrder(tuple(equal))
-    if len(ordered) == 1 and names - set(equal) == {ordered[0][0]}:
-        return KeyOrder(tuple(equal), *ordered[0])
-    return None

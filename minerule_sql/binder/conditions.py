@@ -41,20 +41,18 @@ def bind_mining_condition(
 
 def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
     """A side by itself, or a measure, belongs in the rule condition."""
-    if any(map(term.starts_subquery, term.closers)) or "lambda" in term.spelling:
+    if term.has_subquery() or "lambda" in term.spelling:
         return  # these bring names of their own
     for position in range(len(term.tokens)):
         word = term.name(position).lower()
         is_measure = word in MEASURES and word not in sides.scope.column_names
-        stands_alone = term.keyword(position - 1) != "." and term.keyword(position + 1) not in (
-            ".",
-            "(",
-        )
+        before, after = term.keyword(position - 1), term.keyword(position + 1)
+        stands_alone = before != "." and after not in (".", "(")
         if stands_alone and (is_measure or sides.role_at(term, position)):
             side = sides.title(sides.role_at(term, position) or "body")
             raise MineRuleError(
                 f"In {_MINING}: this WHERE is about rows, and a row has no {word.upper()}.",
-                term.part(position, position + 1).span,
+                term.span_at(position),
                 f"Name a column, as in {side}.item = 'tea'. For whole sides and measures use "
                 f"HAVING before FROM, as in HAVING 'tea' IN {side} AND SUPPORT < 0.5.",
             )
@@ -69,7 +67,7 @@ def _bind_link(terms: list[Expression], sides: Sides) -> Link:
         sides.scope.catalog.check(select, term.span, _MINING, NAME_THE_SIDE, types)
     references = (found for term in terms for found in sides.references(term))
     columns = dict.fromkeys(sides.column(found, _MINING).name for found in references)
-    return Link(conjunction([sides.scope.catalog.scalar(sql) for sql in written]), tuple(columns))
+    return Link(conjunction(written), tuple(columns))
 
 
 def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Element]) -> None:
@@ -89,7 +87,7 @@ def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Eleme
 
 
 def _refuse_choice_by_row(term: Expression, sides: Sides) -> None:
-    """Where a row gives several items, a test of one would let in all the others."""
+    """A condition chooses whole rows, so it cannot choose among the several items of one row."""
     for found in sides.references(term):
         written, side = sides.written[found.role], sides.title(found.role)
         if sides.mined_list(found) or not written.gives_several:
@@ -120,12 +118,12 @@ def bind_group_condition(
     """Keeps the columns that the condition may read, so that the source is read only once."""
     for at in range(len(condition.tokens)):
         if condition.keyword(at - 1) != "." and not condition.call_end(at):
-            scope.key_named(condition.name(at), condition.part(at, at + 1).span)
+            scope.key_named(condition.name(at), condition.span_at(at))
     fields = _kept_fields([condition, *(key for key, _ in keys)], scope)
     packed = ", ".join(f"{identifier(name)} := {sql}" for name, sql in fields.items())
-    kept = Expression(f"struct_pack({packed or 'nothing_ := 0'})", condition.span)
-    _, kept_type = scope.describe(kept, "the group condition")
-    scope.take("kept", kept.text, kept_type, "")
+    kept = f"struct_pack({packed or 'nothing_ := 0'})"
+    [(_, kept_type)] = scope.expand(kept, condition.span, "the group condition")
+    scope.take("kept", kept, kept_type, "")
 
     aliases = {
         name: column
@@ -149,11 +147,11 @@ def bind_group_condition(
         )
     scope.catalog.describe(select, condition.span, "the group condition", hint)
     names = {name: column.name for name, column in aliases.items()}
-    return GroupCondition(scope.catalog.scalar(condition.text), tuple(grouped), names)
+    return GroupCondition(scope.catalog.scalar(condition), tuple(grouped), names)
 
 
 def _kept_fields(expressions: list[Expression], scope: Scope) -> dict[str, str]:
-    """Each name that might be a source column. A table's columns are kept as a struct."""
+    """The source columns that the expressions name. For `t.x`, the struct `t` has a field x."""
     plain: dict[str, str] = {}
     qualified: dict[str, dict[str, str]] = {}
     for expression in expressions:

@@ -62,12 +62,8 @@ def plain_expressions(elements: tree.Elements) -> list[Expression]:
         return []
     expressions = [Expression.of(sql) for sql in elements]
     only = expressions[0]
-    if (
-        len(expressions) == 1
-        and only.keyword(0) == "UNNEST"
-        and only.call_end(0) == len(only.tokens)
-    ):
-        return [only.part(2, -1)]  # a list gives its members anyway, and keeps its row as a group
+    if len(expressions) == 1 and only.keyword(0) == "UNNEST" and only.is_call():
+        return [only.part(2, -1)]  # the same items, but UNNEST would drop a row with an empty list
     return expressions
 
 
@@ -151,7 +147,7 @@ def _column_fields(argument: Expression, scope: Scope) -> list[Field]:
     names_columns = inner.keyword(0) == "[" and scope.catalog.attempt(
         f"SELECT {chooser} {scope.clause}"
     )
-    is_pattern = len(inner.tokens) == 1 and inner.tokens[0].kind == "string"
+    is_pattern = len(inner.tokens) == 1 and inner.kind(0) == "string"
     if is_pattern or names_columns or inner.keyword(0) == "LAMBDA":
         return _expanded(chooser, argument, [], scope)
     return [_field(argument, scope)]

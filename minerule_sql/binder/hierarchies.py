@@ -28,7 +28,7 @@ def _definition(use: tree.HierarchyUse, defined: Definitions) -> tree.DefineHier
 
 
 def named_column(use: tree.HierarchyUse, defined: Definitions) -> str:
-    """The column that the hierarchy says that it is for; empty if it does not say."""
+    """The column that the hierarchy names as its leaf; empty if it names none."""
     if use.column or use.levels:
         return (use.column or use.levels[0]).text
     definition = _definition(use, defined)
@@ -56,7 +56,7 @@ def bind_definition(
     column = statement.column.text if statement.column else column
     leaf = identifier(column) if column else "NULL"
     [(_, leaf_type)] = catalog.describe(f"SELECT {leaf} FROM {table}", statement.span, _CLAUSE)
-    # Listed values and ranges say all there is to know, so they hold values that the table lacks.
+    # Listed values and ranges apply to the mined values, even those that the table lacks.
     is_listed = isinstance(form, tree.Groupings) and not any(x.condition for x in form.lines)
     if is_listed:
         table = f"(SELECT {unrounded_cast('cell', leaf_type)} AS {leaf} FROM {MINED_CELLS})"

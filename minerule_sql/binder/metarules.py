@@ -16,7 +16,7 @@ _RANGE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*\.{2,3}\s*(-?\d+(?:\.\d+)?)\s*")
 
 
 class Metarule:
-    """Narrows the binder's columns when made, and adds its conditions to the bound query later."""
+    """Chooses each side's columns when made. `applied_to` then adds conditions to the query."""
 
     def __init__(self, sides: dict[Role, tree.Side], binder: SourceBinder) -> None:
         self._predicates = {role: side.predicates for role, side in sides.items()}
@@ -44,13 +44,13 @@ class Metarule:
         aggregates: list[SideAggregate] = []
         terms, filters = [], {}
         for role, predicates in self._predicates.items():
-            for test, operator, needed in self._quotas(predicates):
+            for test, operator, needed in self._required_counts(predicates):
                 name = f"{role}_matches{len(aggregates) + 1}"
                 aggregate = SideAggregate(name, role, "list_sum", f"({test})::INTEGER")
                 aggregates.append(aggregate)
-                shape = Comparison(aggregate, operator, str(needed))
+                constraint = Comparison(aggregate, operator, str(needed))
                 text = f"MATCHING: {operator} {needed} of the {role}'s items with {test}"
-                terms.append(Term(f"{name} {operator} {needed}", text, (shape,)))
+                terms.append(Term(f"{name} {operator} {needed}", text, (constraint,)))
             if any(predicate.value is not None for predicate in predicates):
                 filters[role] = " OR ".join(f"({self._test(p)})" for p in predicates)
         output = replace(
@@ -84,16 +84,18 @@ class Metarule:
             same += f" OR coalesce(TRY_CAST(text AS {kind}) = {unrounded_cast(value, kind)}, false)"
         return f"{test} AND ({same})"
 
-    def _quotas(self, predicates: tuple[tree.Predicate, ...]) -> list[tuple[str, str, int]]:
+    def _required_counts(
+        self, predicates: tuple[tree.Predicate, ...]
+    ) -> list[tuple[str, str, int]]:
         """How many of a side's items must pass each test."""
         free = [replace(predicate, value=None) for predicate in predicates]
         repeating = {self._test(predicate) for predicate in free if predicate.repeats}
         by_attribute = Counter(map(self._test, free))
         by_value = Counter(self._test(p) for p in predicates if p.value is not None)
-        quotas = [(test, ">=", needed) for test, needed in by_value.items()]
+        counts = [(test, ">=", needed) for test, needed in by_value.items()]
         if len(by_attribute) > 1:  # otherwise the cardinality says it all
-            quotas += [(t, ">=" if t in repeating else "=", n) for t, n in by_attribute.items()]
-        return quotas
+            counts += [(t, ">=" if t in repeating else "=", n) for t, n in by_attribute.items()]
+        return counts
 
     def _check_variables(self, variables: list[tree.Predicate], binder: SourceBinder) -> None:
         seen = set()

@@ -3,16 +3,13 @@
 from dataclasses import replace
 
 from minerule_sql.binder.hierarchies import Definitions
-from minerule_sql.binder.metarules import Metarule
 from minerule_sql.binder.output import OutputBinder, check_measure
 from minerule_sql.binder.quantities import bind_thresholds, measure_name, whole_number
 from minerule_sql.binder.query import Query, Role, Sizes
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.binder.source import SourceBinder
 from minerule_sql.errors import MineRuleError
-from minerule_sql.measures import MEASURES
 from minerule_sql.syntax import tree
-from minerule_sql.syntax.expressions import Expression
 
 
 def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) -> Query:
@@ -21,7 +18,11 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
         sides["head"] = statement.head
     elements = {role: side.elements for role, side in sides.items()}
     binder = SourceBinder(statement.source, elements, catalog, definitions)
-    metarule = Metarule(sides, binder) if statement.body.predicates else None
+    metarule = None
+    if statement.body.predicates:
+        from minerule_sql.binder.metarules import Metarule
+
+        metarule = Metarule(sides, binder)
     source = binder.bind(statement.mining_condition)
     thresholds = bind_thresholds(statement.thresholds, binder.attributes.levels())
     for threshold in statement.thresholds:
@@ -38,25 +39,24 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
         statement.condensed,
     )
     if statement.top:
-        query = _with_top(query, statement, statement.top)
+        query = _with_top(query, statement, statement.top, output_binder.sort_measures)
     _check_support(query, statement)
     return metarule.applied_to(query) if metarule else query
 
 
-def _with_top(query: Query, statement: tree.Mine, top: tree.Top) -> Query:
+def _with_top(query: Query, statement: tree.Mine, top: tree.Top, sorted_by: list[str]) -> Query:
     count = whole_number(top.count, "TOP k")
     if top.by:
         measure = check_measure(measure_name(top.by), top.by.span, query.source)
         by = None if measure in ("support", "count") else measure
         return replace(query, top=count, top_by=by, in_rank_order=True)
-    for written, key in zip(statement.order_by[:1], query.output.order_by, strict=False):
-        measures = [word for word in Expression(key, written.span).spelling if word in MEASURES]
-        for first in (name for name in measures if name not in ("support", "count")):
+    for measure in sorted_by:
+        if measure not in ("support", "count"):
             raise MineRuleError(
                 f"TOP {count} keeps the most frequent, whatever the ORDER BY.",
-                written.span,
-                f"For the best by that measure, write TOP {count} BY {first.upper()}. To sort the "
-                f"most frequent by it, write TOP {count} BY SUPPORT.",
+                statement.order_by[0].span,
+                f"For the best by that measure, write TOP {count} BY {measure.upper()}. To sort "
+                f"the most frequent by it, write TOP {count} BY SUPPORT.",
             )
     return replace(query, top=count)
 

@@ -34,6 +34,8 @@ _ALLOWED = (
     "It can use measures, COUNT(BODY), value IN BODY, and SUM, MIN, MAX or AVG of BODY.x or HEAD.x."
 )
 
+_Typed = tuple[SideAggregate, str]  # an aggregate and its type
+
 
 def check_measure(measure: str, span: Span, source: BoundSource) -> str:
     if "head" not in source.elements and measure not in _ITEMSET_MEASURES:
@@ -83,11 +85,12 @@ class OutputBinder:
         self._columns = bind_measures(statement.measures, source)
         self._titles = leading_columns(source) | self._columns
         self._refuse_shared_titles()
-        self._measures = set(self._columns.values())
-        self._aggregates: dict[tuple[Role, str, str], tuple[SideAggregate, str]] = {}
-        self._reads_lists: set[Role] = set()
+        self._aggregates: dict[tuple[Role, str, str], _Typed] = {}
+        self._calls: dict[str, _Typed] = {}  # the aggregates, as written
+        self._mentioned: list[str] = []  # our names for what the clauses read, in order
         self._members: list[Membership] = []
         self.properties: list[ItemProperty] = []
+        self.sort_measures: list[str] = []  # those in the first key of ORDER BY
 
     def bind(self) -> Output:
         statement = self._statement
@@ -95,21 +98,27 @@ class OutputBinder:
         if statement.rule_condition:
             condition = Expression.of(statement.rule_condition)
             terms = [self._term(term) for term in self._sides.terms(condition, _CONDITION)]
-        order_by = [key for sql in statement.order_by for key in self._order(Expression.of(sql))]
+        order_by: list[str] = []
+        for sql in statement.order_by:
+            is_first, known = not order_by, len(self._mentioned)
+            order_by += self._order(Expression.of(sql))
+            if is_first:
+                self.sort_measures = [name for name in self._mentioned[known:] if name in MEASURES]
         limit = None
         if statement.limit:
-            limit = self._catalog.scalar(statement.limit.text)
+            limit = self._catalog.scalar(Expression.of(statement.limit))
             hint = "Write a number of rows, as in LIMIT 20."
             self._catalog.describe(f"SELECT 1 LIMIT {limit}", statement.limit.span, "LIMIT", hint)
             self._catalog.check_cast(limit, "BIGINT", statement.limit.span, "LIMIT", hint)
+        names = {*self._mentioned, *self._columns.values()}
         return Output(
             self._columns,
             tuple(terms),
             tuple(order_by),
             limit,
-            frozenset(self._measures),
+            frozenset(names.intersection(MEASURES if self._sides.is_rules else _ITEMSET_MEASURES)),
             tuple(aggregate for aggregate, _ in self._aggregates.values()),
-            frozenset(self._reads_lists),
+            frozenset(role for role in self._source.elements if {role, f"{role}_labels"} & names),
             tuple(self._members),
         )
 
@@ -131,7 +140,7 @@ class OutputBinder:
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
         types = self._sides.types_hint([term], _CONDITION)
         self._catalog.check(select, term.span, _CONDITION, _ALLOWED, types, suggest=True)
-        return Term(self._catalog.scalar(sql), term.text, tuple(self._shapes(term, sql)))
+        return Term(sql, term.text, tuple(self._constraints(term)))
 
     def _order(self, key: Expression) -> list[str]:
         names = list(self._titles.values())
@@ -139,20 +148,21 @@ class OutputBinder:
         if set(rest.spelling) <= {"asc", "desc", "nulls", "first", "last"}:
             if key.keyword(0) == "ALL":
                 chosen = names
-            elif key.tokens[0].kind != "number":
+                self._mentioned += leading_columns(self._source).values()
+            elif key.kind(0) != "number":
                 chosen = []
             elif key.tokens[0].text.isdigit() and 1 <= int(key.tokens[0].text) <= len(names):
                 chosen = [names[int(key.tokens[0].text) - 1]]
+                self._mentioned += chosen
             else:
                 hint = f"The result has {len(names)} columns."
                 raise MineRuleError("In ORDER BY: there is no such column.", key.span, hint)
-            self._note_lists(chosen)
             if chosen:
                 return [f"result.{name} {rest.text}" for name in chosen]
         sql = self._rewrite(key, "ORDER BY", "result.")
         select = f"SELECT 1 FROM {self._rule_stand_in()} result ORDER BY {sql}"
         self._catalog.describe(select, key.span, "ORDER BY", _ALLOWED)
-        return [self._catalog.scalar(sql)]
+        return [sql]
 
     def _rewrite(self, expression: Expression, clause: str, table: str = "") -> str:
         """The expression over our names for a rule's measures, lists and aggregates."""
@@ -160,8 +170,9 @@ class OutputBinder:
         position, subquery_end = 0, -1
         while position < len(expression.tokens):
             stop = expression.call_end(position)
-            if stop and (aggregate := self._aggregate(expression.part(position, stop), clause)):
-                edits.append((position, stop, table + aggregate.name))
+            if stop and (made := self._aggregate(call := expression.part(position, stop), clause)):
+                self._calls[call.text] = made
+                edits.append((position, stop, table + made[0].name))
                 position = stop
                 continue
             if expression.starts_subquery(position):
@@ -169,7 +180,7 @@ class OutputBinder:
             if expression.name(position) and not stop and expression.keyword(position - 1) != ".":
                 edits += self._name(expression, position, clause, table, position < subquery_end)
             position += 1
-        return expression.edited(edits)
+        return self._catalog.scalar(expression, edits)
 
     def _name(
         self, expression: Expression, position: int, clause: str, table: str, in_subquery: bool
@@ -180,40 +191,37 @@ class OutputBinder:
             raise needs_aggregate(expression.part(position, position + 3), clause)
         titles = {title.lower(): name for title, name in self._titles.items()}
         name = role or (word if in_subquery else titles.get(word, word))
-        self._note_lists([name])
+        self._mentioned.append(name)
         if name in MEASURES and not in_subquery:
-            check_measure(name, expression.part(position, position + 1).span, self._source)
-        if name in MEASURES and (self._sides.is_rules or name in _ITEMSET_MEASURES):
-            self._measures.add(name)
-        edits = self._member(expression, position, role) if role else []
+            check_measure(name, expression.span_at(position), self._source)
+        edits: list[Edit] = []
+        if found := self._membership(expression, position):
+            self._members.append(found[0])
+            edits.append(found[1])
         if in_subquery:  # there the name may be the subquery's own
             return edits if name == word else [*edits, (position, position + 1, name)]
         is_ours = role or name in MEASURES or word in titles
         return [*edits, (position, position + 1, table + name)] if is_ours else edits
 
-    def _note_lists(self, names: list[str]) -> None:
-        roles = self._source.elements
-        self._reads_lists |= {role for role in roles if {role, f"{role}_labels"} & set(names)}
-
-    def _member(self, expression: Expression, position: int, role: Role) -> list[Edit]:
-        """Notes the constant in `constant IN BODY`, and lets 39 find the text item '39'."""
+    def _membership(self, expression: Expression, position: int) -> tuple[Membership, Edit] | None:
+        """A `constant [NOT] IN BODY` that ends here, and the edit that lets 39 find '39'."""
+        role = self._sides.role_at(expression, position)
         negated = expression.keyword(position - 2) == "NOT"
         last = position - 2 - negated
-        if expression.keyword(position - 1) != "IN" or last < 0:
-            return []
+        if not role or expression.keyword(position - 1) != "IN" or last < 0:
+            return None
         wraps = expression.keyword(last) == ")"  # a parameter's value is in parentheses
         first = last - 2 if wraps else last
         token = expression.tokens[last - wraps]
         starts_operand = expression.keyword(first - 1) in ("", "(", "AND", "OR", "NOT", "WHEN")
         is_whole = not wraps or expression.keyword(first) == "("
         if token.kind not in ("string", "number") or not starts_operand or not is_whole:
-            return []
+            return None
         is_text = self._source.elements[role].type == "VARCHAR"
         constant = literal(token.text) if is_text and token.kind == "number" else token.text
-        self._members.append(Membership(role, constant, negated))
-        return [(first, last + 1, constant)]
+        return Membership(role, constant, negated), (first, last + 1, constant)
 
-    def _aggregate(self, call: Expression, clause: str) -> SideAggregate | None:
+    def _aggregate(self, call: Expression, clause: str) -> _Typed | None:
         function = _LIST_FUNCTIONS.get(call.name(0).lower())
         argument = call.part(2, -1)
         if function == "list_count" and argument.keyword(0) == "DISTINCT":
@@ -242,10 +250,10 @@ class OutputBinder:
         [(_, type_name)] = self._catalog.describe(select, call.span, clause, hint)
         return self._add_aggregate(role, function, column.name, type_name)
 
-    def _add_aggregate(self, role: Role, function: str, of_item: str, kind: str) -> SideAggregate:
+    def _add_aggregate(self, role: Role, function: str, of_item: str, kind: str) -> _Typed:
         name = f"{role}_aggregate{len(self._aggregates) + 1}"
         made = SideAggregate(name, role, function, of_item), kind
-        return self._aggregates.setdefault((role, function, of_item), made)[0]
+        return self._aggregates.setdefault((role, function, of_item), made)
 
     def _rule_stand_in(self) -> str:
         source = self._source
@@ -257,32 +265,29 @@ class OutputBinder:
         columns += [(f"{role}_labels", f"{one.type}[]") for role, one in source.labels.items()]
         return stand_in(columns)
 
-    def _shapes(self, term: Expression, sql: str) -> list[Comparison | Membership]:
-        """What the planner can use of a term."""
-        bound = Expression(sql, term.span)
-        negated = bound.keyword(1) == "NOT"
-        if len(bound.tokens) == 3 + negated and bound.keyword(1 + negated) == "IN":
-            shape = bound.name(2 + negated), bound.tokens[0].text, negated
-            members = [m for m in self._members if (m.role, m.constant, m.negated) == shape]
-            return [*members[:1]]
-        aggregates = {made[0].name: made for made in self._aggregates.values()}
-        shapes: list[Comparison | Membership] = []
-        for left, operator, right in bound.comparisons():
+    def _constraints(self, term: Expression) -> list[Comparison | Membership]:
+        """What the planner may push into the search, of a term that has been rewritten."""
+        if found := self._membership(term, len(term.tokens) - 1):
+            membership, (first, _, _) = found
+            if first == 0:
+                return [membership]
+        constraints: list[Comparison | Membership] = []
+        for left, operator, right in term.comparisons():
             for one, sign, other in ((left, operator, right), (right, MIRRORED[operator], left)):
-                if one.text not in aggregates:
+                if one.text not in self._calls:
                     continue
-                aggregate, kind = aggregates[one.text]
-                limit, its_kind = aggregates.get(other.text) or (other.text, self._constant(other))
+                aggregate, kind = self._calls[one.text]
+                limit, its_kind = self._calls.get(other.text) or (other.text, self._constant(other))
                 if keeps_order(kind, its_kind):
-                    shapes.append(Comparison(aggregate, sign, limit))
-        return shapes
+                    constraints.append(Comparison(aggregate, sign, limit))
+        return constraints
 
     def _constant(self, expression: Expression) -> str:
         """The type of literals, casts and arithmetic, or else "". A call could be random()."""
-        calls = (
-            expression.name(at) for at in range(len(expression.tokens)) if expression.call_end(at)
-        )
-        is_pure = all(name.lower() in ("cast", "decimal") for name in calls)
-        is_query = any(map(expression.starts_subquery, expression.closers))
-        schema = is_pure and not is_query and self._catalog.attempt(f"SELECT {expression.text}")
+        positions = range(len(expression.tokens))
+        calls = {expression.name(at).lower() for at in positions if expression.call_end(at)}
+        reads_result = any(title.lower() in expression.spelling for title in self._titles)
+        if calls - {"cast", "decimal"} or reads_result or expression.has_subquery():
+            return ""
+        schema = self._catalog.attempt(f"SELECT {expression.text}")
         return schema[0][1] if schema else ""

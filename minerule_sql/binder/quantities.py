@@ -1,6 +1,5 @@
 """Numbers that the user gives: thresholds, TOP k and numbers of bins."""
 
-import difflib
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -14,6 +13,8 @@ _LARGEST = 2**62
 
 def nearest(name: str, known: Iterable[str], what: str) -> str:
     """A hint for a name that is not one of those known."""
+    import difflib
+
     names = list(known)
     close = difflib.get_close_matches(name.lower(), [known.lower() for known in names], n=1)
     spelled = [known for known in names if known.lower() in close]

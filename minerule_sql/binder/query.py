@@ -1,7 +1,10 @@
-"""The bound query. Its SQL is written over our own column names, and DuckDB has accepted it."""
+"""The bound query. Its SQL is written over our own column names, and DuckDB has accepted it.
+
+The small parts are named tuples, which are five times as quick to define as dataclasses.
+"""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from minerule_sql.errors import Span
 
@@ -63,21 +66,20 @@ class Element:
     type: str  # of an item in the result
     origin: str  # equal for elements that are the same expression
     attributes: tuple[Attribute, ...] = ()  # if any, the column holds `number=text` cells
-    # Where each cell is one item as it stands: for each attribute, its text or if it is present.
+    # If each column gives one item, with no range or level: its text, or its test of presence.
     cells: tuple[str, ...] = ()
     written: tuple[str, ...] = ()  # its columns or expressions
 
 
 @dataclass(frozen=True)
 class Members:
-    """What a condition asks of each member of the list that gives a side its items."""
+    """The columns that conditions compute for each member of a side's list of items."""
 
     column: str  # of the source, with the list
     derived: tuple[Column, ...] = ()  # over a row named source_row, with one member in that column
 
 
-@dataclass(frozen=True)
-class ItemProperty:
+class ItemProperty(NamedTuple):
     """The x of `SUM(BODY.x)`, which must have one value for each item."""
 
     column: Column
@@ -86,8 +88,7 @@ class ItemProperty:
     hint: str  # for when it has several
 
 
-@dataclass(frozen=True)
-class KeyOrder:
+class KeyOrder(NamedTuple):
     """A cluster condition that only equates some keys and orders the one other, if any."""
 
     equal: tuple[str, ...]
@@ -95,8 +96,7 @@ class KeyOrder:
     operator: str = ""  # as in `BODY.key < HEAD.key`
 
 
-@dataclass(frozen=True)
-class Clusters:
+class Clusters(NamedTuple):
     keys: tuple[Column, ...]
     aggregates: tuple[Column, ...]
     filters: dict[Role, str]  # over a cluster named body or head
@@ -104,16 +104,14 @@ class Clusters:
     order: KeyOrder | None
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     """The terms of the mining condition that relate a row named body to a row named head."""
 
     condition: str
     columns: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class GroupCondition:
+class GroupCondition(NamedTuple):
     sql: str  # over the fields of the source's `kept` struct
     grouped: tuple[str, ...]  # the keys as the condition may spell them
     aliases: dict[str, str]  # the user's name for a key -> our column
@@ -136,11 +134,10 @@ class BoundSource:
     label: Column | None = None  # of the body
     head_label: Column | None = None
     odd_word: Column | None = None  # a row's [column, word] that PRESENT COLUMNS cannot read
-    # For each number that a star of PRESENT COLUMNS chose, a SELECT that shows if it is a key.
+    # For each column under a star of PRESENT COLUMNS that may be a key, a SELECT of its values.
     key_probes: dict[Attribute, str] = field(default_factory=dict)
-    slots: dict[str, tuple[Attribute, ...]] = field(
-        default_factory=dict
-    )  # by their COLUMNS pattern
+    # Numbered columns, such as item1 and item2, by a COLUMNS pattern that matches them.
+    slots: dict[str, tuple[Attribute, ...]] = field(default_factory=dict)
     at_levels: tuple[str, ...] = ()
     same_level: bool = False
     notes: tuple[str, ...] = ()
@@ -172,14 +169,12 @@ class Sizes:
     most: int | None
 
 
-@dataclass(frozen=True)
-class Support:
+class Support(NamedTuple):
     ratio: float = 0.0
     groups: int = 1
 
 
-@dataclass(frozen=True)
-class SideAggregate:
+class SideAggregate(NamedTuple):
     """One value for each body or head, from one value for each of its items."""
 
     name: str
@@ -188,8 +183,7 @@ class SideAggregate:
     of_item: str  # over the items table
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """A term `aggregate operator other` of the rule condition."""
 
     aggregate: SideAggregate
@@ -197,8 +191,7 @@ class Comparison:
     other: "str | SideAggregate"  # text is a constant
 
 
-@dataclass(frozen=True)
-class Membership:
+class Membership(NamedTuple):
     """A term `constant [NOT] IN BODY`."""
 
     role: Role
@@ -206,13 +199,12 @@ class Membership:
     negated: bool
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """One AND term of the rule condition."""
 
     sql: str
     text: str  # as the user wrote it
-    shapes: tuple[Comparison | Membership, ...] = ()
+    shapes: tuple[Comparison | Membership, ...] = ()  # the constraints that it may push
 
 
 @dataclass(frozen=True)
@@ -248,7 +240,7 @@ class Query:
     top: int | None = None
     top_by: str | None = None
     in_rank_order: bool = False  # TOP k BY also sorts the rows
-    # What a metarule asks: of each item of a side, and which attributes a rule may have only once.
+    # From a metarule: a test of each side's items, and the attributes that a rule may use once.
     item_filters: dict[Role, str] = field(default_factory=dict)
     single_attributes: tuple[int, ...] = ()
 

@@ -1,7 +1,8 @@
 """Finds `BODY.x` and `HEAD.x` in a condition."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from minerule_sql.binder.elements import Field, Written
 from minerule_sql.binder.query import Column, Members, Role
@@ -11,11 +12,10 @@ from minerule_sql.syntax.expressions import Expression
 
 RULE_SIDES: dict[str, Role] = {"body": "body", "lhs": "body", "head": "head", "rhs": "head"}
 ITEMSET_SIDES: dict[str, Role] = {"itemset": "body"}
-_OF_A_LIST = re.compile(r"(list|array)_\w+|len|length|contains|unnest|any|all|some|in")
+_TAKES_LIST = r"(list|array)_\w+|len|length|contains|unnest|any|all|some|in"
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(NamedTuple):
     role: Role
     first: int  # token positions
     stop: int
@@ -63,7 +63,7 @@ class Sides:
         return self.scope.key_named(target.name(0), target.span) or target
 
     def mined_list(self, reference: Reference) -> Field | None:
-        """The side's element, if it is the referenced list. That then stands for each member."""
+        """The side's element, if it is a list and x names it: `BODY.x` then means each member."""
         [field, *others] = self.written[reference.role].fields
         is_list = not others and field.type != field.item_type
         is_meant = is_list and field.origin == self.scope.origin(self.target(reference))
@@ -89,7 +89,7 @@ class Sides:
             if not whole and self.mined_list(found) and not column.type.endswith("]"):
                 self._refuse_whole_list(expression, found, clause)
             edits.append((found.first, found.stop, f"{row or found.role}.{column.name}"))
-        return expression.edited(edits)
+        return self.scope.catalog.scalar(expression, edits)
 
     def derive(
         self, prefix: str, sql: str, terms: list[Expression], whole: Expression, clause: str
@@ -99,8 +99,7 @@ class Sides:
         found = (found for term in terms for found in self.references(term))
         for role in {one.role for one in found if self.mined_list(one)}:
             known = self.members[role]
-            later = replace(column, sql=self.scope.catalog.scalar(column.sql))
-            self.members[role] = replace(known, derived=(*dict.fromkeys((*known.derived, later)),))
+            self.members[role] = replace(known, derived=(*dict.fromkeys((*known.derived, column)),))
         return column
 
     def types_hint(self, terms: list[Expression], clause: str) -> str:
@@ -116,10 +115,10 @@ class Sides:
         return stated and f"{stated}.{cast}"
 
     def _refuse_whole_list(self, term: Expression, found: Reference, clause: str) -> None:
-        """Several of these would pass for a question about a member's letters."""
+        """Refuses list operations on a member. On text, some would silently work on its letters."""
         before, after = term.keyword(found.first - 1), term.keyword(found.stop)
         opener = term.keyword(found.first - 2).lower() if before == "(" else ""
-        is_argument = after in (",", ")") and _OF_A_LIST.fullmatch(opener)
+        is_argument = after in (",", ")") and re.fullmatch(_TAKES_LIST, opener)
         meets_list = "[" in (after, term.keyword(found.stop + 1)) and after != "IN"
         meets_list |= (
             before == "=" and term.keyword(found.first - 2) == "]" and term.keyword(0) == "["
@@ -141,14 +140,11 @@ class Sides:
 
     def terms(self, condition: Expression, clause: str) -> list[Expression]:
         for position in condition.top_level():
-            if condition.keyword(position) in ("^", "∧") and _joins_comparisons(
-                condition, position
-            ):
-                span = condition.part(position, position + 1).span
-                reason = f"In {clause}: {condition.keyword(position)} does not mean AND in SQL."
-                raise MineRuleError(
-                    reason, span, "Write AND: BODY.price > 100 AND HEAD.price < 100"
-                )
+            sign = condition.keyword(position)
+            if sign in ("^", "∧") and _joins_comparisons(condition, position):
+                reason = f"In {clause}: {sign} does not mean AND in SQL."
+                hint = "Write AND: BODY.price > 100 AND HEAD.price < 100"
+                raise MineRuleError(reason, condition.span_at(position), hint)
         return condition.terms()
 
     def _is_column(self, expression: Expression, position: int) -> bool:
@@ -159,7 +155,7 @@ class Sides:
         name = expression.name(position).lower()
         if name in RULE_SIDES | ITEMSET_SIDES and expression.keyword(position - 1) != ".":
             own = "BODY or HEAD" if self.is_rules else "ITEMSET"
-            span = expression.part(position, position + 1).span
+            span = expression.span_at(position)
             raise MineRuleError(f"This statement has no {name.upper()}.", span, f"Write {own}.")
 
 

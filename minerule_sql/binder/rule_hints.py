@@ -8,7 +8,7 @@ from minerule_sql.syntax.expressions import Expression
 
 
 def refuse_mistakes(term: Expression, sides: Sides) -> None:
-    if any(map(term.starts_subquery, term.closers)):  # there these forms can be right
+    if term.has_subquery():  # there these forms can be right
         return
     for position in range(len(term.tokens)):
         if term.part(position, position + 4).spelling == ("count", "(", "*", ")"):

@@ -24,21 +24,21 @@ class Catalog:
 
     def __init__(self, describe: Describe, ctes: Sequence[str] = ()) -> None:
         self._describe = describe
-        self._ctes = ctes
+        self._before = "".join(f"{clause}\nSELECT * FROM (" for clause in ctes)
+        self._after = ")" * len(ctes)
 
     def complete(self, select: str) -> str:
-        for ctes in reversed(self._ctes):
-            select = f"{ctes}\nSELECT * FROM ({select})"
-        return select
+        return self._before + select + self._after
 
-    def scalar(self, sql: str) -> str:
-        """The expression with the CTEs brought into each of its subqueries."""
-        expression = Expression(sql, Span(sql, 0, len(sql)))
-        edits: list[Edit] = []
-        for opener, closer in sorted(expression.closers.items()) if self._ctes else ():
-            if expression.starts_subquery(opener) and (not edits or opener > edits[-1][1]):
-                subquery = expression.part(opener + 1, closer).text
-                edits.append((opener + 1, closer, self.complete(subquery)))
+    def scalar(self, expression: Expression, edits: Sequence[Edit] = ()) -> str:
+        """The expression with these edits, and with the CTEs brought into each subquery."""
+        edits = list(edits)
+        taken = [(first, stop) for first, stop, _ in edits]
+        for opener, closer in sorted(expression.closers.items()) if self._before else ():
+            if expression.starts_subquery(opener) and not any(a <= opener < b for a, b in taken):
+                edits.append((opener, opener + 1, f"({self._before}"))
+                edits.append((closer, closer + 1, f"{self._after})"))
+                taken.append((opener, closer))
         return expression.edited(edits)
 
     def describe(self, select: str, span: Span, clause: str, hint: str | None = None) -> Schema:
@@ -50,7 +50,7 @@ class Catalog:
     def check(
         self, select: str, span: Span, clause: str, hint: str, types: str, *, suggest: bool = False
     ) -> Schema:
-        """`describe` over stand-ins, whose column names would mean nothing to the user.
+        """As `describe`, for a SELECT over our own column names, which errors do not suggest.
 
         `types` is the hint for when the names are right but their types are not.
         """
@@ -61,7 +61,7 @@ class Catalog:
             raise from_duckdb(error, span, clause, hint, suggest_columns=suggest) from None
 
     def check_cast(self, sql: str, type_name: str, span: Span, clause: str, hint: str) -> None:
-        """A table function's argument is computed while binding, which aborts no transaction."""
+        """Tries the cast as an argument of `range`, where a failure aborts no transaction."""
         if self.attempt(f"SELECT ({sql})"):
             select = f"FROM range((CAST(({sql}) AS {type_name}) IS NULL)::INTEGER)"
             self.describe(select, span, clause, hint)
@@ -138,7 +138,7 @@ class Scope:
         )
         return path[-1] if is_plain else " . ".join(path)
 
-    def look_ahead(self, expressions: Sequence[Expression]) -> None:
+    def describe_all(self, expressions: Sequence[Expression]) -> None:
         """Describes many expressions at once, as each bind of a CSV file sniffs it again."""
         texts = list(dict.fromkeys(expression.text for expression in expressions))
         schema = self.catalog.attempt(f"SELECT {', '.join(texts)} {self.clause}")
@@ -182,7 +182,7 @@ class Scope:
         return self._add(self.derived, prefix, sql, schema[0][1], expression.text)
 
     def _refuse_aggregate(self, sql: str, rows: str, expression: Expression, clause: str) -> None:
-        """An aggregate binds by itself, but not beside the columns of a row."""
+        """`SELECT *, x` fails to bind if x holds an aggregate."""
         has_call = any(map(expression.call_end, range(len(expression.tokens))))
         if has_call and not self.catalog.attempt(f"SELECT *, {sql} {rows}"):
             raise MineRuleError(
@@ -196,7 +196,7 @@ class Scope:
         return stand_in((column.name, column.type) for column in self.taken)
 
     def source_select(self, later: Collection[str]) -> str:
-        """`later` names the derived columns that wait until a list is taken apart."""
+        """Leaves out the derived columns named in `later`, which are computed after unnesting."""
 
         def listed(columns: list[Column]) -> str:
             return ",\n       ".join(f"{column.sql} AS {column.name}" for column in columns)
@@ -227,7 +227,7 @@ class Scope:
 
 def _refuse_alias(expression: Expression, clause: str) -> None:
     """In a SELECT, DuckDB reads `2 item` as the number 2 under the name item."""
-    if len(expression.tokens) == 2 and expression.tokens[0].kind == "number" and expression.name(1):
+    if len(expression.tokens) == 2 and expression.kind(0) == "number" and expression.name(1):
         number, name = (token.text for token in expression.tokens)
         hint = f"A cardinality has two ends, as in {number}..{number} {name} AS BODY."
         raise MineRuleError(

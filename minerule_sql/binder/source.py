@@ -32,7 +32,7 @@ def _optional(sql: tree.Sql | None) -> Expression | None:
 
 
 class SourceBinder:
-    """Reads the keys and elements at once. `written` and `attributes` may change until `bind`."""
+    """Binds keys and elements when made. `written` and `attributes` may change until `bind`."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class SourceBinder:
         self.scope = Scope(catalog, Expression.of(source.from_clause), _optional(source.where))
         self.sides = Sides(self.scope, is_rules="head" in elements)
         keys = (*source.partition_by, *source.group_by, *source.cluster_by)
-        self.scope.look_ahead(
+        self.scope.describe_all(
             [part for key in keys for part in Expression.of(key.expression).listed()]
             + [expression for side in elements.values() for expression in plain_expressions(side)]
         )
@@ -65,7 +65,7 @@ class SourceBinder:
     def bind(self, mining_condition: tree.Sql | None) -> BoundSource:
         """Everything but the source's SELECT, which `finish` adds."""
         source = self._source
-        bound_source = BoundSource(
+        bound = BoundSource(
             "",
             self._elements(),
             tuple(column for _, column in self._partition_keys),
@@ -73,25 +73,21 @@ class SourceBinder:
         )
         if condition := _optional(source.group_condition):
             keys = self._partition_keys + self._group_keys
-            bound_source = replace(
-                bound_source, group_condition=bind_group_condition(condition, self.scope, keys)
-            )
+            having = bind_group_condition(condition, self.scope, keys)
+            bound = replace(bound, group_condition=having)
         if condition := _optional(mining_condition):
-            filters, link = bind_mining_condition(
-                condition, self.sides, bound_source.elements, bool(source.cluster_by)
-            )
-            bound_source = replace(bound_source, row_filters=filters, link=link)
+            clustered = bool(source.cluster_by)
+            filters, link = bind_mining_condition(condition, self.sides, bound.elements, clustered)
+            bound = replace(bound, row_filters=filters, link=link)
         if source.cluster_by:
-            bound_source = self._with_clusters(bound_source)
+            bound = self._with_clusters(bound)
         if source.label_by:
-            bound_source = self._with_labels(bound_source, source.label_by, source.head_label_by)
+            bound = self._with_labels(bound, source.label_by, source.head_label_by)
         if hierarchies := source.hierarchies:
             levels = self.attributes.levels()
             chosen = tuple(level_name(name, levels) for name in hierarchies.at_levels)
-            bound_source = replace(
-                bound_source, at_levels=chosen, same_level=hierarchies.same_level
-            )
-        return bound_source
+            bound = replace(bound, at_levels=chosen, same_level=hierarchies.same_level)
+        return bound
 
     def finish(self, source: BoundSource, properties: tuple[ItemProperty, ...] = ()) -> BoundSource:
         keys = (*source.partition_keys, *source.group_keys)
@@ -187,7 +183,7 @@ class SourceBinder:
 
 def _refuse_shorthand(key: Expression, clause: str) -> None:
     """In our SELECT these would be constants, and all rows would silently be one group."""
-    is_position = len(key.tokens) == 1 and key.tokens[0].kind == "number"
+    is_position = len(key.tokens) == 1 and key.kind(0) == "number"
     if is_position or key.keyword(0) in ("ALL", "ROLLUP", "CUBE", "GROUPING"):
         reason = f"{clause} takes columns and expressions, not {key.text}."
         raise MineRuleError(reason, key.span, f"Name the column, as in {clause} customer.")

@@ -18,7 +18,7 @@ def about_columns(sides: Iterable[Written], keys: Iterable[Column], scope: Scope
     mined = [(field, side.present) for side in sides if side.columns for field in side.fields]
     fields = list(dict.fromkeys(field for field, _ in mined))
     yield from _keys_among(fields, keys)
-    yield from _renamed_twins(fields)
+    yield from _renamed_duplicates(fields)
     booleans = (
         f.name for f, present in mined if not present and f.type == "BOOLEAN" and f.is_column
     )
@@ -44,7 +44,7 @@ def refuse_mined_keys(sides: Iterable[Written], keys: Iterable[Column], scope: S
 
 
 def key_probes(mined: Mined, scope: Scope) -> dict[Attribute, str]:
-    """Text counts too, since 001 and 002 are numbers."""
+    """For each column that may be a key, a SELECT of its values. Text such as 001 may be one."""
     return {
         attribute: scope.catalog.complete(f"SELECT {field.sql} AS x {scope.clause}")
         for field, attribute in mined
@@ -53,7 +53,7 @@ def key_probes(mined: Mined, scope: Scope) -> dict[Attribute, str]:
 
 
 def slots(mined: Mined, scope: Scope) -> dict[str, tuple[Attribute, ...]]:
-    """Columns whose names differ only by a number at the end, by a pattern that chooses them."""
+    """Numbered columns such as item1 and item2, under a COLUMNS pattern that matches them."""
     stems: dict[str, list[Attribute]] = {}
     for field, attribute in dict.fromkeys(mined):
         numbered = re.fullmatch(r"(\D*)\d+", field.name)
@@ -79,13 +79,15 @@ def _keys_among(fields: list[Field], keys: Iterable[Column]) -> Iterator[str]:
             )
 
 
-def _renamed_twins(fields: list[Field]) -> Iterator[str]:
+def _renamed_duplicates(fields: list[Field]) -> Iterator[str]:
     """DuckDB ignores case in names, so it reads a frame's Milk and milk as Milk and milk_1."""
     names = {field.name.lower(): field.name for field in fields}
     stems = {field.name: re.sub(r"_\d+$", "", field.name) for field in fields}
-    twins = [(name, stem) for name, stem in stems.items() if names.get(stem.lower(), stem) != stem]
-    for name, stem in twins[:1]:
-        more = f" {len(twins) - 1:,} more columns are like it." if twins[1:] else ""
+    renamed = [
+        (name, stem) for name, stem in stems.items() if names.get(stem.lower(), stem) != stem
+    ]
+    for name, stem in renamed[:1]:
+        more = f" {len(renamed) - 1:,} more columns are like it." if renamed[1:] else ""
         yield (
             f"The column {name} is probably {stem}, which DuckDB renames because it differs from "
             f"{names[stem.lower()]} only by case.{more} They are counted apart: merge or rename "

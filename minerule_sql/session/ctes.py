@@ -43,23 +43,16 @@ def _table_names(span: Span) -> list[str]:
 
 def _visible(clauses: tuple[tree.Sql, ...]) -> Iterator[Cte]:
     for depth, clause in enumerate(clauses):
-        passage = TokenRange.of(clause.text, list(tokenize(clause.text)))
-        script, offset = clause.span.script, clause.span.start
-        start = 2 if passage.word(1) == "RECURSIVE" and passage.word(2) not in ("AS", "(") else 1
-        for stop in cte_ends(passage, 0):
-            own, name = passage.cut(start, stop), passage.tokens[start]
-            words = [passage.words[position] for position in own.outermost()]
-            end = own.span.end
-            placeholders = tuple(
-                placeholder for placeholder in clause.placeholders if placeholder.end <= end
-            )
+        sql = TokenRange.of(clause)
+        start = 2 if sql.keyword(1) == "RECURSIVE" and sql.keyword(2) not in ("AS", "(") else 1
+        for stop in cte_ends(sql, 0):
+            own, name, prefix = sql.part(start, stop), sql.tokens[start], sql.part(0, stop)
+            words = [own.keyword(position) for position in own.top_level()]
+            placeholders = tuple(one for one in clause.placeholders if one.end <= len(prefix.text))
             yield Cte(
                 name.name or name.text.strip("'"),
-                Span(script, offset + own.span.start, offset + end),
+                own.span,
                 words[-3] != "NOT" if words[-2] == "MATERIALIZED" else None,
-                (
-                    *clauses[:depth],
-                    tree.Sql(clause.text[:end], Span(script, offset, offset + end), placeholders),
-                ),
+                (*clauses[:depth], tree.Sql(prefix.text, prefix.span, placeholders)),
             )
             start = stop + 1

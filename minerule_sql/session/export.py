@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
+from typing import Any
 
-from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
@@ -11,14 +12,11 @@ from minerule_sql.executor.database import AS_STORED, Database
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
-from minerule_sql.session.files import definition_with_files_read
-from minerule_sql.session.jobs import prepare
-from minerule_sql.session.placeholders import Substitution
 from minerule_sql.session.result import Result
 from minerule_sql.session.settings import settings_restored
-from minerule_sql.session.statements import check_macros, execute
+from minerule_sql.session.statements import Mining, StatementRunner, execute
 from minerule_sql.session.targets import create_clause, written_name
-from minerule_sql.steps import Create
+from minerule_sql.steps import Answer, Create
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.tokens import tokenize
 
@@ -37,7 +35,7 @@ def _needs_rehearsal(statement: tree.Statement, params: Mapping[str, object]) ->
 
 
 class Exporter:
-    """Rehearses the script, to learn how deep today's data goes, and leaves no change behind."""
+    """Runs the script, to learn how many levels its searches need, and rolls it back."""
 
     def __init__(
         self,
@@ -50,18 +48,18 @@ class Exporter:
         self._options = options
         self._definitions = dict(definitions)
         self._params = params
-        self._script: list[str] = []
-        self._suffix = new_suffix()
-        self._results = 0
 
     def export(self, statements: list[tree.Statement]) -> str:
         needy = (at for at, one in enumerate(statements) if _needs_rehearsal(one, self._params))
         last_mining = max(needy, default=0)
+        script, database = _Script(), self._database
+        context = self._options, self._definitions, self._params
         with self._rehearsal(statements[:last_mining]):
             for at, statement in enumerate(statements):
-                with explained(statement.span), Workspace(self._database.connection) as workspace:
-                    self._add(statement, workspace, rehearse=at < last_mining)
-        return "".join(f"{text};\n\n" for text in self._script).replace(self._suffix, "_minerule")
+                script.is_rehearsed = at < last_mining
+                with explained(statement.span), Workspace(database.connection) as workspace:
+                    _Writer(script, database, workspace, *context, statement.span).run(statement)
+        return "".join(f"{text};\n\n" for text in script.texts).replace(script.suffix, "_minerule")
 
     @contextmanager
     def _rehearsal(self, earlier: list[tree.Statement]) -> Iterator[None]:
@@ -86,44 +84,51 @@ class Exporter:
             finally:
                 connection.rollback()
 
-    def _add(self, statement: tree.Statement, workspace: Workspace, *, rehearse: bool) -> None:
-        if isinstance(statement, tree.Explain):
-            raise _refusal("it only shows steps", statement.span, "Leave out EXPLAIN.")
 
-        def subquery(mining: tree.Mine | tree.Apply, ctes: Sequence[str]) -> str:
-            return self._add_mining(mining, ctes, workspace)
+class _Script:
+    """What the statements of one export share."""
 
-        def store(select: str) -> str:
-            return self._add_cte(select, statement.span, workspace)
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.suffix, self.numbers = new_suffix(), count(1)
+        self.is_rehearsed = False  # whether the statement being written is also run
 
-        check_macros(statement, self._database)
-        substitution = Substitution(self._database, self._params, subquery, store, statement.span)
-        filled = substitution.filled(statement)
-        if isinstance(filled, tree.DefineHierarchy):
-            bind_definition(
-                definition_with_files_read(filled, self._database), Catalog(self._database.describe)
-            )
-            self._definitions[filled.name.text.lower()] = filled
-            return
-        texts = [filled.sql.text if isinstance(filled, tree.Ordinary) else subquery(filled, [])]
-        if isinstance(filled, tree.Mine) and filled.name:
-            name = written_name(filled)
-            temporary = len(filled.name) > 1 and filled.name[0].text.lower() == "temp"
-            create = create_clause(filled, name, temporary=temporary)
-            texts = [f"{create} {texts[0]}", f"SELECT * FROM {name} ORDER BY {AS_STORED}"]
-        self._script += texts
-        if rehearse and self._changes_data(texts[0]):
-            with self._database.cancellation.interruptible():
-                self._database.fetch(texts[0])
+
+class _Writer(StatementRunner):
+    """Dispatches a statement as the runner does, but adds its SQL to the script."""
+
+    def __init__(self, script: _Script, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._script, self._suffix, self._numbers = script, script.suffix, script.numbers
+
+    def _explain(self, statement: tree.Explain) -> Result:
+        raise _refusal("it only shows steps", statement.span, "Leave out EXPLAIN.")
+
+    def _ordinary(self, statement: tree.Ordinary) -> Result:
+        return self._write(self._substitution.filled(statement).sql.text)
+
+    def _top_level(self, statement: Mining) -> Result:
+        select = self._subquery(self._substitution.filled(statement), [])
+        if not isinstance(statement, tree.Mine) or not statement.name:
+            return self._write(select)
+        name = written_name(statement)
+        temporary = len(statement.name) > 1 and statement.name[0].text.lower() == "temp"
+        create = create_clause(statement, name, temporary=temporary)
+        return self._write(f"{create} {select}", f"SELECT * FROM {name} ORDER BY {AS_STORED}")
+
+    def _write(self, *texts: str) -> Result:
+        self._script.texts += texts
+        if self._script.is_rehearsed and self._changes_data(texts[0]):
+            self._database.fetch(texts[0])
             self._database.forget_settings()
+        return self._result(Answer(0))
 
-    def _add_cte(self, select: str, span: Span, workspace: Workspace) -> str:
-        self._refuse_frames(select, span)
-        self._results += 1
-        step = Create("evaluate a CTE once", select, f"cte{self._results}{self._suffix}")
-        workspace.claim(step.table)
+    def _store(self, select: str) -> str:
+        self._refuse_frames(select, self._span)
+        step = Create("evaluate a CTE once", select, self._new_name("cte"))
+        self._workspace.claim(step.table)
         self._database.run_own(step.statement)
-        self._script.append(f"-- {step.label}\n{step.statement}")
+        self._script.texts.append(f"-- {step.label}\n{step.statement}")
         return f"SELECT * FROM {step.table}"
 
     def _changes_data(self, text: str) -> bool:
@@ -131,31 +136,20 @@ class Exporter:
         words = [token.keyword for token in tokenize(text)] if kind == "COPY" else []
         return kind not in _NOT_REHEARSED and "TO" not in words
 
-    def _add_mining(
-        self, statement: tree.Mine | tree.Apply, ctes: Sequence[str], workspace: Workspace
-    ) -> str:
+    def _subquery(self, statement: Mining, ctes: Sequence[str]) -> str:
         if isinstance(statement, tree.Mine) and statement.top and not _has_support(statement):
             reason = "its support is found by trial on the data"
             raise _refusal(reason, statement.top.count.span, "Add WITH SUPPORT.")
-        catalog = Catalog(self._database.describe, ctes)
-        job = prepare(
-            statement,
-            ctes,
-            self._database,
-            self._definitions,
-            self._options,
-            self._suffix,
-            exported=True,
-        )
+        job = self._prepare(statement, ctes, exported=True)
         self._refuse_frames(job.encoding.source.select, statement.source.from_clause.span)
         if isinstance(statement, tree.Apply):
+            catalog = Catalog(self._database.describe, ctes)
             rules = catalog.complete(f"SELECT * FROM {statement.rules.text}")
             self._refuse_frames(rules, statement.rules.span)
         answer, depths = execute(job, self._database, self._options)
-        self._results += 1
-        name = f"result{self._results}{self._suffix}"
-        self._script += listing.script(job.dry_run(depths), name)
-        workspace.register(name, Result(self._database, answer, statement.span).relation)
+        name = self._new_name("result")
+        self._script.texts += listing.script(job.dry_run(depths), name)
+        self._workspace.register(name, self._result(answer, statement.span).relation)
         return f"SELECT * FROM {name} ORDER BY {AS_STORED}"
 
     def _refuse_frames(self, select: str, span: Span) -> None:

@@ -41,6 +41,10 @@ class Substitution:
         # A CTE is seen again by each later subquery, but what it mines is mined once.
         self._selects: dict[Span, str] = {}
 
+    @property
+    def has_mined(self) -> bool:
+        return bool(self._selects)
+
     def filled(self, node: Node) -> Node:
         """A copy of any part of a syntax tree, with no placeholder left in it."""
         result: Any = node
@@ -61,14 +65,13 @@ class Substitution:
         return self._text(sql, bindings), bindings
 
     def _text(self, sql: tree.Sql, bindings: dict[str, object] | None) -> str:
-        for (
-            placeholder
-        ) in sql.placeholders:  # first, since mining may store a CTE that stands before it
+        # Mine first, since that may store a CTE which stands earlier in the text.
+        for placeholder in sql.placeholders:
             if isinstance(placeholder.content, tree.Subquery):
                 self._subquery(placeholder.content)
         offset = sql.span.start
         parts: list[tuple[int, int, tree.Placeholder | str]] = [
-            (h.start, h.end, h) for h in sql.placeholders
+            (one.start, one.end, one) for one in sql.placeholders
         ]
         parts += [
             (span.start - offset, span.end - offset, text)
@@ -77,7 +80,7 @@ class Substitution:
         ]
         pieces, done = [], 0
         for start, end, part in sorted(parts, key=lambda part: part[0]):
-            if start >= done:  # or else it lies inside the last
+            if start >= done:  # otherwise it is inside a stored CTE
                 text = part if isinstance(part, str) else self._filling(part, bindings)
                 pieces += [sql.text[done:start], text]
                 done = end
@@ -99,7 +102,7 @@ class Substitution:
         return f"getvariable({literal(name)})"
 
     def _variable(self, parameter: tree.Parameter) -> tuple[str | None, str]:
-        """As in DuckDB, SET VARIABLE gives a value that is not passed: its text, and its type."""
+        """The text and type from SET VARIABLE, which as in DuckDB stands in for a parameter."""
         name = literal(parameter.name)
         for text, kind in self._database.fetch(
             f"SELECT getvariable({name})::VARCHAR, type FROM duckdb_variables() "
@@ -155,7 +158,7 @@ class Substitution:
         catalog = Catalog(self._database.describe, [self._text(one, None) for one in cte.clauses])
         if not catalog.attempt(f"FROM {name}"):  # whichever query reads it will say why
             return
-        # Rules that are applied go by their order.
+        # APPLY RULES numbers the rules in their stored order.
         order = "" if self._database.settings.keeps_order else f" ORDER BY {AS_STORED}"
         if rows := self._store(catalog.complete(f"FROM {name}") + order):
             self._stored[cte.span] = f"{name} AS ({rows})"

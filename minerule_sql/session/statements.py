@@ -1,7 +1,8 @@
-"""Runs one statement of a script."""
+"""Dispatches one statement of a script, and runs it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 
 from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog, stand_in
@@ -21,7 +22,7 @@ from minerule_sql.session.result import Result
 from minerule_sql.session.targets import check_target
 from minerule_sql.steps import Answer, Remark, Step
 from minerule_sql.syntax import tree
-from minerule_sql.syntax.expressions import Expression
+from minerule_sql.syntax.token_range import TokenRange
 from minerule_sql.workers import Workers
 
 Mining = tree.Mine | tree.Apply
@@ -43,10 +44,11 @@ class StatementRunner:
         self._workspace = workspace
         self._options = options
         self._definitions = definitions
+        self._span = span
         self._substitution = Substitution(database, params, self._subquery, self._store, span)
         self._lends_tables = False
         self._suffix = new_suffix()
-        self._subqueries = 0
+        self._numbers = count(1)
         self._listed: list[Step] | None = None  # under EXPLAIN
         self._timings: list[Timing] | None = None  # under EXPLAIN ANALYZE
 
@@ -68,7 +70,11 @@ class StatementRunner:
         self._lends_tables = True
 
     def run(self, statement: tree.Statement) -> Result:
-        check_macros(statement, self._database)
+        # SQL that is wholly the user's may use the user's macros.
+        if not isinstance(statement, tree.Ordinary) or any(
+            not isinstance(one.content, tree.Parameter) for one in statement.sql.placeholders
+        ):
+            refuse_captures(self._database.connection, self._span)
         if isinstance(statement, tree.Ordinary):
             return self._ordinary(statement)
         if isinstance(statement, tree.Explain):
@@ -77,53 +83,50 @@ class StatementRunner:
             return self._define(self._substitution.filled(statement))
         return self._top_level(statement)
 
-    def _result(self, answer: Answer, span: Span) -> Result:
-        return Result(self._database, answer, span)
+    def _result(self, answer: Answer, span: Span | None = None) -> Result:
+        return Result(self._database, answer, span or self._span)
+
+    def _new_name(self, prefix: str) -> str:
+        return f"{prefix}{next(self._numbers)}{self._suffix}"
 
     def _ordinary(self, statement: tree.Ordinary) -> Result:
-        mines = any(
-            isinstance(placeholder.content, tree.Subquery)
-            for placeholder in statement.sql.placeholders
-        )
-        start = Expression.of(statement.sql).spelling[:2] if mines else ()
-        if start[:1] == ("explain",) and start[1] != "analyze":
+        mines = any(isinstance(one.content, tree.Subquery) for one in statement.sql.placeholders)
+        sql = TokenRange.of(statement.sql)
+        if mines and sql.keyword(0) == "EXPLAIN" and sql.keyword(1) != "ANALYZE":
             self._listed = []
             text, _ = self._substitution.with_bindings(statement.sql)
             self._listed.append(Remark("run the enclosing statement", text))
-            return self._explanation(statement.span)
+            return self._explanation()
         text, bindings = self._substitution.with_bindings(statement.sql)
         with self._database.cancellation.interruptible():
             relation = self._database.relation(text, bindings)
             self._database.forget_settings()
             if relation is not None and (mines or self._lends_tables):
-                relation = self._database.stored(relation)  # what it reads is about to go
-        return self._result(Answer(0, relation), statement.span)
+                relation = self._database.stored(relation)  # its inputs go when the statement ends
+        return self._result(Answer(0, relation))
 
     def _define(self, statement: tree.DefineHierarchy) -> Result:
-        if self._subqueries:
-            hint = "Store its result in a table first."
-            raise MineRuleError(
-                "A hierarchy cannot be defined on a mining subquery.", statement.span, hint
-            )
-        bind_definition(
-            definition_with_files_read(statement, self._database), Catalog(self._database.describe)
-        )
+        if self._substitution.has_mined:
+            reason = "A hierarchy cannot be defined on a mining subquery."
+            raise MineRuleError(reason, self._span, "Store its result in a table first.")
+        catalog = Catalog(self._database.describe)
+        bind_definition(definition_with_files_read(statement, self._database), catalog)
         self._definitions[statement.name.text.lower()] = statement
-        return self._result(Answer(0), statement.span)
+        return self._result(Answer(0))
 
     def _explain(self, statement: tree.Explain) -> Result:
         if statement.analyze:
             self._timings = []
             self._top_level(statement.statement)
             table = listing.analysis(self._timings, self._suffix)
-            return self._result(Answer(len(table), table=table), statement.span)
+            return self._result(Answer(len(table), table=table))
         self._listed = []
         self._subquery(self._substitution.filled(statement.statement), [])
-        return self._explanation(statement.span)
+        return self._explanation()
 
-    def _explanation(self, span: Span) -> Result:
+    def _explanation(self) -> Result:
         table = listing.explanation(self._listed or [], self._suffix)
-        return self._result(Answer(len(table), table=table), span)
+        return self._result(Answer(len(table), table=table))
 
     def _top_level(self, statement: Mining) -> Result:
         named = statement if isinstance(statement, tree.Mine) and statement.name else None
@@ -148,13 +151,12 @@ class StatementRunner:
     def _store(self, select: str) -> str | None:
         if self._listed is not None:
             return None
-        self._subqueries += 1
-        name = f"cte{self._subqueries}{self._suffix}"
+        name = self._new_name("cte")
         self._workspace.claim(name)
         self._database.run_own(f"CREATE TEMP TABLE {name} AS {select}")
         return f"SELECT * FROM {name}"
 
-    def _prepare(self, statement: Mining, ctes: Sequence[str]) -> Job:
+    def _prepare(self, statement: Mining, ctes: Sequence[str], *, exported: bool = False) -> Job:
         return prepare(
             statement,
             ctes,
@@ -162,6 +164,7 @@ class StatementRunner:
             self._definitions,
             self._options,
             self._suffix,
+            exported=exported,
             explained=self._listed is not None or self._timings is not None,
         )
 
@@ -171,19 +174,9 @@ class StatementRunner:
 
     def _keep(self, result: Result) -> str:
         """A SELECT of the rows, good until the statement ends."""
-        self._subqueries += 1
-        name = f"mined{self._subqueries}{self._suffix}"
+        name = self._new_name("mined")
         self._workspace.register(name, result.relation)
         return f"SELECT * FROM {name}"
-
-
-def check_macros(statement: tree.Statement, database: Database) -> None:
-    """SQL that is wholly the user's may mean by a name what it likes."""
-    if not isinstance(statement, tree.Ordinary) or any(
-        not isinstance(placeholder.content, tree.Parameter)
-        for placeholder in statement.sql.placeholders
-    ):
-        refuse_captures(database.connection, statement.span)
 
 
 def execute(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.lexer import Number, Text, clause_pattern
-from minerule_sql.syntax.parser import Builder, Grammar, members, reach, takes_values
+from minerule_sql.syntax.parser import Builder, Grammar, members, spanning, takes_values
 
 _QUERY_CLAUSES = clause_pattern(r"DISPLAY\ AS\ (RULES|TABLE) | IN\ RELEVANCE\ TO | RELATED\ TO")
 # An IF condition runs up to the next line of the definition: `level_1: fat <`.
@@ -29,7 +29,9 @@ _Terms = tuple[_Term, ...]
 def _metarule_side(attributes: tree.Columns, terms: _Terms) -> tree.Side:
     predicates = tuple(term.predicate for term in terms)
     most = None if any(predicate.repeats for predicate in predicates) else len(terms)
-    return tree.Side(attributes, len(terms), most, reach(terms[0].span, terms[-1].span), predicates)
+    return tree.Side(
+        attributes, len(terms), most, spanning(terms[0].span, terms[-1].span), predicates
+    )
 
 
 @takes_values
@@ -46,7 +48,7 @@ class _AssociationsBuilder(Builder):
         thresholds: tuple[tree.Threshold, ...],
         as_rules: bool,
     ) -> partial[tree.Mine]:
-        span = reach(relevant[0].span, relevant[-1].span)
+        span = spanning(relevant[0].span, relevant[-1].span)
         attributes = tree.Columns(relevant, False, span)
         if metarule:
             body, head = (_metarule_side(attributes, terms) for terms in metarule)
@@ -85,7 +87,7 @@ class _AssociationsBuilder(Builder):
         second: Text | tree.Name,
     ) -> _Term:
         value = second.value if isinstance(second, Text) else None
-        return _Term(tree.Predicate(name, repeats, value), group, reach(name.span, second.span))
+        return _Term(tree.Predicate(name, repeats, value), group, spanning(name.span, second.span))
 
     def repeats(self, plus: Text | None) -> bool:
         return plus is not None
@@ -149,7 +151,7 @@ class _HierarchyBuilder(Builder):
         if condition and (len(found) > 1 or isinstance(found[0], tree.Interval)):
             raise MineRuleError(
                 "A line with IF defines a single group.",
-                reach(found[0].span, found[-1].span),
+                spanning(found[0].span, found[-1].span),
                 "Give each group a line of its own: level_1: thin < level_0: all IF margin < 50",
             )
         top = parent.text.upper() == "ALL"
@@ -181,7 +183,7 @@ class _HierarchyBuilder(Builder):
         if not _same(label, last[0]) or _constant(first[1]) != 1 or _constant(last[1]) != count:
             raise MineRuleError(
                 f"The list of bands does not match the {count} that cluster makes.",
-                reach(label.span, last[1].span),
+                spanning(label.span, last[1].span),
                 f"Write {{{label.span.text}(1), ..., {label.span.text}({count})}}.",
             )
         return tree.Bands(label, column, int(count))
@@ -205,7 +207,7 @@ def _constant(number: Number) -> Decimal:
 
 
 def _interval(low: Number, high: Number) -> tree.Interval:
-    interval = tree.Interval(_constant(low), _constant(high), reach(low.span, high.span))
+    interval = tree.Interval(_constant(low), _constant(high), spanning(low.span, high.span))
     if interval.low > interval.high:
         raise MineRuleError("This range is empty.", interval.span, "Write the lower end first.")
     return interval

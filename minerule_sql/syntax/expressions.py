@@ -1,15 +1,12 @@
-"""Looks at the outline of an embedded SQL expression: its terms, calls and comparisons."""
+"""A token range that is a SQL expression: its terms, calls and comparisons."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
+from typing import ClassVar
 
-from minerule_sql.errors import Span
-from minerule_sql.syntax.tokens import Token, tokenize
-from minerule_sql.syntax.tree import Sql
+from minerule_sql.syntax.token_range import BRACKETS, TokenRange
 
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
-_OPENERS = {"(": ")", "[": "]", "{": "}", "CASE": "END"}
 # Operators that bind no tighter than a comparison: beside one, `a < b` is not the whole term.
 _LOOSE = {"AND", "OR", "NOT", "IS", "ISNULL", "NOTNULL", "BETWEEN", "IN", "LIKE", "<>", "!="}
 _LOOSE |= {"ANY", "ALL", "SOME"}
@@ -17,69 +14,27 @@ _LOOSE |= {"ANY", "ALL", "SOME"}
 Edit = tuple[int, int, str]  # replace tokens `first` up to `stop` by this text
 
 
-@dataclass(frozen=True)
-class Expression:
-    text: str
-    span: Span
-
-    @staticmethod
-    def of(sql: Sql) -> "Expression":
-        return Expression(sql.text, sql.span)
-
-    @cached_property
-    def tokens(self) -> list[Token]:
-        return list(tokenize(self.text))
-
-    @cached_property
-    def closers(self) -> dict[int, int]:
-        """For each opening bracket or CASE, the position of what closes it."""
-        closers: dict[int, int] = {}
-        pending: list[int] = []
-        for position, token in enumerate(self.tokens):
-            if self.keyword(position - 1) == ".":
-                continue
-            if token.keyword in _OPENERS:
-                pending.append(position)
-            elif pending and token.keyword == _OPENERS[self.keyword(pending[-1])]:
-                closers[pending.pop()] = position
-        return closers
+class Expression(TokenRange):
+    _PAIRS: ClassVar[dict[str, str]] = BRACKETS | {"CASE": "END"}
 
     @cached_property
     def spelling(self) -> tuple[str, ...]:
         """Equal for expressions that differ only in case, spacing and the quoting of names."""
         return tuple(token.name.lower() or token.text for token in self.unwrapped().tokens)
 
-    def keyword(self, position: int) -> str:
-        return self.tokens[position].keyword if 0 <= position < len(self.tokens) else ""
-
-    def name(self, position: int) -> str:
-        return self.tokens[position].name if 0 <= position < len(self.tokens) else ""
-
-    def part(self, first: int, stop: int | None = None) -> "Expression":
-        tokens = self.tokens[first:stop]
-        start, end = (tokens[0].start, tokens[-1].end) if tokens else (0, 0)
-        span = self.span
-        if span.end - span.start == len(self.text):  # otherwise parameters have moved the text
-            span = Span(span.script, span.start + start, span.start + end)
-        return Expression(self.text[start:end], span)
-
     def edited(self, edits: Iterable[Edit]) -> str:
         pieces, done = [], 0
         for first, stop, text in sorted(edits):
-            pieces += [self.text[done : self.tokens[first].start], text]
-            done = self.tokens[stop - 1].end
+            pieces += [self.text[done : self.tokens[first].start - self._offset], text]
+            done = self.tokens[stop - 1].end - self._offset
         return "".join(pieces) + self.text[done:]
-
-    def top_level(self) -> Iterator[int]:
-        position = 0
-        while position < len(self.tokens):
-            if self.keyword(position - 1) != ".":
-                yield position
-            position = self.closers.get(position, position) + 1
 
     def starts_subquery(self, position: int) -> bool:
         opener, first_word = self.keyword(position), self.keyword(position + 1)
         return opener == "(" and first_word in ("SELECT", "FROM", "WITH", "VALUES")
+
+    def has_subquery(self) -> bool:
+        return any(map(self.starts_subquery, self.closers))
 
     def unwrapped(self) -> "Expression":
         """Without parentheses around the whole."""
@@ -92,14 +47,10 @@ class Expression:
             depth += 1
         return self.part(depth, last + 1 - depth) if depth else self
 
-    def split_at(self, positions: list[int]) -> list["Expression"]:
-        bounds = zip([-1, *positions], [*positions, len(self.tokens)], strict=True)
-        return [self.part(before + 1, after) for before, after in bounds]
-
     def listed(self) -> list["Expression"]:
         """The members of `(a, b)`, or the expression alone."""
         inner = self.unwrapped()
-        return inner.split_at([at for at in inner.top_level() if inner.keyword(at) == ","])
+        return inner.split_at(inner.commas())
 
     def terms(self) -> list["Expression"]:
         """The top-level AND terms."""
@@ -147,6 +98,9 @@ class Expression:
         if self.keyword(stop) == "FILTER" and stop + 1 in self.closers:
             return self.closers[stop + 1] + 1
         return stop
+
+    def is_call(self) -> bool:
+        return self.call_end(0) == len(self.tokens)
 
     def column_path(self) -> tuple[str, ...]:
         """The names in `t.col`; empty unless the expression is just such a reference."""

@@ -127,16 +127,16 @@ _HINTS = (
 )
 
 
-def syntax_error(passage: TokenRange, position: int, expected: set[str]) -> MineRuleError:
+def syntax_error(sql: TokenRange, position: int, expected: set[str]) -> MineRuleError:
     """`expected` holds the keywords and terminals that could have stood at `position`."""
-    span = passage.span_at(position)
-    ahead = passage.phrase(position, 3)
+    span = sql.span_at(position)
+    ahead = sql.phrase(position, 3)
     found = " ".join(span.text[:40].split()) or _END
     found = _TERMINALS[found] if found in (",", ":") else found
     reason = _mismatch(found, expected)
-    for mistake in _HINTS:
-        if mistake.expected in expected | {""} and re.match(mistake.found, ahead):
-            return MineRuleError(mistake.reason or reason, span, mistake.hint)
+    for known in _HINTS:
+        if known.expected in expected | {""} and re.match(known.found, ahead):
+            return MineRuleError(known.reason or reason, span, known.hint)
     clause = re.match(_CLAUSE, ahead)
     if clause and expected & {"EXTRACTING", "RETURNING", "LIMIT"}:
         return MineRuleError(f"{clause[1]} is out of place.", span, _order(clause[1], expected))
@@ -144,7 +144,7 @@ def syntax_error(passage: TokenRange, position: int, expected: set[str]) -> Mine
     first_words = {keyword.split()[0]: keyword for keyword in keywords}
     if near := get_close_matches(found.upper(), first_words, n=1, cutoff=0.8):
         return MineRuleError(reason, span, f"Did you mean {first_words[near[0]]}?")
-    opening = passage.phrase(passage.start, 4)
+    opening = sql.phrase(0, 4)
     form = next((form for start, form in _FORMS.items() if re.match(start, opening)), _RULE_FORM)
     return MineRuleError(reason, span, f"The form is: {form}")
 

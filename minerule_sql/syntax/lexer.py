@@ -24,7 +24,7 @@ _SQL_CLAUSES = r"""
 """
 _QUERY_WORDS = frozenset(("SELECT", "PIVOT", "UNPIVOT"))
 _RESERVED = re.compile(rf"(?:{_SQL_CLAUSES})\ ", re.VERBOSE)
-_LOOKAHEAD = 6  # words that it can take to recognise a clause
+LOOKAHEAD = 6  # tokens: enough to recognise any clause or keyword
 
 
 class Cardinality(NamedTuple):
@@ -47,17 +47,22 @@ def clause_pattern(own_clauses: str) -> re.Pattern[str]:
     return re.compile(rf"(?:{_SQL_CLAUSES}|{own_clauses})\ ", re.VERBOSE)
 
 
-def parameter_at(passage: TokenRange, position: int) -> tree.Parameter | None:
+def name_at(sql: TokenRange, position: int) -> tree.Name | None:
+    text = sql.name(position)
+    return tree.Name(text, sql.span_at(position)) if text else None
+
+
+def parameter_at(sql: TokenRange, position: int) -> tree.Parameter | None:
     """A `$name`. DuckDB's numbered parameters are not ours."""
-    if passage.word(position) != "<parameter>":
+    if sql.kind(position) != "parameter":
         return None
-    name = passage.tokens[position].text[1:]
-    return None if name[0].isdigit() else tree.Parameter(name, passage.span_at(position))
+    name = sql.tokens[position].text[1:]
+    return None if name[0].isdigit() else tree.Parameter(name, sql.span_at(position))
 
 
 class Lexer:
-    def __init__(self, passage: TokenRange, clauses: re.Pattern[str], embed: Embed) -> None:
-        self._passage = passage
+    def __init__(self, sql: TokenRange, clauses: re.Pattern[str], embed: Embed) -> None:
+        self._sql = sql
         self._clauses = clauses
         self._embed = embed
         # Where the grammar allows several, the first that fits is taken.
@@ -71,73 +76,73 @@ class Lexer:
             "TEXT": self._text,
             "NAME": self._name,
             "RELATION": self._relation,
-            "TABLE": lambda position: self._sql(position, ("TO",)),
-            "FROM_CLAUSE": lambda position: self._sql(position, ()),
-            "EXPRESSION": lambda position: self._sql(position, (",", "AS", "..", "...")),
+            "TABLE": lambda position: self._embedded(position, ("TO",)),
+            "FROM_CLAUSE": lambda position: self._embedded(position, ()),
+            "EXPRESSION": lambda position: self._embedded(position, (",", "AS", "..", "...")),
         }
 
     def starts_clause(self, position: int) -> bool:
-        passage = self._passage
-        if position >= passage.stop or passage.tokens[position].kind not in ("word", "quoted"):
+        sql = self._sql
+        if sql.kind(position) not in ("word", "quoted"):
             return False
-        if passage.word(position - 1) == ".":
+        if sql.keyword(position - 1) == ".":
             return False
-        if passage.word(position - 1) == "DISTINCT" and passage.word(position - 2) in ("IS", "NOT"):
+        if sql.keyword(position - 1) == "DISTINCT" and sql.keyword(position - 2) in ("IS", "NOT"):
             return False
-        return bool(self._clauses.match(passage.phrase(position, _LOOKAHEAD)))
+        return bool(self._clauses.match(sql.phrase(position, LOOKAHEAD)))
 
-    def _sql(self, start: int, enders: Container[str]) -> Reading:
-        passage, stop = self._passage, start
-        while stop < passage.stop and not self.starts_clause(stop):
-            word = passage.words[stop]
+    def _embedded(self, start: int, enders: Container[str]) -> Reading:
+        sql, stop = self._sql, start
+        while stop < len(sql.tokens) and not self.starts_clause(stop):
+            word = sql.keyword(stop)
             if word in CLOSERS or word == ";":
                 break
-            if word in enders and not (word.isalpha() and passage.word(stop - 1) == "."):
+            if word in enders and not (word.isalpha() and sql.keyword(stop - 1) == "."):
                 break
-            stop = passage.after(stop)
-        return (self._embed(passage.cut(start, stop)), stop) if stop > start else None
+            stop = sql.after(stop)
+        return (self._embed(sql.part(start, stop)), stop) if stop > start else None
 
     def _name(self, position: int) -> Reading:
-        name = self._passage.name(position)
-        reserved = _RESERVED.match(self._passage.phrase(position, _LOOKAHEAD))
+        name = name_at(self._sql, position)
+        reserved = _RESERVED.match(self._sql.phrase(position, LOOKAHEAD))
         return (name, position + 1) if name and not reserved else None
 
     def _level(self, position: int) -> Reading:
-        name = self._passage.name(position)
-        return (name, position + 1) if name and self._passage.word(position + 1) == ":" else None
+        name = name_at(self._sql, position)
+        return (name, position + 1) if name and self._sql.keyword(position + 1) == ":" else None
 
     def _interval(self, start: int) -> Reading:
         low = self._number(start)
-        if not low or self._passage.phrase(low[1], 3) != ", ... , ":
+        if not low or self._sql.phrase(low[1], 3) != ", ... , ":
             return None
         high = self._number(low[1] + 3)
         return ((low[0], high[0]), high[1]) if high else None
 
     def _text(self, position: int) -> Reading:
-        token = self._passage.tokens[position]
+        token = self._sql.tokens[position]
         quote = token.text[0]
         if quote not in "'\"":
             return None
         value = token.text[1:-1].replace(quote * 2, quote)
-        return Text(value, self._passage.span_at(position)), position + 1
+        return Text(value, self._sql.span_at(position)), position + 1
 
     def _number(self, start: int) -> Reading:
-        passage = self._passage
-        if parameter := parameter_at(passage, start):
+        sql = self._sql
+        if parameter := parameter_at(sql, start):
             return Number(parameter, parameter.span), start + 1
-        stop = start + (2 if passage.word(start) in ("-", "+") else 1)
-        if passage.word(stop - 1) != "<number>":
+        stop = start + (2 if sql.keyword(start) in ("-", "+") else 1)
+        if sql.kind(stop - 1) != "number":
             return None
-        span = passage.cut(start, stop).span
-        text = "".join(token.text for token in passage.tokens[start:stop])
+        span = sql.part(start, stop).span
+        text = "".join(token.text for token in sql.tokens[start:stop])
         return Number(_decimal(text, span), span), stop
 
     def _cardinality(self, start: int) -> Reading:
-        passage = self._passage
-        if passage.word(start + 1) not in ("..", "..."):
+        sql = self._sql
+        if sql.keyword(start + 1) not in ("..", "..."):
             return None
-        span = passage.cut(start, min(start + 3, passage.stop)).span
-        written = " ".join(token.text for token in passage.tokens[start : start + 3])
+        span = sql.part(start, start + 3).span
+        written = " ".join(token.text for token in sql.tokens[start : start + 3])
         match = re.fullmatch(r"([0-9]{1,9}) \.\. (?:([0-9]{1,9})|[nN])", written)
         hint = "Write the least and the most items, as in 1..1, 2..4 or 1..n, where n sets no cap."
         if not match:
@@ -151,46 +156,47 @@ class Lexer:
         return Cardinality(least, most, span), start + 3
 
     def _columns(self, start: int) -> Reading:
-        passage = self._passage
-        present = passage.word(start) == "PRESENT"
+        sql = self._sql
+        present = sql.keyword(start) == "PRESENT"
         opener = start + present + 1
-        if passage.phrase(opener - 1, 2) != "COLUMNS ( ":
+        if sql.phrase(opener - 1, 2) != "COLUMNS ( ":
             return None
-        stop = passage.after(opener)
-        span = passage.cut(start, stop).span
+        stop = sql.after(opener)
+        span = sql.part(start, stop).span
         if not self._ends_elements(stop):
-            if present or passage.word(stop) == ",":
+            if present or sql.keyword(stop) == ",":
                 hint = "List every column inside it, and compute new columns in the FROM clause."
                 raise MineRuleError("COLUMNS(...) must be the whole element.", span, hint)
             return None
-        arguments = tuple(map(self._embed, passage.inside(opener).split_at_commas()))
+        arguments = tuple(map(self._embed, sql.inside(opener).split_at_commas()))
         if not arguments:
             raise MineRuleError("COLUMNS() names no column.", span, "COLUMNS(*) takes them all.")
         return tree.Columns(arguments, present, span), stop
 
     def _tuple(self, start: int) -> Reading:
-        passage, stop = self._passage, self._passage.after(start)
-        if passage.word(start) != "(" or not self._ends_elements(stop):
+        sql, stop = self._sql, self._sql.after(start)
+        if sql.keyword(start) != "(" or not self._ends_elements(stop):
             return None
-        inside = passage.inside(start)
-        if any(inside.words[position] in _QUERY_WORDS for position in inside.outermost()):
+        inside = sql.inside(start)
+        if any(inside.keyword(position) in _QUERY_WORDS for position in inside.top_level()):
             return None
-        if inside.word(inside.start) == "FROM" or inside.phrase(inside.start, 2) == "APPLY RULES ":
+        if inside.keyword(0) == "FROM" or inside.phrase(0, 2) == "APPLY RULES ":
             return None
         members = tuple(map(self._embed, inside.split_at_commas()))
         return (members, stop) if members else None
 
     def _ends_elements(self, position: int) -> bool:
-        return self._passage.word(position) in ("AS", "") or self.starts_clause(position)
+        is_end = position >= len(self._sql.tokens)
+        return is_end or self._sql.keyword(position) == "AS" or self.starts_clause(position)
 
     def _relation(self, start: int) -> Reading:
-        passage, stop = self._passage, self._passage.after(start)
+        sql, stop = self._sql, self._sql.after(start)
         if self._name(start):
-            while passage.word(stop) == "." and passage.name(stop + 1):
+            while sql.keyword(stop) == "." and sql.name(stop + 1):
                 stop += 2
-        elif passage.word(start) not in ("(", "<string>"):
+        elif sql.keyword(start) != "(" and sql.kind(start) != "string":
             return None
-        return self._embed(passage.cut(start, stop)), stop
+        return self._embed(sql.part(start, stop)), stop
 
 
 def _decimal(text: str, span: Span) -> Decimal:

@@ -1,6 +1,7 @@
 """Bounds on mining statements, well above real use. Ordinary SQL has none of ours."""
 
 from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.syntax.token_range import BRACKETS, CLOSERS, TokenRange
 
 MAX_CHARACTERS = 10_000_000
 MAX_TOKENS = 500_000
@@ -18,6 +19,15 @@ def check_length(tokens: int, span: Span) -> None:
             span,
             "Put long lists of values in a table, and refer to that.",
         )
+
+
+def check_size(sql: TokenRange) -> None:
+    check_length(len(sql.tokens), sql.span)
+    depth = 0
+    for position, token in enumerate(sql.tokens):
+        depth += (token.text in BRACKETS) - (token.text in CLOSERS)
+        if depth > MAX_BRACKET_DEPTH:
+            raise too_deep("Brackets", MAX_BRACKET_DEPTH, sql.span_at(position))
 
 
 def too_deep(what: str, limit: int, span: Span) -> MineRuleError:

@@ -5,9 +5,9 @@ from typing import Any
 
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.lexer import Cardinality, Text, clause_pattern
-from minerule_sql.syntax.parser import Builder, Grammar, members, reach, takes_values
+from minerule_sql.syntax.parser import Builder, Grammar, members, spanning, takes_values
 
-# The words that end a run of SQL. Each takes more than its first, which is also a fine name.
+# The clauses that end embedded SQL. Their first word alone could be a column's name.
 _CLAUSES = clause_pattern(r"""
     EXTRACTING\ (TOP|RULES?|ITEMSETS?|NONREDUNDANT|CLOSED|MAXIMAL|GENERATORS?|WITH)
   | EXTRACTING\ (?!EXTRACTING)\S+\ (RULES|ITEMSETS)\ WITH
@@ -23,10 +23,12 @@ def _side(cardinality: Cardinality | None, elements: tree.Elements, most: int | 
     if isinstance(elements, tree.Columns):
         span = elements.span
     else:
-        span = reach(elements[0].span, elements[-1].span)
+        span = spanning(elements[0].span, elements[-1].span)
     if cardinality is None:
         return tree.Side(elements, 1, most, span)
-    return tree.Side(elements, cardinality.least, cardinality.most, reach(cardinality.span, span))
+    return tree.Side(
+        elements, cardinality.least, cardinality.most, spanning(cardinality.span, span)
+    )
 
 
 @takes_values
@@ -127,7 +129,7 @@ class _MineRuleBuilder(Builder):
     ) -> tree.Hierarchies | None:
         if not uses:
             return None
-        span = reach(uses[0].table.span, uses[-1].table.span)
+        span = spanning(uses[0].table.span, uses[-1].table.span)
         return tree.Hierarchies(uses, span, **(levels or {}))
 
     def levels(self, names: _Names | None) -> _Fields:

@@ -3,16 +3,16 @@
 import re
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import lark
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from minerule_sql.errors import Span
-from minerule_sql.syntax import hints, tree
-from minerule_sql.syntax.lexer import Embed, Lexer, Number, Text
+from minerule_sql.syntax import limits, parser_cache, tree
+from minerule_sql.syntax.lexer import LOOKAHEAD, Embed, Lexer, Number, Text
 from minerule_sql.syntax.token_range import TokenRange
 
 Parsed = TypeVar("Parsed")
@@ -61,15 +61,15 @@ class Builder(lark.Transformer[lark.Token, Any]):
     def quantity(self, number: Number, unit: Text | None) -> tree.Quantity:
         if unit is None:
             return tree.Quantity(number.value, "plain", number.span)
-        span = reach(number.span, unit.span)
+        span = spanning(number.span, unit.span)
         return tree.Quantity(number.value, "percent" if unit.value == "%" else "groups", span)
 
 
-def reach(first: Span, last: Span) -> Span:
+def spanning(first: Span, last: Span) -> Span:
     return Span(first.script, first.start, last.end)
 
 
-class _FedByHand(lark.lexer.Lexer):
+class _NoLexer(lark.lexer.Lexer):
     """Keeps Lark from compiling a lexer of its own: `Grammar.parse` hands it each token."""
 
     def __init__(self, _configuration: object) -> None:
@@ -79,8 +79,7 @@ class _FedByHand(lark.lexer.Lexer):
         return iter(())
 
 
-@dataclass(frozen=True)
-class _Tables:
+class _Tables(NamedTuple):
     parser: lark.Lark
     keywords: dict[str, str]  # from Lark's name for a terminal to its words
 
@@ -96,62 +95,65 @@ class Grammar(Generic[Parsed]):
         self._lock = threading.Lock()
         self._tables: _Tables | None = None
 
-    def parse(self, passage: TokenRange, embed: Embed) -> Parsed:
-        passage.check_limits()
+    def parse(self, sql: TokenRange, embed: Embed) -> Parsed:
+        limits.check_size(sql)
         tables = self._tables or self._build()
-        lexer = Lexer(passage, self._clauses, embed)
+        lexer = Lexer(sql, self._clauses, embed)
         state = tables.parser.parse_interactive("")
         taken: list[lark.Token] = []
-        position = passage.start
+        position = 0
         try:
-            while position < passage.stop:
-                if passage.word(position) == "," and lexer.starts_clause(position + 1):
+            while position < len(sql.tokens):
+                if sql.keyword(position) == "," and lexer.starts_clause(position + 1):
                     position += 1  # DuckDB lets a list end with a comma
-                token, after = _next_token(passage, position, lexer, state, tables.keywords)
+                token, after = _next_token(sql, position, lexer, state, tables.keywords)
                 state.feed_token(token)
                 taken.append(token)
                 position = after
             finish: Callable[..., Parsed] = state.feed_token(lark.Token("$END", ""))
         except lark.UnexpectedToken:
+            from minerule_sql.syntax import hints
+
             # The failed token may have closed clauses that were still open, so start afresh.
             state = tables.parser.parse_interactive("")
             for token in taken:
                 state.feed_token(token)
             accepted = state.accepts()  # type: ignore[no-untyped-call]
             expected = {tables.keywords.get(name, name) for name in accepted}
-            raise hints.syntax_error(passage, position, expected) from None
-        return finish(span=passage.span)
+            raise hints.syntax_error(sql, position, expected) from None
+        return finish(span=sql.span)
 
     def _build(self) -> _Tables:
         with self._lock:
             if self._tables is None:
                 text = (GRAMMARS / self._file).read_text(encoding="utf-8")
-                parser = lark.Lark(
+                build = partial(
+                    lark.Lark,
                     text,
                     start=self._start,
                     parser="lalr",
-                    lexer=_FedByHand,
+                    lexer=_NoLexer,
                     transformer=self._builder,
                 )
+                parser = parser_cache.cached(self._start, text, build)
                 keywords = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
                 self._tables = _Tables(parser, keywords)
             return self._tables
 
 
 def _next_token(
-    passage: TokenRange,
+    sql: TokenRange,
     position: int,
     lexer: Lexer,
     state: InteractiveParser,
     keywords: dict[str, str],
 ) -> tuple[lark.Token, int]:
     choices = state.choices()  # type: ignore[no-untyped-call]
+    ahead = sql.phrase(position, LOOKAHEAD)
     for terminal in choices:
-        if keyword := keywords.get(terminal):
-            length = keyword.count(" ") + 1
-            if passage.phrase(position, length) == keyword + " ":
-                span = passage.cut(position, position + length).span
-                return _token(terminal, Text(keyword, span)), position + length
+        if (keyword := keywords.get(terminal)) and ahead.startswith(keyword + " "):
+            stop = position + keyword.count(" ") + 1
+            return _token(terminal, Text(keyword, sql.part(position, stop).span)), stop
     for terminal, read in lexer.readers.items():
         if terminal in choices and (reading := read(position)):
             return _token(terminal, reading[0]), reading[1]

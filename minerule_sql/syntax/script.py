@@ -23,13 +23,14 @@ def parse_script(text: str) -> list[tree.Statement]:
     parsed: list[tree.Statement] = []
     scope = Scope()
     for tokens in _split(text):
+        span = Span(text, tokens[0].start, tokens[-1].end)
         if any(
             token.kind == "parameter" or (token.kind == "word" and token.keyword in _OUR_WORDS)
             for token in tokens
         ):
-            parsed.extend(_with_prefixes(TokenRange.of(text, tokens), scope))
+            parsed.extend(_statements(TokenRange(span.text, span, tokens), scope))
         else:
-            parsed.append(_plain(Span(text, tokens[0].start, tokens[-1].end)))
+            parsed.append(_plain(span))
     if scope.hierarchies:
         raise MineRuleError(
             "USE HIERARCHY applies to the next DMQL query, and none follows.",
@@ -61,46 +62,66 @@ def _split(text: str) -> Iterator[list[Token]]:
         yield tokens
 
 
-def _with_prefixes(passage: TokenRange, scope: Scope) -> Iterator[tree.Statement]:
-    """DMQL's USE lines need no semicolon, so one passage can hold several statements."""
-    while parts := statements.split_use(passage):
-        use, passage = statements.parse_use(parts[0], scope.embed), parts[1]
+def _check_brackets(sql: TokenRange) -> None:
+    opened: list[int] = []
+    for position, token in enumerate(sql.tokens):
+        if token.text in BRACKETS:
+            opened.append(position)
+        elif token.text in CLOSERS:
+            if not opened:
+                reason = f"This {token.text} closes nothing."
+                raise MineRuleError(reason, sql.span_at(position), "Remove it.")
+            if BRACKETS[sql.keyword(opened[-1])] != token.text:
+                break
+            opened.pop()
+    if opened:
+        bracket, span = sql.keyword(opened[-1]), sql.span_at(opened[-1])
+        hint = f"End it with {BRACKETS[bracket]}"
+        raise MineRuleError(f"This {bracket} is never closed.", span, hint)
+
+
+def _statements(sql: TokenRange, scope: Scope) -> Iterator[tree.Statement]:
+    """Those between two semicolons: any of DMQL's USE lines, and one more."""
+    _check_brackets(sql)
+    lines, sql = statements.split_uses(sql)
+    for line in lines:
+        use = statements.parse_use(line, scope.embed)
         if isinstance(use, tree.Ordinary):
             yield use
         else:
             scope.hierarchies.append(use)
-    if passage:
-        yield _statement(passage, scope)
+    if sql.tokens:
+        yield _statement(sql, scope)
 
 
-def _statement(passage: TokenRange, scope: Scope) -> tree.Statement:
-    first = passage.word(passage.start)
+def _statement(sql: TokenRange, scope: Scope) -> tree.Statement:
+    first = sql.keyword(0)
     if first == "DEFINE":
-        return statements.parse_definition(passage, scope.embed)
+        return statements.parse_definition(sql, scope.embed)
     if first in FIRST_WORDS:
-        return statements.parse_mining(passage, scope.embed, scope.hierarchies)
-    if first == "EXPLAIN" and (explain := _explain(passage, scope)):
+        return statements.parse_mining(sql, scope.embed, scope.hierarchies)
+    if first == "EXPLAIN" and (explain := _explain(sql, scope)):
         return explain
-    return tree.Ordinary(ordinary_sql(passage, scope))
+    return tree.Ordinary(ordinary_sql(sql, scope))
 
 
-def _explain(passage: TokenRange, scope: Scope) -> tree.Explain | None:
-    analyze = passage.word(passage.start + 1) in ("ANALYZE", "ANALYSE")
-    inner = passage.cut(passage.start + 1 + analyze)
-    if inner.word(inner.start) == "(":
-        rest = inner.after(inner.start)
+def _explain(sql: TokenRange, scope: Scope) -> tree.Explain | None:
+    analyze = sql.keyword(1) in ("ANALYZE", "ANALYSE")
+    inner = sql.part(1 + analyze)
+    if inner.keyword(0) == "(":
+        rest = inner.after(0)
         if statements.opens_mining(inner, rest):
             raise MineRuleError(
                 "EXPLAIN takes no options before a mining statement.",
-                inner.cut(inner.start, rest).span,
+                inner.part(0, rest).span,
                 "Write EXPLAIN or EXPLAIN ANALYZE, then the statement.",
             )
-        if rest == inner.stop and statements.opens_mining(inner, inner.start + 1):
-            inner = inner.inside(inner.start)
-    if inner.word(inner.start) == "DEFINE":
+        if rest == len(inner.tokens) and statements.opens_mining(inner, 1):
+            inner = inner.inside(0)
+    if inner.keyword(0) == "DEFINE":
         reason = "DEFINE HIERARCHY has no steps to explain."
-        raise MineRuleError(reason, passage.span_at(passage.start), "Leave out EXPLAIN.")
-    if inner.word(inner.start) in FIRST_WORDS or statements.opens_mining(inner, inner.start):
+        raise MineRuleError(reason, sql.span_at(0), "Leave out EXPLAIN.")
+    if inner.keyword(0) in FIRST_WORDS or statements.opens_mining(inner, 0):
         statement = statements.parse_mining(inner, scope.embed, scope.hierarchies)
-        return tree.Explain(statement, analyze, passage.span)
+        return tree.Explain(statement, analyze, sql.span)
     return None

@@ -20,92 +20,97 @@ _OTHER_TASK = re.compile(
     r"|FIND (CHARACTERISTIC|DISCRIMINANT|CLASSIFICATION) RULES|GENERALIZE DATA) "
 )
 _DMQL = re.compile(rf"{_MINE}ASSOCIATIONS? |FIND ")
-_USE = re.compile(r"USE (DATABASE|HIERARCHY) (?!$|\. )")  # `USE database` alone is DuckDB's
+_USE = r"USE (DATABASE|HIERARCHY) (?!$|\. )"  # `USE database` alone is DuckDB's
 # Inside SQL, `mine rule` could also be a column and its alias or type, or a table and its alias.
-_OPENING = re.compile(
+_OPENING = (
     rf"({_MINE}(RULES?|ITEMSETS?|ASSOCIATIONS?) |APPLY RULES |FIND (OR REPLACE )?ASSOCIATION RULES "
-    rf"|{_OTHER_TASK.pattern}|{_USE.pattern})(?!$|[,)] |JOIN )"
+    rf"|{_OTHER_TASK.pattern}|{_USE})(?!$|[,)] |JOIN )"
 )
+_OTHER_OPENING = r"DEFINE HIERARCHY |EXPLAIN (MINE|FIND|USE|ANALY[SZ]E) "
 
 
-def opens_mining(passage: TokenRange, position: int) -> bool:
+def opens_mining(sql: TokenRange, position: int) -> bool:
     """Whether a mining statement begins here, in the midst of SQL."""
-    word = passage.word(position)
+    word = sql.keyword(position)
     return (word in FIRST_WORDS or word == "USE") and bool(
-        _OPENING.match(passage.phrase(position, 6))
+        re.match(_OPENING, sql.phrase(position, 6))
     )
 
 
-def split_use(passage: TokenRange) -> tuple[TokenRange, TokenRange] | None:
-    """A leading USE DATABASE or USE HIERARCHY, and what follows it."""
-    if not _USE.match(passage.phrase(passage.start, 3)):
-        return None
-    for position in passage.cut(passage.after(passage.start + 2)).outermost():
-        if opens_mining(passage, position) or re.match(
-            r"DEFINE HIERARCHY |EXPLAIN (MINE|FIND|USE|ANALY[SZ]E) ", passage.phrase(position, 2)
+def split_uses(sql: TokenRange) -> tuple[list[TokenRange], TokenRange]:
+    """The leading USE DATABASE and USE HIERARCHY lines, which need no semicolon, and the rest."""
+    uses, start = [], 0
+    while sql.keyword(start) == "USE" and re.match(_USE, sql.phrase(start, 3)):
+        stop = sql.after(start + 2)
+        while stop < len(sql.tokens) and not (
+            opens_mining(sql, stop) or re.match(_OTHER_OPENING, sql.phrase(stop, 2))
         ):
-            return passage.cut(passage.start, position), passage.cut(position)
-    return passage, passage.cut(passage.stop)
+            stop = sql.after(stop)
+        uses.append(sql.part(start, stop))
+        start = stop
+    return uses, sql.part(start) if uses else sql
 
 
 def parse_use(use: TokenRange, embed: Embed) -> tree.Ordinary | tree.HierarchyUse:
-    if use.word(use.start + 1) == "DATABASE":
-        database = use.cut(use.start + 2).span.text
+    if use.keyword(1) == "DATABASE":
+        database = use.part(2).span.text
         return tree.Ordinary(tree.Sql(f"USE {database}", use.span))
     from minerule_sql.syntax import dmql
 
     return dmql.USE_HIERARCHY.parse(use, embed)
 
 
-def parse_definition(passage: TokenRange, embed: Embed) -> tree.DefineHierarchy:
+def parse_definition(sql: TokenRange, embed: Embed) -> tree.DefineHierarchy:
     from minerule_sql.syntax import dmql
 
-    return dmql.DEFINE_HIERARCHY.parse(passage, embed)
+    return dmql.DEFINE_HIERARCHY.parse(sql, embed)
 
 
 def parse_mining(
-    passage: TokenRange, embed: Embed, hierarchies: list[tree.HierarchyUse]
+    sql: TokenRange, embed: Embed, hierarchies: list[tree.HierarchyUse]
 ) -> tree.Mine | tree.Apply:
     """A DMQL statement takes the `hierarchies` that were waiting for one, and empties the list."""
-    while (parts := split_use(passage)) and parts[1]:
-        use = parse_use(parts[0], embed)
+    lines, sql = split_uses(sql)
+    if not sql.tokens:  # the parser will say that a statement is missing
+        sql = lines.pop()
+    for line in lines:
+        use = parse_use(line, embed)
         if isinstance(use, tree.Ordinary):
             reason = "USE DATABASE cannot stand inside another statement."
             raise MineRuleError(reason, use.span, "Put it first, followed by a semicolon.")
         hierarchies.append(use)
-        passage = parts[1]
-    opening = passage.phrase(passage.start, 4)
+    opening = sql.phrase(0, 4)
     if task := _OTHER_TASK.match(opening):
         raise MineRuleError(
             f"{task[1]} is not supported: of DMQL's tasks, only association rules are.",
-            passage.cut(passage.start, passage.start + task[0].count(" ")).span,
+            sql.part(0, task[0].count(" ")).span,
             "For rules that predict one attribute, make it the head: MINE ASSOCIATIONS "
             "MATCHING P+(X, Y) => outcome(X, Z) IN RELEVANCE TO ...",
         )
     statement: tree.Mine | tree.Apply
     if _DMQL.match(opening):
-        statement = _associations(passage, embed, hierarchies)
+        statement = _associations(sql, embed, hierarchies)
     else:
         from minerule_sql.syntax import mine_rule
 
-        statement = mine_rule.GRAMMAR.parse(passage, embed)
+        statement = mine_rule.GRAMMAR.parse(sql, embed)
     if isinstance(statement, tree.Mine) and statement.replace and not statement.name:
         raise MineRuleError(
             "OR REPLACE needs the name of a table to replace.",
-            passage.cut(passage.start + 1, passage.start + 3).span,
+            sql.part(1, 3).span,
             "Name the result, as in MINE OR REPLACE RULE name AS ..., or leave out OR REPLACE.",
         )
     return statement
 
 
-def _associations(passage: TokenRange, embed: Embed, waiting: list[tree.HierarchyUse]) -> tree.Mine:
+def _associations(sql: TokenRange, embed: Embed, waiting: list[tree.HierarchyUse]) -> tree.Mine:
     from minerule_sql.syntax import dmql
 
     uses = tuple(waiting)
     waiting.clear()
-    statement = dmql.ASSOCIATIONS.parse(passage, embed)
+    statement = dmql.ASSOCIATIONS.parse(sql, embed)
     if not uses:
         return statement
-    span = Span(passage.script, uses[0].table.span.start, uses[-1].table.span.end)
+    span = Span(sql.span.script, uses[0].table.span.start, uses[-1].table.span.end)
     source = replace(statement.source, hierarchies=tree.Hierarchies(uses, span))
     return replace(statement, source=source)

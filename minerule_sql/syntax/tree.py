@@ -56,9 +56,7 @@ class Sql:
 
     text: str
     span: Span
-    placeholders: tuple[
-        Placeholder, ...
-    ] = ()  # in order; a placeholder's own placeholders are not listed
+    placeholders: tuple[Placeholder, ...] = ()  # in order, and only the outermost
 
 
 Number = Decimal | Parameter
