@@ -12,6 +12,8 @@ READ_BASKETS = (
     "For a file with one basket on each line, write "
     "item AS BODY, item AS HEAD FROM read_baskets('file') GROUP BY basket."
 )
+# Marks the reader of a bare file in which numbers stay text, to keep their spelling.
+SPELLED_NUMBERS = " /* with numbers as they are spelled */"
 _CSV_CALL = re.compile(r"\bread_csv", re.IGNORECASE)
 _STATED_TYPES = re.compile(r"\b(\w*types|columns|auto_type_candidates)\s*:?=", re.IGNORECASE)
 

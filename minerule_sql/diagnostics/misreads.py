@@ -15,19 +15,20 @@ from minerule_sql.runtime.gathering import gathered
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines
 from minerule_sql.steps import PIECES, Check, Fetch, Steps
-from minerule_sql.syntax.token_range import BRACKETS
 
 _KEY_NAME = re.compile(
     r"(?i:(.*[\W_])?(t?id|key|no|nr|number|index)|transaction|invoice|order|basket|customer"
-    r"|column0+|unnamed: 0)|.*[a-z](Id|ID|No)"
+    r"|receipt|column0+|unnamed: 0)|.*[a-z](Id|ID|No)"
 )
 _STREAM = re.compile(r'ARROW_SCAN",[^{}]*"Estimated Cardinality": "[01]"')  # of unknown length
 _FEWEST_COUNTED = 5  # rows numbered 1, 2, 3 and 4 could be quantities
-_FEWEST_SCATTERED = 20
+_FEWEST_SHUFFLED = 20
 
 _SAMPLED = 2000
 _MAY_BE_JOINED = r"[,;|\t]|^[\[{]|^\S*\d\S* +\S*\d"  # the last is codes with a space between
-_PRINTED = re.compile(r"(?:\w+\()?([\[{(])(.*?)[\]})]\)?", re.DOTALL)
+_PRINTED = re.compile(r"(?:\w+\()?(?:\[(.*)\]|\{(.*)\})\)?|\((.*)\)", re.DOTALL)
+_BRACKETS = r"^(\w+\()?[\[{(]?|,?[\]})]\)?$"
+_NUMBER = re.compile(r"\W*(\d|inf(inity)?\W*$)", re.IGNORECASE)  # at the start, as in 5k or 1e+03
 _QUOTED = r"""'[^']*'|"[^"]*""" + '"'
 _ALL_QUOTED = re.compile(rf"(?:(?:{_QUOTED})[,\s]*)+")
 
@@ -70,12 +71,14 @@ def _is_key(run: Run, name: str, select: str) -> Steps[bool]:
     plans = yield Fetch("look for a stream", f"EXPLAIN (FORMAT JSON) {select}")
     if run.encoding.sharded or any(_STREAM.search(plan) for _, plan in plans):
         return is_named  # the rows cannot be read again
-    [(rows, distinct, width, least)] = yield Fetch(f"look at {name}", _spread(select))
+    [(rows, distinct, least, most, rises)] = yield Fetch(f"look at {name}", _spread(select))
     if least is None or least < 0:
         return False
-    is_counted = rows == distinct == width >= _FEWEST_COUNTED
-    is_scattered = rows >= _FEWEST_SCATTERED and 2 * distinct > rows
-    return bool(is_counted or is_scattered or (is_named and least + width > 2))
+    # Amounts repeat, have fractions, or are spread widely and in no order.
+    width = most - least + 1
+    is_close = width == rows or (rows >= _FEWEST_SHUFFLED and width < max(1.2 * rows, least / 10))
+    is_numbering = rows == distinct >= _FEWEST_COUNTED and (rises or is_close)
+    return bool(is_numbering or (is_named and most > 1))
 
 
 def refuse_joined(sample: list[str], element: Element, number: int, span: Span) -> None:
@@ -110,7 +113,7 @@ def _splitter(sample: list[str], sql: str) -> str | None:
 
 def _printed_splitter(printed: list[re.Match[str]], sql: str) -> str | None:
     """For a list, set or array as Python, NumPy, JSON or a database prints it."""
-    insides, opener = [found[2] for found in printed], printed[0][1]
+    insides = ["".join(found.groups("")) for found in printed]
     are_quoted = 2 * sum(bool(_ALL_QUOTED.fullmatch(text)) for text in insides) > len(insides)
     has_commas = any("," in re.sub(_QUOTED, "", text) for text in insides)
     if not are_quoted and not _are_lists(insides, "," if has_commas else " "):
@@ -122,8 +125,7 @@ def _printed_splitter(printed: list[re.Match[str]], sql: str) -> str | None:
     if all(found[0].startswith("[") for found in printed):
         is_json = all(text.startswith('"') for text in insides if text)
         return f"({sql}){'::JSON' * is_json}::VARCHAR[]"
-    inside = rf"regexp_extract({sql}, '\{opener}(.*?),?\{BRACKETS[opener]}\)?$', 1)"
-    return f"('[' || {inside} || ']')::VARCHAR[]"
+    return f"('[' || regexp_replace({sql}, '{_BRACKETS}', '', 'g') || ']')::VARCHAR[]"
 
 
 def _are_lists(texts: list[str], separator: str) -> bool:
@@ -134,13 +136,14 @@ def _are_lists(texts: list[str], separator: str) -> bool:
     for parts in rows:
         for place, part in enumerate(parts):
             places[part].add(place)
-    if len(long) < 2 or 4 * len(long) <= len(rows):
+    moving = [count for part, count in uses.items() if len(places[part]) > 1]
+    if len(long) < 2 or len(moving) < 2 or 4 * len(long) <= len(rows):
         return False
-    if not any(map(str.isalpha, "".join(uses))):  # such as 1,5 and 1,500, or a point or an interval
+    if all(map(_NUMBER.match, uses)):  # such as 1,5 and 1,500, or a point or an interval
         is_one_number = all(len(part) == 3 for parts in long for part in parts[1:])
         if is_one_number or len(set(map(len, long))) == 1:
             return False
-    return 2 * sum(count for part, count in uses.items() if len(places[part]) > 1) >= uses.total()
+    return 2 * sum(moving) >= uses.total()
 
 
 def _odd_words(encoding: Encoding, column: str) -> str:
@@ -157,11 +160,12 @@ def _nearly_everywhere(encoding: Encoding, attributes: Iterable[Attribute]) -> s
 
 
 def _spread(select: str) -> str:
-    """The number of values `x`, how many differ, and how many whole numbers their range holds."""
-    number = "TRY_CAST(x::VARCHAR AS DOUBLE)"
-    return (
-        f"SELECT count(x), count(DISTINCT x), max({number}) - min({number}) + 1, "
-        f"min({number}) FROM ({select})"
+    """Of the values `x`: how many, how many whole numbers, their ends, and if they only rise."""
+    return lines(
+        "SELECT count(x), count(DISTINCT CASE WHEN n = floor(n) THEN n END), min(n), max(n),",
+        "  bool_and(n > before)",
+        "FROM (SELECT x, TRY_CAST(x::VARCHAR AS DOUBLE) AS n, lag(n) OVER () AS before",
+        f"  FROM ({select}))",
     )
 
 

@@ -1,176 +1,248 @@
 """What a statement does with each name, which says whether a file's `250.10` is a code or a number.
 
-It goes by the words around a name, because the file must have its types before anything is bound.
+A file needs its types before anything is bound, so names are followed through DuckDB's parse trees,
+whatever table they belong to. A doubt counts as both uses, which can never merge two codes.
 """
 
 # ruff: noqa: SIM905
 
+import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
+
+import duckdb
 
 from minerule_sql.errors import Span
+from minerule_sql.quoting import identifier
+from minerule_sql.readers.baskets.access import listed
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
-_ARITHMETIC = {"+", "-", "*", "/", "%", "^", "<", "<=", ">", ">=", "BETWEEN"}
-_ORDERING_CALLS = {"SUM", "AVG", "MIN", "MAX"}
-_EQUALITY = {"=", "==", "<>", "!=", "IN", "IS", "NOT", "(", "[", "::", "AS"}
-_NOT_TEXT = {"TRUE", "FALSE", "DATE", "TIMESTAMP", "-", "BETWEEN"}
-_CLAUSES = {
-    *"SELECT DISTINCT FROM JOIN USING ON WHERE HAVING GROUP ORDER BY AND OR NOT IN AS".split(),
-    *"EXISTS OVER CASE WHEN THEN ELSE END IS UNION".split(),
+Use = Literal["spelled", "computed", "ordered", "ranged", "cluster", "combined", "amount"]
+Names = set[str | int | re.Pattern[str]]  # in lower case, or a position in a file, or a star
+Node = dict[str, Any]
+
+_ANY = re.compile("")
+_TESTS = ("where_clause", "having", "qualify", "modifiers")
+_NO_NUMBER = (None, "STRING", "NULL_LITERAL")
+_SPELLED = ("elements", "head_elements", "group_by", "partition_by", "label_by", "head_label_by")
+_FORMS = {"order_by": "SELECT 1 ORDER BY {}", "ctes": "{} SELECT 1"}
+_FORMS |= dict.fromkeys(("from_clause", "table", "rules"), "FROM {}")
+
+# Functions by what they do with a value. Any other one computes with it, and may also spell it.
+_COMBINING = {"operator_coalesce", "case_expr", "list_value"}
+_PASSING = _COMBINING | {
+    *"struct_pack row operator_unpack unnest list array_agg any_value first last collate".split(),
+    "subquery",
 }
-# A name inside any other call is taken for a number, a date or a truth value.
-_TAKES_TEXT = _CLAUSES | {
-    *"CAST TRY_CAST COALESCE NULLIF COLUMNS EXCLUDE REPLACE RENAME COUNT LIST ARRAY_AGG".split(),
-    *"ANY_VALUE FIRST UNNEST LEFT RIGHT SUBSTR SUBSTRING SPLIT_PART STRING_SPLIT CONCAT".split(),
-    *"CONCAT_WS TRIM LTRIM RTRIM LPAD LOWER UPPER LENGTH CONTAINS STARTS_WITH ENDS_WITH".split(),
-    *"REGEXP_MATCHES REGEXP_EXTRACT REGEXP_REPLACE STRPTIME STRING_AGG LIST_VALUE".split(),
+_TEXTUAL = {
+    *"|| ~~ ~~* !~~ !~~* varchar text format printf concat concat_ws string_agg left right".split(),
+    *"substr substring array_slice split_part string_split replace trim ltrim rtrim lpad".split(),
+    *"lower upper length starts_with regexp_matches regexp_extract regexp_replace strptime".split(),
+    *"count operator_is_null operator_is_not_null".split(),
 }
+_ORDERING = re.compile(r"[-+*/%^]+|compare_(less|greater|between).*|sum|avg|min|max|round|floor")
+_NUMBER_FORMAT = re.compile(r"\{\d*:|%[^s%]")
 
 
 @dataclass
 class Uses:
-    """Sets of lower-case names."""
+    """The names that have each use.
 
-    mentioned: set[str] = field(default_factory=set)
-    codes: set[str] = field(default_factory=set)  # items and keys, as they stand
-    ordered: set[str] = field(default_factory=set)  # in arithmetic, compared, or cut into ranges
-    computed: set[str] = field(default_factory=set)  # those, and others that cannot be text
-    sorted: set[str] = field(default_factory=set)  # in an ORDER BY
-    tested: set[str] = field(default_factory=set)  # in the mining condition or CLUSTER BY
-    aliases: list[set[str]] = field(default_factory=list)  # each holds the names of one value
-    renamings: list[list[str]] = field(default_factory=list)  # as in `AS t(a, b)`
+    - spelled: reaches an item or a key. One of CLUSTER BY is under `cluster`.
+    - computed: its value is needed. It is `ordered` if its size is, and `ranged` if that is cut.
+    - combined: shares a list, a CASE or a coalesce with others, and so must share their type.
+    - amount: is under PRESENT COLUMNS.
+    """
+
+    names: dict[Use, Names] = field(default_factory=lambda: defaultdict(set))
+    aliases: dict[str, Names] = field(default_factory=lambda: defaultdict(set))
     grouped: bool = True  # otherwise each row is a group
-    starred: bool = False  # a column may be used without being mentioned
-    amounts: bool = False  # such a column is an amount, as under PRESENT COLUMNS
 
-    def name_of(self, column: str, position: int) -> str:
-        """What the statement calls a file's column."""
-        names = [column.lower(), *(one[position] for one in self.renamings if one[position:])]
-        return next((name for name in names if name in self.mentioned), names[0])
+    def among(self, columns: list[str], use: Use) -> set[str]:
+        found: Names = set()
+        pending = set(self.names[use])
+        known = [*map(str.lower, columns), *self.aliases]
+        while pending:
+            found.add(name := pending.pop())
+            if isinstance(name, re.Pattern):
+                pending |= {*filter(name.search, known)} - found
+            elif name in self.aliases:
+                pending |= self.aliases[name] - found
+        return {name for at, name in enumerate(columns) if at in found or name.lower() in found}
 
-    def needs_value(self, name: str) -> bool:
-        by_default = (
-            self.amounts or name in self.sorted or (name in self.tested and not self.starred)
-        )
-        return name in self.computed or (by_default and name not in self.codes)
+    def follow(self, node: Any, use: Use | None = None) -> Names:
+        """Notes the uses in a parse tree, and returns the names whose spelling it may show."""
+        if isinstance(node, list):
+            return set().union(*(self.follow(one, use) for one in node))
+        if not isinstance(node, dict):
+            return set()
+        if "class" not in node:
+            return self._query(node, use)
+        names = self._expression(node, use)
+        if node["alias"]:
+            self.aliases[node["alias"].lower()] |= names
+        return names
+
+    def _expression(self, node: Node, use: Use | None) -> Names:
+        if node["class"] in ("COLUMN_REF", "STAR", "POSITIONAL_REFERENCE"):
+            names: Names = {*map(str.lower, node.get("column_names", ()))} or {_chosen(node)}
+            for change in node.get("replace_list", ()):
+                self.aliases[change["key"].lower()] |= self.follow(change["value"])
+            for change in node.get("rename_list", ()):
+                self.aliases[change["value"].lower()].add(change["key"]["column"].lower())
+            if use:
+                self.names[use] |= names
+            return names
+        name = node.get("function_name") or node.get("type_expr", node).get("type_name")
+        name = (name or node["type"]).lower()
+        checks = node.get("case_checks", [])
+        values = [check["then_expr"] for check in checks]
+        values += [one["expression"] for one in node.get("arguments", ())]
+        values += node.get("children", [])
+        keys = ("child", "left", "right", "input", "lower", "upper", "else_expr", "subquery")
+        values += [node[key] for key in keys if node.get(key)]
+        self.follow([check["when_expr"] for check in checks], "computed")
+        self.follow([node.get(key) for key in ("filter", "order_bys", "orders")], "computed")
+        self.names["spelled"] |= self.follow(node.get("partitions"))
+        texts = [text for text in map(_text, values) if text is not None]
+        has_number = any(one.get("literal", {}).get("kind") not in _NO_NUMBER for one in values)
+        if _ORDERING.fullmatch(name) and not any(map(str.isalpha, texts)):
+            self.follow(values, "ordered")
+            return set()
+        if name in _TEXTUAL and not (name in ("format", "printf") and _has_format(texts)):
+            return self.follow(values)
+        if name in _PASSING and not has_number and node.get("subquery_type") != "ANY":
+            names = self.follow(values, use)
+            if name == "operator_unpack" or (len(names) > 1 and name in _COMBINING):
+                self.names["combined"] |= names
+            return names
+        names = self.follow([*values, node.get("expr")], "computed")
+        return set() if name.startswith("compare") and (texts or has_number) else names
+
+    def _query(self, node: Node, use: Use | None) -> Names:
+        """A query, a table, or another part that is no expression."""
+        renamed = node.get("column_name_alias") or node.get("aliases") or ()
+        for at, alias in enumerate(renamed):
+            self.aliases[alias.lower()] |= self._output(node, at)
+        if node.get("type") == "SET_OPERATION_NODE":
+            for at, first in enumerate(node["children"][0].get("select_list", ())):
+                for name in [first["alias"]] if first["alias"] else first.get("column_names", ()):
+                    self.aliases[name.lower()] |= self._output(node, at)
+        keys: Names = {*map(str.lower, node.get("using_columns", ()))}
+        if node.get("type") == "PIVOT" or node.get("ref_type") == "NATURAL" or node.get("error"):
+            keys = {_ANY}
+        self.names["computed"] |= keys
+        keys |= self.follow(node.get("condition"), "computed")
+        keys |= self.follow(node.get("group_expressions"))
+        self.names["spelled"] |= keys
+        self.follow([node.get(key) for key in _TESTS], "computed")
+        self.follow([node.get("from_table"), node.get("cte_map")])
+        orders = [one for part in node.get("modifiers", ()) for one in part.get("orders", ())]
+        if any(one["expression"]["class"] in ("CONSTANT", "STAR") for one in orders):
+            use = "computed"  # ORDER BY 1 and ORDER BY ALL
+        done = (*_TESTS, "condition", "group_expressions", "from_table", "cte_map")
+        return self.follow([part for key, part in node.items() if key not in done], use)
+
+    def _output(self, node: Node, at: int) -> Names:
+        """The names behind a column of a query or a table."""
+        if inner := node.get("query_node") or node.get("subquery", {}).get("node"):
+            return self._output(inner, at)
+        if "children" in node:
+            return set().union(*(self._output(child, at) for child in node["children"]))
+        outputs = node.get("select_list", [])
+        if outputs and not any(one["class"] == "STAR" for one in outputs[: at + 1]):
+            return self.follow(outputs[at : at + 1])
+        if len(outputs) == 1 and _chosen(outputs[0]) == _ANY:
+            return self._output(node["from_table"], at)
+        if "function" in node or "values" in node:
+            return self.follow(node.get("function"))
+        return {at} if re.search("[ct]sv", node.get("table_name", "").lower()) else {_ANY}
 
 
-def find_uses(statement: tree.Mine | tree.Apply, around: tuple[object, ...]) -> Uses:
-    """`around` holds the CTEs and the hierarchies that the statement sees."""
-    source = statement.source
-    is_one_table = len(Expression.of(source.from_clause).tokens) < 4
-    uses = Uses(grouped=bool(source.group_by) or not is_one_table)
-    ranged = {one.column.text.lower() for one in source.discretize}
-    for node in _nodes((statement, around)):
-        if isinstance(node, tree.Name):
-            uses.mentioned.add(node.text.lower())
-        elif isinstance(node, tree.Sql):
-            _read(Expression.of(node), uses)
+def _text(node: Node) -> str | None:
+    constant = node.get("literal", {})
+    return constant.get("text", "") if constant.get("kind") == "STRING" else None
+
+
+def _has_format(texts: list[str]) -> bool:
+    return any(map(_NUMBER_FORMAT.search, texts[:1]))
+
+
+def _chosen(star: Node) -> re.Pattern[str]:
+    """A pattern for at least the names that a star or COLUMNS stands for."""
+    if excluded := star.get("exclude_list"):
+        return re.compile(f"^(?!({'|'.join(map(re.escape, excluded))})$)", re.IGNORECASE)
+    try:
+        return re.compile(text, re.IGNORECASE) if (text := _text(star.get("expr") or {})) else _ANY
+    except re.error:
+        return _ANY
+
+
+def find_uses(
+    con: duckdb.DuckDBPyConnection,
+    statement: tree.Mine | tree.Apply | None,
+    ctes: tuple[tree.Sql, ...],
+    definitions: tuple[tree.DefineHierarchy, ...],
+) -> Uses:
+    uses = Uses()
+    ranged = [one.column for one in definitions if one.column and _has_ranges(one)]
+    if statement:
+        source = statement.source
+        uses.grouped = bool(source.group_by) or len(Expression.of(source.from_clause).tokens) > 3
+        ranged += [one.column for one in source.discretize]
+    queries: list[tuple[str, str]] = []
+    for member, node in [*_parts((statement, definitions), ""), *_parts(ctes, "ctes")]:
+        if isinstance(node, tree.Sql):
+            queries.append((member, _FORMS.get(member, "SELECT {}").format(node.text)))
+        elif isinstance(node, tree.Named):
+            alias = f" AS {identifier(node.alias.text)}" if node.alias else ""
+            queries.append((member, f"SELECT {node.expression.text}{alias}"))
         elif isinstance(node, tree.Columns):
-            uses.starred = True
-            uses.amounts |= node.present
-        elif isinstance(node, tree.Named) and node.alias:
-            uses.aliases.append({node.alias.text.lower(), *_columns(node.expression)})
-        elif isinstance(node, tree.DefineHierarchy) and node.column and _has_ranges(node):
-            ranged.add(node.column.text.lower())
-    if isinstance(statement, tree.Mine):
-        sides = [side.elements for side in (statement.body, statement.head) if side]
-    else:
-        sides = [statement.elements, statement.head_elements or ()]
-    items = tuple(side for side in sides if not (isinstance(side, tree.Columns) and side.present))
-    uses.codes = _columns((items, source.group_by, source.partition_by))
-    tests = _expressions((statement.mining_condition, source.cluster_by))
-    uses.tested = {token.name.lower() for test in tests for token in test.tokens}
-    uses.ordered |= ranged
-    uses.computed |= uses.ordered
-    for kind in (uses.codes, uses.ordered, uses.computed, uses.sorted, uses.tested, ranged):
-        while more := [names for names in uses.aliases if names & kind and names - kind]:
-            kind.update(*more)
-    uses.codes -= ranged
+            member = "amounts" if node.present else "elements"
+            queries += [(member, f"SELECT {_column_argument(sql)}") for sql in node.arguments]
+        elif member in ("levels", "columns"):
+            uses.names["spelled"].add(node.text.lower())
+    uses.names["ranged"] |= {name.text.lower() for name in ranged}
+    uses.names["spelled"] |= {one.column.text.lower() for one in definitions if one.column}
+    texts = listed([text for _, text in queries])
+    parsed = con.sql(f"SELECT [json_serialize_sql(q) FOR q IN {texts}]").fetchall()[0][0]
+    for (member, _), node in zip(queries, map(json.loads, parsed), strict=True):
+        if member in _SPELLED:
+            uses.names["spelled"] |= uses.follow(node)
+        elif member == "cluster_by":
+            uses.names["cluster"] |= uses.follow(node)
+        elif member == "amounts":
+            uses.follow(node, "amount")
+        else:
+            uses.follow(node, None if member in _FORMS else "computed")
     return uses
 
 
-def _nodes(node: object) -> Iterator[object]:
-    """A part of a syntax tree, and all that is in it."""
-    yield node
-    if isinstance(node, tuple):
-        for member in node:
-            yield from _nodes(member)
+def _parts(node: object, member: str) -> Iterator[tuple[str, Any]]:
+    """The SQL and the names in a part of a syntax tree, each with the field that holds it."""
+    if isinstance(node, tree.Sql | tree.Name | tree.Named | tree.Columns):
+        yield member, node
+    elif isinstance(node, tuple):
+        for one in node:
+            yield from _parts(one, member)
     elif is_dataclass(node) and not isinstance(node, Span):
-        yield from _nodes(tuple(getattr(node, one.name) for one in fields(node)))
+        for part in fields(node):
+            yield from _parts(getattr(node, part.name), part.name)
+
+
+def _column_argument(sql: tree.Sql) -> str:
+    """A pattern, a list or a lambda chooses columns, as in DuckDB's own COLUMNS."""
+    if re.fullmatch(r"\[\s*'.*\]|lambda\b.*|(\w+\.)?\*\s+\w*like\b.*", sql.text, re.I | re.S):
+        return "*"
+    return f"COLUMNS({sql.text})" if re.fullmatch("'[^']*'", sql.text) else sql.text
 
 
 def _has_ranges(definition: tree.DefineHierarchy) -> bool:
-    return any(isinstance(node, tree.Bands | tree.Interval) for node in _nodes(definition))
-
-
-def _expressions(node: object) -> Iterator[Expression]:
-    return (Expression.of(sql) for sql in _nodes(node) if isinstance(sql, tree.Sql))
-
-
-def _columns(node: object) -> set[str]:
-    return {name.lower() for one in _expressions(node) for name in one.column_path()[-1:]}
-
-
-def _read(sql: Expression, uses: Uses) -> None:
-    calls = [("", 0)]  # for each open parenthesis, its function and where that ends
-    sorting = False
-    for at, token in enumerate(sql.tokens):
-        word, name = token.keyword, token.name.lower()
-        if word == "(":
-            calls.append(_call(sql, at, calls[-1], uses))
-        elif word == ")":
-            calls, sorting = calls[:-1] or calls, False
-        sorting |= word == "ORDER"
-        uses.starred |= word in ("COLUMNS", "UNPIVOT", "PIVOT", "UNION", "NATURAL", "#")
-        if not name or sql.keyword(at + 1) == "." or word in _CLAUSES:
-            continue
-        uses.mentioned.add(name)
-        start = at
-        while sql.keyword(start - 1) == ".":
-            start -= 2
-        if sorting:
-            uses.sorted.add(name)
-        call, end = calls[-1]
-        beside = {sql.keyword(start - 1), sql.keyword(at + 1)}
-        if beside & _ARITHMETIC or (call in _ORDERING_CALLS and beside == {"(", ")"}):
-            uses.ordered.add(name)
-        elif (
-            (call and call not in _TAKES_TEXT)
-            or _meets_value(sql, at, 1)
-            or (sql.keyword(start - 1) not in ("(", "[", "AS") and _meets_value(sql, start, -1))
-        ):
-            uses.computed.add(name)
-        # `a AS b`, `a b`, `b: a` and `coalesce(a, 0) AS b` each give a value another name.
-        alias = end + 1 if call in ("COALESCE", "NULLIF", "LIST", "ANY_VALUE", "FIRST") else at + 1
-        alias += sql.keyword(alias) in ("AS", ":")
-        if sql.name(alias) and sql.keyword(alias) not in _CLAUSES:
-            uses.aliases.append({name, sql.name(alias).lower()})
-
-
-def _call(sql: Expression, opener: int, outer: tuple[str, int], uses: Uses) -> tuple[str, int]:
-    """The function that a parenthesis belongs to, if any, and where that ends."""
-    closer = sql.closers.get(opener, opener)
-    if sql.starts_subquery(opener):
-        return "", closer
-    if not sql.name(opener - 1):
-        return outer
-    before = sql.tokens[max(opener - 2, 0)]
-    is_cte = sql.keyword(closer + 1) == "AS" and sql.starts_subquery(closer + 2)
-    is_alias = before.kind == "string" or before.keyword in ("AS", ")")
-    if (is_cte or is_alias) and sql.keyword(opener - 1) not in _CLAUSES:
-        uses.renamings.append([sql.name(at).lower() for at in range(opener + 1, closer, 2)])
-        return "", closer
-    return sql.name(opener - 1).upper(), closer
-
-
-def _meets_value(sql: Expression, at: int, direction: int) -> bool:
-    """Whether the name is equated with what is not text, as in `price IN (2.5, 3)`, or is cast."""
-    other = at + direction
-    while sql.keyword(other) in _EQUALITY:
-        other += direction
-    if other == at + direction or not 0 <= other < len(sql.tokens):
-        return False
-    return sql.tokens[other].kind == "number" or sql.keyword(other) in _NOT_TEXT
+    levels = definition.definition
+    lines = levels.lines if isinstance(levels, tree.Groupings) else ()
+    members = (member for line in lines for member in line.members)
+    return isinstance(levels, tree.Bands) or any(isinstance(m, tree.Interval) for m in members)

@@ -119,6 +119,8 @@ def _array(values: list[Any]) -> pa.Array:
         members = _array(list(chain.from_iterable(present)))
         return pa.LargeListArray.from_arrays(sizes.cumsum(), members, mask=pa.array(missing))
     cells[missing] = None
+    if families == {"dict"} and len({tuple(one) for one in present}) > 1:
+        raise pa.ArrowInvalid  # DuckDB makes a MAP of these, where Arrow would make a STRUCT
     if not families or ("text" in families and "lists" not in families):
         texts = values if families == {"text"} else list(map(str, values))
         return pa.array(texts, pa.large_string(), mask=missing)

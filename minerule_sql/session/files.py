@@ -6,8 +6,8 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
-from functools import cache
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.quantities import nearest
@@ -15,16 +15,17 @@ from minerule_sql.binder.scope import Catalog
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.readers.column_uses import Uses, find_uses
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Edit, Expression
+
+if TYPE_CHECKING:
+    from minerule_sql.readers.column_uses import Uses
 
 Node = TypeVar("Node")
 Mining = tree.Mine | tree.Apply
 
 _CSV_ENDING = re.compile(r"\.[ct]sv\b", re.IGNORECASE)
 _CSV_NAME = re.compile(r".*\.[ct]sv(\.gz|\.zst)?(\?.*)?", re.IGNORECASE)
-_ALL_VALUES = Uses(starred=True, amounts=True)
 _BEFORE_TABLE = ("FROM", "JOIN", "PIVOT", "UNPIVOT")
 _ENDS_FROM = {*"SELECT VALUES WHERE GROUP HAVING QUALIFY WINDOW ORDER LIMIT".split()}
 _ENDS_FROM |= {"UNION", "EXCEPT", "INTERSECT"}
@@ -63,7 +64,7 @@ def with_files_read(
     if not _CSV_ENDING.search(" ".join([*texts, *(one.table.text for one in used)])):
         return statement, ctes, definitions
     around = tuple(tree.Sql(cte, statement.span) for cte in ctes)
-    names = _BareNames(database, cache(lambda: find_uses(statement, (around, tuple(used)))), ctes)
+    names = _BareNames(database, statement, around, tuple(used))
     defined = {one.name.text.lower(): names.read(one) for one in used}
     return (
         names.read(statement),
@@ -76,16 +77,28 @@ def definition_with_files_read(
     definition: tree.DefineHierarchy, database: Database
 ) -> tree.DefineHierarchy:
     """For the check of a definition by itself. Each use of it reads the file again."""
-    return _BareNames(database, lambda: _ALL_VALUES, ()).read(definition)
+    return _BareNames(database, None, (), (definition,)).read(definition)
 
 
 class _BareNames:
-    def __init__(self, database: Database, uses: Callable[[], Uses], ctes: Sequence[str]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        statement: Mining | None,
+        ctes: tuple[tree.Sql, ...],
+        definitions: tuple[tree.DefineHierarchy, ...],
+    ) -> None:
         self._database = database
-        self._uses = uses
+        self._parts = statement, ctes, definitions
         self._catalog = Catalog(database.describe)
-        self._ctes = " ".join(ctes)
+        self._ctes = " ".join(cte.text for cte in ctes)
         self._readers: dict[tuple[str, bool], str | None] = {}
+
+    @cached_property
+    def _uses(self) -> "Uses":
+        from minerule_sql.readers.column_uses import find_uses
+
+        return find_uses(self._database.connection, *self._parts)
 
     def read(self, node: Node, member: str = "") -> Node:
         """A copy of a part of a syntax tree. `member` is the field that holds it."""
@@ -126,13 +139,14 @@ class _BareNames:
     def _reader(self, path: str, holds_rules: bool, span: Span) -> str | None:
         """None leaves the name to DuckDB: it is a table's, a pipe's, or no file's."""
         from minerule_sql.readers.baskets.access import aside, can_be_read_only_once, whole_files
+        from minerule_sql.readers.column_uses import Uses
         from minerule_sql.readers.csv_tables import CsvTable
 
         is_table = self._catalog.attempt(f"FROM pragma_table_info({literal(identifier(path))})")
         if is_table or can_be_read_only_once(path):
             return None
         watched = self._database.cancellation.interruptible
-        uses = _ALL_VALUES if holds_rules else self._uses()
+        uses = Uses() if holds_rules else self._uses
         with aside(self._database.connection) as cursor:
             names = whole_files(cursor, [path], span, watched)
             with watched(cursor):

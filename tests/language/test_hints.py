@@ -88,7 +88,8 @@ def test_another_word_for_present(con, counting):
         ("1 2 3 4 5", "", "kernel"),
         ("0 1 2 3 4", "", "sql"),
         ("'T1' 'T2' 'T3' 'T4' 'T5'", "", "kernel"),
-        ("7 9 20 31 32", "GROUP BY extra", "sql"),
+        ("101 105 109 120 133", "", "sql"),
+        ("9 7 20 31 32", "GROUP BY extra", "sql"),
     ],
 )
 def test_a_key_among_flags(con, keys, clause, counting):
@@ -129,8 +130,14 @@ def test_a_quantity_that_looks_like_a_key(con):
         r"\* REPLACE \(.*\)", refusal(con, statement("PRESENT COLUMNS(*)", source)).hint
     )
     assert rules(con, statement(f"PRESENT COLUMNS({star[0]})", source)) == {"jam => tea": 15}
-    usual = source.replace("* 3", "% 3")
-    assert rules(con, statement("PRESENT COLUMNS(*)", usual)) == {"jam => tea": 15}
+
+
+@pytest.mark.parametrize(
+    "amount", ["range % 3", "range * 37 % 59", "range * 7919 % 9999", "range / 8"]
+)
+def test_an_amount_in_every_row_is_no_key(con, amount):
+    source = f"(SELECT 1 + {amount} AS tea, range % 2 AS jam FROM range(30))"
+    assert rules(con, statement("PRESENT COLUMNS(*)", source)) == {"jam => tea": 15}
 
 
 @pytest.mark.parametrize(
@@ -155,6 +162,13 @@ def test_a_cell_that_holds_a_list(con, write, counting):
     assert rules(con, statement(split, "t GROUP BY id"), counting) == THREE_RULES
 
 
+def test_splitting_printed_lists_keeps_a_cell_that_is_not_one(con):
+    cells = [*(str(tuple(basket)) for basket in BASKETS), "tea"]
+    con.execute("CREATE TABLE t AS SELECT unnest($1) AS items", [cells])
+    split = re.search(r"members, mine (.*)\. If", refusal(con, statement("items", "t")).hint)[1]
+    assert con.sql(f"SELECT {split} FROM t").fetchall()[-2:] == [(["oat"],), (["tea"],)]
+
+
 def test_a_joined_cell_among_columns(lists):
     source = "(SELECT array_to_string(items, ';') AS items, id < 9 AS paid FROM t)"
     hint = refusal(lists, statement("COLUMNS(*)", source)).hint
@@ -169,6 +183,12 @@ def test_a_joined_cell_among_columns(lists):
     [
         ["nuts, salted", "nuts, roasted", "crisps, salted", "nuts"],
         ["[0,10]", "[10,20]", "[20,30]"],
+        ["(0.0, 18.0]", "(18.0, 35.0]", "(35.0, 60.0]", "(60.0, inf]"],
+        ["[-Inf,30)", "[30,45)", "[45, Inf]"],
+        ["[-Inf,30]", "[30,45]", "[45,Inf]"],
+        ["(0,1e+03]", "(1e+03,5e+03]", "(5e+03,1e+04]"],
+        ["[0, 1k)", "[1k, 5k)", "[5k, 10k)"],
+        ["New York, New York", "Buffalo, New York", "Albany, New York"],
         ["1,5", "5,1", "2,5", "5"],
         ['{"a": 1}', '{"a": 2, "b": 1}', '{"b": 3}'],
     ],

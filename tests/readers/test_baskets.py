@@ -187,7 +187,7 @@ def test_a_doubt_is_settled_by_the_option_in_its_hint(con, saved, content, optio
         ("Products\n" + SHOP, "skip := 0", {"skip": 0}, (1, "Products")),
         ("1,a\n2,b\n3,a\n", "key := false", {"key": False}, (2, "2")),
         ("EU,NA\nEU,SA\n", "nullstr := ''", {"nullstr": ""}, (1, "NA")),
-        ('"nuts, salted"\ntea\n', "sep := ','", {"sep": ","}, (1, "nuts, salted")),
+        ('"nuts, salted"\n"a, b"\n', "sep := ','", {"sep": ","}, (1, "nuts, salted")),
     ],
 )
 def test_the_other_meaning_can_be_stated(con, saved, content, offer, option, kept):
@@ -200,6 +200,45 @@ def test_the_other_meaning_can_be_stated(con, saved, content, offer, option, kep
 )
 def test_an_unusual_first_basket_raises_no_doubt(con, saved, first):
     assert (1, first.split(",")[0]) in read(con, saved(f"{first}\n{SHOP}"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            f"{first}\n{SHOP}"
+            for first in (
+                "Rust,Big Data",
+                "mobile data",
+                "sales,marketing",
+                "Alien: II,Up",
+                "dates",
+            )
+        ),
+        "CS1,MATH2\nCS1,PHY1\nCS2,PHY1\n",
+        "85123A,71053B\n22633,22632\n84879,22745\n22960,22913\n",
+        "POST\n22633,22632\n84879,22745\n22960,22913\n",
+        "age 20-29,male,tea\nage 30-39,female,tea\n" * 150,
+        '"nuts, salted"\ntea\njam\n',
+        "[new],tea,[sale]\n[new],[sale]\n",
+    ],
+    ids=lambda content: content[:16],
+)
+def test_ordinary_baskets_are_read_as_they_stand(con, saved, content):
+    rows = enumerate(csv.reader(content.splitlines()), 1)
+    assert read(con, saved(content)) == sorted((n, item) for n, row in rows for item in row)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("True", "False"), ("x", "")])
+def test_a_one_hot_file_is_mined_as_the_hint_shows(con, saved, yes, no):
+    names = ["tea", "jam", "bun", "oat"]
+    rows = [[yes if name in line else no for name in names] for line in SHOP.split()]
+    hint = hint_for(con, saved(written([names, *rows])))
+    element, source = re.search(r"Mine (.*) (FROM '.*'),", hint).groups()
+    text = f"""MINE RULE SELECT DISTINCT {element} AS BODY, {element} AS HEAD {source}
+        EXTRACTING RULES WITH SUPPORT: 0.4, CONFIDENCE: 0.6"""
+    rules = minerule_sql.mine(text, con).to_pylist()
+    assert sorted((*rule["body"], *rule["head"]) for rule in rules) == THREE_RULES
 
 
 @pytest.mark.parametrize("form", ['"{}"', "[{}]", "{{{}}}"])

@@ -17,6 +17,12 @@ CODES = (
 )
 CODE_COUNTS = {"250.1": 1, "250.10": 2, "401.9": 3}
 SALES = "basket,item\n1,tea\n1,jam\n2,tea\n"
+PRICES = """basket,item,price,list,gift
+1,tea,9.50,9.5,Yes
+1,jam,12.00,9.5,No
+2,bun,100.00,20.25,No
+2,oat,3.00,3,Yes
+"""
 DAYS = "id,item,day\n1,a,01/02/2024\n1,b,02/01/2024\n"
 LATER = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD FROM {} GROUP BY id
     CLUSTER BY day HAVING BODY.day < HEAD.day EXTRACTING RULES WITH SUPPORT: 1 GROUPS"""
@@ -104,7 +110,7 @@ def test_codes_keep_their_spelling_wherever_the_file_is_named(con, text):
 )
 def test_no_guessed_type_changes_an_item(con, codes):
     save("id,code\n" + "".join(f"1,{code}\n" for code in codes))
-    assert counts(con, items("code", "'f.csv' GROUP BY id")) == dict.fromkeys(codes, 1)
+    assert sorted(map(str, counts(con, items("code", "'f.csv' GROUP BY id")))) == sorted(codes)
 
 
 def test_a_key_after_the_sample_keeps_its_spelling_and_clean_ids_are_integers(con):
@@ -118,6 +124,94 @@ def test_prices_are_numbers(con):
         FROM (SELECT visit, code, price AS p FROM 'f.csv') GROUP BY visit
         EXTRACTING RULES WITH SUPPORT: 1 GROUPS"""
     assert pairs(con, text) == [("250.1", "401.9"), ("250.10", "401.9")]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("'f.csv' WHERE price = list", "tea oat"),
+        ("'f.csv' WHERE price <> list", "jam bun"),
+        ("'f.csv' WHERE price = '9.5'", "tea"),
+        ("'f.csv' WHERE coalesce(price, list) > '50'", "bun"),
+        ("'f.csv' WHERE coalesce(price, 0) > 10 AND (price) > nullif(list, 0)", "jam bun"),
+        ("'f.csv' WHERE CASE WHEN gift THEN price ELSE 0 END > 9", "tea"),
+        ("'f.csv' WHERE price IN (SELECT 9.5)", "tea"),
+        ("'f.csv' WHERE COLUMNS('pri') > 10", "jam bun"),
+        ("'f.csv' WHERE gift = 'yes'", "tea oat"),
+        ("'f.csv' GROUP BY basket HAVING sum(coalesce(price, 0)) > 50", "bun oat"),
+        ("(SELECT price, item FROM 'f.csv' ORDER BY 1 DESC LIMIT 1)", "bun"),
+        ("(SELECT price, item FROM 'f.csv' ORDER BY ALL LIMIT 1)", "oat"),
+    ],
+)
+def test_a_column_has_its_value_wherever_that_is_needed(con, source, expected):
+    """That holds whether or not the column is also an item."""
+    save(PRICES)
+    names = {f"item={name}" for name in expected.split()}
+    for columns in ("item", "*"):
+        found = counts(con, items(f"COLUMNS({columns})", source))
+        assert {label for label in found if label.startswith("item=")} == names
+
+
+@pytest.mark.parametrize(
+    ("element", "source", "expected"),
+    [
+        ("format('dx {}', code)", "'f.csv'", {f"dx {code}" for code in CODE_COUNTS}),
+        (
+            "[code, coalesce(price, 'none')]",
+            "'f.csv' WHERE visit = 3",
+            {"250.10", "401.9", "2", "10"},
+        ),
+        ("c", "(SELECT 'x' AS c UNION ALL SELECT code FROM 'f.csv')", {"x", *CODE_COUNTS}),
+        ("code", "'f.csv' WHERE code LIKE '250%'", {"250.1", "250.10"}),
+        ("printf('%.1f', price::DOUBLE // 4)", "'f.csv' WHERE visit = 3", {"0.5", "2.5"}),
+        ("round(price)", "'f.csv'", {2, 10}),
+    ],
+)
+def test_an_item_made_from_a_column(con, element, source, expected):
+    save(CODES)
+    assert set(counts(con, items(element, source))) == expected
+
+
+def test_a_join_does_not_merge_codes(con):
+    save(CODES)
+    save("code,kind\n250.1,x\n401.9,z\n", "h.csv")
+    text = items("kind", "'f.csv' JOIN 'h.csv' USING (code)")
+    assert "both 250.1 and 250.10" in refusal(con, text).reason
+
+
+def test_ranges_apply_to_numbers_that_keep_their_spelling(con):
+    save(PRICES)
+    text = """APPLY RULES (SELECT [unnest(['price=[9,50)', 'price=[9,10)', 'price=100.00'])] body,
+        ['item=tea'] AS head) TO COLUMNS(*) FROM 'f.csv' RETURNING MEASURES (BODY_COUNT)"""
+    assert sorted(minerule_sql.mine(text, con)["body_count"].to_pylist()) == [1, 1, 2]
+
+
+def test_a_fraction_after_the_sample_is_not_rounded(con):
+    save("tea,jam\n" + "0,1\n" * 25_000 + "0.4,1\n")
+    assert counts(con, items("PRESENT COLUMNS(*)", "'f.csv'"))["tea"] == 1
+    assert counts(con, items("jam", "'f.csv' WHERE tea > 0")) == {1: 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('"Order\nID",item\n1,tea\n1,jam\n2,tea\n', {"tea": 2, "jam": 1}),
+        ('Sales\n"Order\nID",item\n1,tea\n', {"tea": 1}),
+        ("item\nsalt; coarse\nsalt; fine\ntea\n", {"salt; coarse": 1, "salt; fine": 1, "tea": 1}),
+        ("basket,item\n1,'tea'\n1,'jam, x'\n", {"tea": 1, "jam, x": 1}),
+        ("item,B,C\nitem,B,item\nB,item,C\nC,C,B\n", {"item": 1, "B": 1, "C": 1}),
+    ],
+)
+def test_unusual_clean_files(con, content, expected):
+    save(content)
+    assert counts(con, items("item", "'f.csv'")) == expected
+
+
+def test_the_encoding_in_the_hint_reads_excels_file(con):
+    save("item\nBo\u2019s\n".encode("cp1252"))
+    encoding = re.search(r"iconv -f (\S+)", refusal(con, items("item", "'f.csv'")).hint)[1]
+    save(Path("f.csv").read_text(encoding))
+    assert counts(con, items("item", "'f.csv'")) == {"Bo\u2019s": 1}
 
 
 def test_a_hierarchy_and_apply_read_codes_alike(con):
@@ -178,8 +272,9 @@ def test_a_line_that_does_not_fit_is_named(con, content, words):
 def test_a_file_without_a_header_keeps_its_first_row(con):
     save("a,x\na,y\nb,x\n")
     text = items("COLUMNS(*)", "{}")
-    [call] = offered(refusal(con, text.format("'f.csv'")))
-    assert counts(con, text.format(call))["column0=a"] == 2
+    without, with_header = offered(refusal(con, text.format("'f.csv'")))
+    assert counts(con, text.format(without))["column0=a"] == 2
+    assert counts(con, text.format(with_header))["a=a"] == 1
 
 
 @pytest.mark.parametrize("stray", [",,\n", "Total,2,1\n"])
@@ -208,6 +303,9 @@ def test_dates_that_could_be_either_way_round(con):
     day_first, month_first = offered(refusal(con, LATER.format("'f.csv'")))
     assert pairs(con, LATER.format(day_first)) == [("b", "a")]
     assert pairs(con, LATER.format(month_first)) == [("a", "b")]
+    equal = items("item", "{} WHERE day = '2024-02-01'")
+    calls = offered(refusal(con, equal.format("'f.csv'")))
+    assert [counts(con, equal.format(call)) for call in calls] == [{"a": 1}, {"b": 1}]
     save(DAYS + "2,c,01/01/2024\n" * 25_000 + "2,c,01/13/2024\n")
     assert date(2024, 1, 2) in counts(con, items("day", "'f.csv' GROUP BY id"))
 
@@ -224,6 +322,8 @@ def test_the_files_of_a_glob_are_matched_by_column_name(con):
     save("item;basket\ntea;3\n", "2.csv")
     text = items("item", "{} GROUP BY basket")
     assert counts(con, text.format("'*.csv'")) == {"tea": 3, "jam": 1}
+    save("basket,item\n01,oat\n", "11.csv")  # its header is known, but not its types
+    assert counts(con, items("basket", "'1*.csv'")) == {"1": 2, "2": 1, "01": 1}
     save("basket,item,till\n4,tea,1\n", "3.csv")
     assert counts(con, text.format(*offered(refusal(con, text.format("'*.csv'")))))["tea"] == 4
 

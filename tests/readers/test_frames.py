@@ -96,6 +96,11 @@ def test_other_columns_keep_their_types(con):
     assert found["code"].to_pylist() == ["1", "a"]
 
 
+def test_dicts_with_different_keys_are_maps(con):
+    frame = pd.DataFrame({"x": [{"tea": 1}, {"jam": 2, "tea": 1}]})
+    assert itemsets(con, "map_keys(x)", frame=frame)["tea"] == 2
+
+
 def test_a_column_that_no_type_holds_is_named(con):
     frame = late(True, 2)
     with pytest.raises(minerule_sql.MineRuleError, match=r"frame\['x'\].astype\(str\)"):

@@ -11,14 +11,14 @@ Rows = list[list[str]]  # the cells of each line, empty ones too
 
 _COLUMN_NAME = re.compile(
     r"(item|product|article|sku|col|column|field|transaction|trans|basket|order|invoice|receipt"
-    r"|customer|user|member|date|t?id)(\(s\)|s|[ _.]?(id|no|number|name|code|description|list))?",
+    r"|customer|user|member|t?id)(\(s\)|s|[ _.]?(id|no|number|name|code|description|list))?|date",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"(#|%|//) |sep=")
+# A remark, or a cell that ends in a colon or tells of an export. Other words could be an item's.
 _TITLE = re.compile(
-    r": |:$|\b(report|export(ed)?|generated|baskets|transactions|sales|data)\b",
-    re.IGNORECASE,
+    r"(#|%|//) |sep=|[^,]*:$|(export|generat)ed\b|[^,]* (export|transactions)$", re.I
 )
+_FLAGS = {"", "?", "0", "1", "0.0", "1.0", "true", "false", "t", "f", "yes", "no", "y", "n", "x"}
 _MISSING = (
     "NA",
     "N/A",
@@ -35,6 +35,7 @@ _MISSING = (
     "-",
 )
 _LONGEST_HEADING = 10
+_MOST_CLASSES = 20  # of one attribute, such as bands of age
 
 
 def _shape(cell: str) -> str:
@@ -45,6 +46,7 @@ def refuse_heading(name: str, rows: Rows, skipped: int, keyed: bool | None, span
     if rows and "".join(rows[0]).startswith("```"):
         reason = f"'{name}' is wrapped in a Markdown code fence."
         raise MineRuleError(reason, span, "Remove the lines that start with ```.")
+    _refuse_one_hot(name, [row for row in rows if any(row)], span)
     heading = 0
     for at, row in enumerate(rows[:_LONGEST_HEADING]):
         if any(row):
@@ -68,6 +70,21 @@ def refuse_heading(name: str, rows: Rows, skipped: int, keyed: bool | None, span
         )
 
 
+def _refuse_one_hot(name: str, rows: Rows, span: Span) -> None:
+    """Names above columns of flags, of which the first may be a key."""
+    if len(rows) < 3 or len(set(map(len, rows))) > 1 or not rows[0][1:]:
+        return
+    names = {cell.lower() for cell in rows[0][1:]}
+    flags = {cell.lower() for row in rows[1:] for cell in row[1:]}
+    if flags <= _FLAGS and any(flags) and not names & _FLAGS:
+        raise MineRuleError(
+            f"'{name}' looks like a one-hot table, with a column for each item.",
+            span,
+            f"Mine PRESENT COLUMNS(*) FROM {literal(name)}, without GROUP BY."
+            " If each line is a basket, add skip := 0.",
+        )
+
+
 def _is_heading(row: list[str], below: Rows) -> bool:
     """Whether a line is unlike those below it."""
     cells = [cell for cell in row if cell]
@@ -75,7 +92,8 @@ def _is_heading(row: list[str], below: Rows) -> bool:
     if not later:
         return False
     numbers = [int(found[1]) for cell in cells if (found := re.search(r"(\d{1,9})$", cell))]
-    counts_up = len(numbers) > 1 and numbers[0] < 3 and _counts_up(numbers)
+    stems = {_shape(cell) for cell in cells if cell[-1].isdigit()}
+    counts_up = len(stems) == 1 < len(numbers) and numbers[0] < 3 and _counts_up(numbers)
     shapes = set(map(_shape, later))
     if counts_up and _shape(cells[-1]) not in shapes:  # Item 1, Item 2
         return True
@@ -88,19 +106,19 @@ def _is_heading(row: list[str], below: Rows) -> bool:
     blank = [not any(other) for other in below]
     padded_alone = len(row) > 2 and all(other[-1] for other in below if any(other))
     set_apart = len(cells) == 1 and (padded_alone or (any(blank[:2]) and not any(blank[3:-1])))
+    is_widest = len(cells) >= max(sum(map(bool, other)) for other in below)
+    is_words = not re.search(r"\d", "".join(cells))
     return (
         2 * sum(bool(_COLUMN_NAME.fullmatch(cell)) for cell in cells) > len(cells)
         or set_apart
         or (_has_keys(below) and not re.search(r"\d", row[0]))
-        or (len(below) > 2 and shapes <= {"0", "0.0"} and not shapes & set(map(_shape, cells)))
-        or (_is_title(cells) and not any(map(_is_title, below[3:-2])))
+        or (len(below) > 2 and shapes <= {"0", "0.0"} and is_words and is_widest)
+        or (_is_title(row) and not any(map(_is_title, below[3:-2])))
     )
 
 
-def _is_title(cells: list[str]) -> bool:
-    """A remark can hold anything, but a title has no more than a comma in it."""
-    text = " ".join(cells).strip()
-    return bool(_REMARK.match(text) or (sum(map(bool, cells)) < 3 and _TITLE.search(text)))
+def _is_title(row: list[str]) -> bool:
+    return bool(_TITLE.match(", ".join(filter(None, row)).replace("#,", "#")))
 
 
 def _counts_up(numbers: list[int]) -> bool:
@@ -116,7 +134,9 @@ def _has_keys(rows: Rows) -> bool:
     [shape] = shapes
     others = Counter(cell for row in rows for cell in row[1:] if cell)
     alike = sum(count for cell, count in others.items() if _shape(cell) == shape)
-    if "=" not in shape and 10 * alike < others.total():
+    is_number = re.fullmatch(r"0|0[-/.]0[-/.]0.*", shape)  # or a date
+    is_varied = len(set(firsts)) > min(max(3, len(firsts) / 2), len(firsts) - 1, _MOST_CLASSES)
+    if (is_number or is_varied) and "=" not in shape and 10 * alike < others.total():
         return True
     is_numbered = shape == "0" and len(firsts) > 9 and bool(others)
     return is_numbered and _counts_up([int(cell[-18:]) for cell in firsts])
@@ -149,13 +169,15 @@ def refuse_lists(name: str, rows: Rows, keyed: bool, sep: str, span: Span) -> No
     """Each basket is one quoted cell, or is printed as a list."""
     baskets = [cells for row in rows if (cells := [cell for cell in row[keyed:] if cell])]
     call = f"read_baskets(..., sep := {sep!r})"
-    if baskets and all(cells[0][0] + cells[-1][-1] in ("[]", "{}") for cells in baskets):
+    marks = [re.findall(r"[,;|\t]", cells[0]) for cells in baskets]
+    are_enclosed = all(re.fullmatch(r"[\[{][^\[\]{}]*[\]}]", "".join(cells)) for cells in baskets)
+    if baskets and are_enclosed:
         cause, items = "a list in brackets", "unnest(string_split(item, ','))"
         items = f"""nullif(trim({items}, '[]{{}}''" '), '')"""
-    elif all(len(cells) == 1 for cells in baskets) and (
-        marks := re.findall(r"[,;|\t]", "".join(cells[0] for cells in baskets))
+    elif all(len(cells) == 1 for cells in baskets) and sum(map(bool, marks)) > max(
+        1, len(baskets) // 4
     ):
-        [(mark, _)] = Counter(marks).most_common(1)
+        [(mark, _)] = Counter(mark for found in marks for mark in found).most_common(1)
         cause, items = "one quoted cell", f"trim(unnest(string_split(item, {literal(mark)})))"
     else:
         return
