@@ -1,14 +1,19 @@
 # Each target builds the virtual environment that it needs, from nothing but Python.
 PYTHON ?= python3
 FUZZ_SECONDS ?= 900
+STATEMENTS ?= 1000
+IN_PLACE = --dist worksteal --ignore tests/spark --ignore tests/test_install.py
 
-.PHONY: demo test test-install test-spark lint fuzz bench bench-sweep bench-scale bench-spark clean
+.PHONY: demo test test-thorough test-install test-spark lint fuzz bench bench-sweep bench-scale bench-spark clean
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/python examples/demo.py
 
 test: .venv-test/ready
-	.venv-test/bin/pytest -n 2 --ignore tests/spark --ignore tests/test_install.py $(ARGS)
+	.venv-test/bin/pytest -n 2 $(IN_PLACE) -m "not thorough" $(ARGS)
+
+test-thorough: .venv-test/ready
+	MINERULE_STATEMENTS=$(STATEMENTS) .venv-test/bin/pytest -n 2 $(IN_PLACE) -m "thorough or drawn" $(ARGS)
 
 test-install: .venv-test/ready
 	.venv-test/bin/pytest tests/test_install.py $(ARGS)

@@ -1,10 +1,8 @@
 """Small data, statements that between them take every kind of step, and what must not change."""
 
-import pytest
-
 import minerule_sql
+from tests.searches import IN_SQL
 
-COUNTERS = pytest.mark.parametrize("counting", ["sql", "kernel"])
 SALES = """
 CREATE TABLE sales AS
 SELECT i // 5 AS basket, chr(97 + (hash(i) % 5)::INT) AS item, (hash(i, 1) % 3)::INT AS day,
@@ -38,6 +36,6 @@ def state(con):
         ORDER BY ALL""").fetchall()
 
 
-def rows(text, con, counting="sql", **options):
-    with minerule_sql.connect(con, counting=counting) as session:
+def rows(text, con, search=IN_SQL, **options):
+    with minerule_sql.connect(con, **search) as session:
         return session.sql(text, **options).fetchall()

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import minerule_sql
+from tests.searches import DEPTH_FIRST, every_search
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 STATEMENT = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFIDENCE
@@ -88,21 +89,21 @@ def test_a_script_that_mines_as_its_last_act_exits_cleanly(tmp_path):
     assert [run(tmp_path, sys.executable, "-c", LAST_ACT) for _ in range(20)] == ["7\n"] * 20
 
 
-@pytest.mark.parametrize("counting", ["auto", "kernel"])
-def test_more_text_than_one_arrow_array_holds_is_read(con, counting):
+@pytest.mark.parametrize("options", [{}, DEPTH_FIRST], ids=["default", "depth first"])
+def test_more_text_than_one_arrow_array_holds_is_read(con, cold, options):
     text = """MINE RULE SELECT DISTINCT items AS BODY, items AS HEAD, COUNT
         FROM (SELECT [repeat('a', 1100), repeat((range % 2)::VARCHAR, 1100)] AS items
               FROM range(1100000))
         EXTRACTING RULES WITH SUPPORT: 10%"""
-    assert minerule_sql.mine(text, con, counting=counting)["count"].to_pylist() == [550_000] * 4
+    assert minerule_sql.mine(text, con, **options)["count"].to_pylist() == [550_000] * 4
 
 
-@pytest.mark.parametrize("counting", ["sql", "kernel"])
-def test_more_text_than_one_arrow_array_holds_is_returned(con, counting):
+@every_search
+def test_more_text_than_one_arrow_array_holds_is_returned(con, search):
     text = """MINE ITEMSETS SELECT DISTINCT 2..2 item AS ITEMSET
         FROM (SELECT 1 AS basket, repeat('a', 25000) || range AS item FROM range(300))
         GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS"""
-    itemsets = minerule_sql.mine(text, con, counting=counting)["itemset"]
+    itemsets = minerule_sql.mine(text, con, **search)["itemset"]
     itemsets.validate(full=True)
     assert len(itemsets) == 300 * 299 // 2
     assert itemsets.nbytes > 2**31

@@ -10,6 +10,7 @@ import pytest
 import minerule_sql
 from minerule_sql import MineRuleError
 from minerule_sql.measures import MEASURES
+from tests.searches import apriori_searches
 
 COUNTS = "COUNT, BODY_COUNT, HEAD_COUNT, GROUP_COUNT"
 
@@ -147,10 +148,10 @@ CONDITIONS = {
 }
 
 
-@pytest.mark.parametrize("counting", ["sql", "kernel"])
+@apriori_searches
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", CONDITIONS)
-def test_counts_follow_the_definition(con, name, seed, counting):
+def test_counts_follow_the_definition(con, name, seed, search):
     case = Case(con, 12 + seed + 2 * list(CONDITIONS).index(name))
     condition, clusters, given = CONDITIONS[name]
     meaning = {"cluster": always, "pairs": always, "in_head": always, "linked": always} | given
@@ -164,7 +165,7 @@ def test_counts_follow_the_definition(con, name, seed, counting):
         f"APPLY RULES (FROM rules WHERE len(body) >= {least}) TO item {condition} "
         f"{case.clauses} {clusters} RETURNING MEASURES ({COUNTS})"
     )
-    assert rows(f"SELECT rule_n, {COUNTS} FROM ({statement})", con, counting=counting) == expected
+    assert rows(f"SELECT rule_n, {COUNTS} FROM ({statement})", con, search) == expected
 
 
 @pytest.fixture

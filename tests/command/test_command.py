@@ -135,6 +135,8 @@ def test_a_database_is_written_unless_read_only(minerule):
         (["-c", "SELECT error(chr(27) || '[2J')"], "\\u001b[2J"),
         (["-f", "absent.sql"], "absent.sql"),
         (["--counting", "fast"], "kernel"),
+        (["--algorithm", "eclat"], "depth_first"),
+        (["--algorithm", "depth_first", "--counting", "sql", "-c", RULES], "cannot count in SQL"),
         (["absent/shop.duckdb", "-c", "SELECT 1"], "absent"),
         (["--report", "absent/r.html", "-c", RULES], "absent"),
         (["--report", "r.html", "-c", "CREATE TABLE t (n INT)"], "no rules"),
@@ -143,6 +145,12 @@ def test_a_database_is_written_unless_read_only(minerule):
 def test_errors_exit_with_1(minerule, arguments, words):
     run = minerule(*arguments)
     assert run.code == 1 and words in run.err
+
+
+@pytest.mark.parametrize("algorithm", ["apriori", "depth_first"])
+def test_the_algorithm_can_be_chosen(minerule, algorithm):
+    run = minerule("--algorithm", algorithm, "-csv", "-c", f"EXPLAIN {RULES}")
+    assert f"-- {algorithm}, since the option asks for it" in run.out
 
 
 def test_an_undecodable_script_is_refused(minerule):

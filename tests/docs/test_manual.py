@@ -30,7 +30,7 @@ def session(con, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_examples(page, session):
+def test_examples(page, session, process):
     text, variables = page.read_text("utf-8"), {}
     for example in EXAMPLE.finditer(text):
         language, code, expected = example.groups()

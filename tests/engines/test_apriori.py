@@ -1,4 +1,4 @@
-"""The search's work. A missing prune or push changes no result, so these look at the steps."""
+"""Apriori's work. A missing prune or push changes no result, so these look at the steps."""
 
 import random
 from itertools import combinations
@@ -8,13 +8,15 @@ import pytest
 
 import minerule_sql
 from minerule_sql.engines.apriori.levels import join_and_prune
-from minerule_sql.planner import pushing
+from minerule_sql.planner import planner
+from tests.engines.drawing import push_nothing
+from tests.searches import IN_SQL, apriori_searches
 
 PLAIN = SimpleNamespace(
     table=str,
     lowers_support=False,
     encoding=SimpleNamespace(tagged=False),
-    pushed=SimpleNamespace(budgets=()),
+    pushed=SimpleNamespace(sum_bounds=()),
 )
 
 
@@ -27,40 +29,27 @@ def pruned(candidates, level):
     return {c for c in candidates if set(combinations(c, len(c) - 1)) <= set(level)}
 
 
-def run_step(con, level, streamed):
-    """Stores the level as the search would, and gives the step's SQL and candidates."""
+def candidates(con, level):
+    """Stores the level as the search would, and runs the step that follows it."""
+    rows = [{f"item{at}": item for at, item in enumerate(items, 1)} for items in level]
     k = len(level[0]) + 1
-    lower = sorted({subset for items in level for subset in combinations(items, k - 2)})
-    rows = [
-        {
-            "id": at,
-            "prefix": lower.index(items[:-1]),
-            "item": items[-1],
-            "subsets": [lower.index(items[:j] + items[j + 1 :]) for j in range(k - 1)],
-        }
-        for at, items in enumerate(level)
-    ]
     con.execute(f"CREATE TABLE L{k - 1} AS SELECT unnest($1, max_depth := 2)", [rows])
-    sql = join_and_prune(PLAIN, k, streamed=streamed)
-    return sql, sorted((*level[prefix], item) for prefix, item in con.sql(sql).fetchall())
+    return sorted(con.sql(join_and_prune(PLAIN, k)).fetchall())
 
 
 def test_the_textbook_level(con):
     level = [tuple(word) for word in b"abc abd acd ace bcd".split()]
     assert joined(level) == {tuple(b"abcd"), tuple(b"acde")}
-    assert run_step(con, level, streamed=False)[1] == [tuple(b"abcd")]
+    assert candidates(con, level) == [tuple(b"abcd")]
 
 
-@pytest.mark.parametrize("streamed", [True, False])
-@pytest.mark.parametrize("k", [4, 5, 6])
-def test_both_forms_of_the_prune(con, k, streamed):
+@pytest.mark.parametrize("k", [3, 4, 5, 6])
+def test_the_prune_asks_for_every_subset(con, k):
     rng = random.Random(k)
     level = [items for items in combinations(range(9), k - 1) if rng.random() < 0.8]
     expected = pruned(joined(level), level)
     assert set() < expected < joined(level)
-    sql, candidates = run_step(con, level, streamed)
-    assert ("ANTI JOIN" in sql) == (k >= 5 and not streamed)
-    assert candidates == sorted(expected)
+    assert candidates(con, level) == sorted(expected)
 
 
 @pytest.fixture
@@ -84,13 +73,13 @@ def rules(condition=""):
     )
 
 
-def figures(con, statement, label, counting="sql"):
-    steps = minerule_sql.mine(f"EXPLAIN ANALYZE {statement}", con, counting=counting).to_pylist()
+def figures(con, statement, label, search=IN_SQL):
+    steps = minerule_sql.mine(f"EXPLAIN ANALYZE {statement}", con, **search).to_pylist()
     return {s["level"]: s["rows"] for s in steps if s["step"].endswith(label) and s["rows"]}
 
 
-@pytest.mark.parametrize("counting", ["sql", "kernel"])
-def test_analyze_gives_the_figures_of_apriori(con, baskets, counting):
+@apriori_searches
+def test_analyze_gives_the_figures_of_apriori(con, baskets, search):
     def count(items):
         return sum(set(items) <= basket for basket in baskets)
 
@@ -115,7 +104,7 @@ def test_analyze_gives_the_figures_of_apriori(con, baskets, counting):
         ("keep the frequent", 1, kept),
     ):
         expected = {k: size for k, size in sizes.items() if size and k >= first}
-        assert figures(con, rules(), label, counting) == expected
+        assert figures(con, rules(), label, search) == expected
 
 
 @pytest.mark.parametrize(
@@ -132,11 +121,11 @@ def test_analyze_gives_the_figures_of_apriori(con, baskets, counting):
 def test_a_pushed_constraint_spares_candidates(con, baskets, monkeypatch, condition, remark):
     assert remark in remarks(con, rules(condition))
     pushed = figures(con, rules(condition), "join and prune")
-    answer = minerule_sql.mine(rules(condition), con, counting="sql")
-    monkeypatch.setattr(pushing, "ENABLED", False)
+    answer = minerule_sql.mine(rules(condition), con, **IN_SQL)
+    monkeypatch.setattr(planner, "push", push_nothing)
     assert sum(pushed.values()) < sum(figures(con, rules(condition), "join and prune").values())
     assert len(answer)
-    assert answer == minerule_sql.mine(rules(condition), con, counting="sql")
+    assert answer == minerule_sql.mine(rules(condition), con, **IN_SQL)
 
 
 def remarks(con, statement):

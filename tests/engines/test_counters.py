@@ -4,14 +4,17 @@ import itertools
 import random
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import minerule_sql
-from minerule_sql.engines import choice
-from minerule_sql.kernel import groups, ordering
-
-COUNTERS = ["sql", "kernel"]
+from minerule_sql.encode import source
+from minerule_sql.executor import executor
+from minerule_sql.kernel import groups, numbering, ordering, stream_encoder
+from minerule_sql.workers import Workers
+from tests.engines import bitset_miner
+from tests.searches import DEPTH_FIRST, IN_KERNEL, IN_SQL, apriori_searches, kernel_searches
 
 
 def counts(table):
@@ -29,19 +32,9 @@ def rows_of(baskets):
     return pa.Table.from_pylist(rows)
 
 
-def frequent_sets(baskets, least):
-    sizes = itertools.product(baskets, range(1, 8))
-    found = Counter(s for items, k in sizes for s in itertools.combinations(sorted(items), k))
-    return {items: count for items, count in found.items() if count >= least}
-
-
 def rules_of(baskets, least):
-    return {
-        (tuple(other for other in items if other != head), (head,)): count
-        for items, count in frequent_sets(baskets, least).items()
-        for head in items
-        if len(items) > 1
-    }
+    rules = bitset_miner.rules_of(bitset_miner.frequent_sets(baskets, least))
+    return {rule: count for rule, (count, _, _) in rules.items()}
 
 
 RULES = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFIDENCE
@@ -51,51 +44,34 @@ RULES = """MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD, COUNT, CONFIDEN
 @pytest.fixture
 def tiny_blocks(monkeypatch, con, tmp_path):
     monkeypatch.setattr(groups, "BLOCK_ROWS", 500)
-    monkeypatch.setattr(groups, "_SHELF_BYTES", 2000)
+    monkeypatch.setattr(groups, "_SPILL_BYTES", 2000)
     monkeypatch.setattr(ordering, "_PIECE_ROWS", 100)
     con.execute(f"SET threads = 3; SET temp_directory = '{tmp_path}/spill'")
     yield
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("bitmap_room", [0, 32])
-def test_spilled_blocks_give_the_same_rules(con, tiny_blocks, monkeypatch, bitmap_room):
+@pytest.mark.parametrize(
+    ("search", "bitmap_room"), [(IN_KERNEL, 0), (IN_KERNEL, 32), (DEPTH_FIRST, 32)]
+)
+def test_spilled_blocks_give_the_same_rules(con, tiny_blocks, monkeypatch, search, bitmap_room):
     monkeypatch.setattr(groups, "_BITMAP_BYTES_PER_ROW", bitmap_room)
     baskets = skewed_baskets(2, 1500)
     tables = {"sales": rows_of(baskets)}
-    found = minerule_sql.mine(RULES, con, tables=tables, counting="kernel")
+    found = minerule_sql.mine(RULES, con, tables=tables, **search)
     assert counts(found) == rules_of(baskets, 4)
-    assert found.equals(minerule_sql.mine(RULES, con, tables=tables, counting="sql"))
+    assert found.equals(minerule_sql.mine(RULES, con, tables=tables, **IN_SQL))
 
 
-def test_closures_merge_over_blocks(con, tiny_blocks):
+@kernel_searches
+def test_closures_merge_over_blocks(con, tiny_blocks, search):
     baskets = skewed_baskets(3, 900)
-    frequent = frequent_sets(baskets, 3)
-    absorbed = {
-        (subset, count)
-        for items, count in frequent.items()
-        for subset in itertools.combinations(items, len(items) - 1)
-    }
+    expected = bitset_miner.of_kind("CLOSED", bitset_miner.frequent_sets(baskets, 3), len(baskets))
     text = """MINE ITEMSETS SELECT DISTINCT item AS ITEMSET, COUNT FROM sales GROUP BY basket
         EXTRACTING CLOSED ITEMSETS WITH SUPPORT: 3 GROUPS"""
-    found = minerule_sql.mine(text, con, tables={"sales": rows_of(baskets)}, counting="kernel")
+    found = minerule_sql.mine(text, con, tables={"sales": rows_of(baskets)}, **search)
     closed = {(tuple(row["itemset"]), row["count"]) for row in found.to_pylist()}
-    assert closed == set(frequent.items()) - absorbed
-
-
-@pytest.mark.parametrize("passes_in_sql", [1, 2, 3, 4])
-def test_auto_may_change_counter_at_any_level(con, monkeypatch, passes_in_sql):
-    monkeypatch.setattr(choice, "_KERNEL_MODULE", "not loaded")
-    monkeypatch.setattr(choice, "_PER_PASS", 100)
-    monkeypatch.setattr(choice, "_LOADING_THE_KERNEL", 100 * passes_in_sql + 50)
-    monkeypatch.setattr(choice.CheaperCounter, "_spent_in_sql", 0)
-    baskets = skewed_baskets(4, 400)
-    tables = {"sales": rows_of(baskets)}
-    steps = minerule_sql.mine(f"EXPLAIN ANALYZE {RULES}", con, tables=tables).to_pylist()
-    compiled = [s["level"] for s in steps if "compiled kernel" in s["sql"] and s["level"]]
-    assert min(level for level in compiled if level > 1) == passes_in_sql + 1
-    choice.CheaperCounter._spent_in_sql = 0
-    assert counts(minerule_sql.mine(RULES, con, tables=tables)) == rules_of(baskets, 4)
+    assert closed == set(expected.items())
 
 
 # Each has the mining condition, the CLUSTER BY clause, and both as Python over (day, price).
@@ -116,9 +92,9 @@ LONG_GROUPS = {
 }
 
 
-@pytest.mark.parametrize("counting", COUNTERS)
+@apriori_searches
 @pytest.mark.parametrize("name", LONG_GROUPS)
-def test_groups_with_more_clusters_than_a_word_has_bits(con, tiny_blocks, name, counting):
+def test_groups_with_more_clusters_than_a_word_has_bits(con, tiny_blocks, name, search):
     condition, cluster_by, pairs = LONG_GROUPS[name]
     chance = random.Random(5)
     rows = [
@@ -151,43 +127,33 @@ def test_groups_with_more_clusters_than_a_word_has_bits(con, tiny_blocks, name, 
         FROM sales GROUP BY who {cluster_by and f"CLUSTER BY {cluster_by}"}
         EXTRACTING RULES WITH SUPPORT: 1 GROUPS"""
     tables = {"sales": pa.Table.from_pylist(rows)}
-    found = minerule_sql.mine(text, con, tables=tables, counting=counting)
+    found = minerule_sql.mine(text, con, tables=tables, **search)
     assert counts(found) == Counter((body, head) for _, body, head in holders)
 
 
-@pytest.mark.parametrize("largest", [10, 10**6, 10**9])
-def test_the_compiled_sort_orders_any_counts(largest):
-    from minerule_sql.workers import Workers
-
-    chance = random.Random(6)
-    rows = []
-    for at in range(3000):
+@pytest.mark.parametrize("ids", [3000, 2**31 - 1])
+@pytest.mark.parametrize("largest", [10, 10**6, 2**31 - 1])
+def test_the_compiled_sort_orders_any_counts_and_ids(monkeypatch, largest, ids):
+    """The largest ids leave a word only two bits for the ranks of thousands of ties."""
+    monkeypatch.setattr(ordering, "_PIECE_ROWS", 400)
+    chance, rows = random.Random(6), []
+    for body in chance.sample(range(ids), 3000):
         body_count = chance.randint(largest - 9, largest)
         count = chance.choice([body_count, max(1, body_count - 1), chance.randint(1, body_count)])
-        rows.append(
-            {
-                "count": count,
-                "confidence": count / body_count,
-                "id": at * 700_001,
-            }
-        )
-    chance.shuffle(rows)
-    keys = [("confidence", True), ("count", True), ("id", False)]
-    found = ordering.sort_rules(
-        pa.Table.from_pylist(rows), keys, ["id"], largest, Workers(bytearray(1))
-    )
-    rows.sort(key=lambda row: (-row["confidence"], -row["count"], row["id"]))
-    assert found["id"].to_pylist() == [row["id"] for row in rows]
+        rows.append((body, chance.randrange(ids), count, body_count, chance.randint(1, 3)))
+    columns = np.array(rows, np.int32).T.copy()
+    pieces = [ordering.Rows(*columns[:, at : at + 700]) for at in range(0, len(rows), 700)]
+    found = ordering.in_default_order(pieces, ids, ids, Workers(bytearray(1), threads=3))
+    rows.sort(key=lambda row: (row[4], -row[2] / row[3], -row[2], row))
+    assert list(zip(*found, strict=True)) == rows
 
 
+@kernel_searches
 @pytest.mark.parametrize("shift", [0, -3, 2**40])
 @pytest.mark.parametrize("key", ["basket", "basket::VARCHAR"])
-def test_a_source_streams_in_many_rounds(con, monkeypatch, key, shift):
+def test_a_source_streams_in_many_rounds(con, monkeypatch, key, shift, search):
     """Later rounds bring new items, items too large for an array, and NULLs."""
-    from minerule_sql.executor import executor
-    from minerule_sql.kernel import numbering
-
-    monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
+    monkeypatch.setattr(stream_encoder, "_ROUND_ROWS", 30)
     monkeypatch.setattr(numbering, "_SMALL", 30)
     monkeypatch.setattr(executor, "_BATCH_ROWS", 2048)
     baskets = [
@@ -198,26 +164,25 @@ def test_a_source_streams_in_many_rounds(con, monkeypatch, key, shift):
     rows += [{"basket": None, "item": shift}, {"basket": 9999, "item": None}]
     rows.sort(key=lambda row: row["item"] is None or row["item"] - shift >= 30)
     text = RULES.replace("GROUP BY basket", f"GROUP BY {key}").replace("CONFIDENCE", "GROUP_COUNT")
-    found = minerule_sql.mine(
-        text, con, tables={"sales": pa.Table.from_pylist(rows)}, counting="kernel"
-    )
+    found = minerule_sql.mine(text, con, tables={"sales": pa.Table.from_pylist(rows)}, **search)
     assert counts(found) == rules_of(baskets, 4)
     assert found["group_count"].unique().to_pylist() == [len(baskets) + 1]
 
 
-def test_more_blocks_than_buckets(con, monkeypatch):
+@kernel_searches
+def test_more_blocks_than_buckets(con, monkeypatch, search):
     monkeypatch.setattr(groups, "BLOCK_ROWS", 8)
     baskets = skewed_baskets(8, 900)
-    found = minerule_sql.mine(RULES, con, tables={"sales": rows_of(baskets)}, counting="kernel")
+    found = minerule_sql.mine(RULES, con, tables={"sales": rows_of(baskets)}, **search)
     assert counts(found) == rules_of(baskets, 4)
 
 
 @pytest.mark.parametrize("present", [False, True])
-def test_a_wide_source_streams_in_many_rounds(con, monkeypatch, present):
-
-    monkeypatch.setattr(intake, "_ROUND_ROWS", 30)
-    monkeypatch.setattr(counter, "_CELLS_AT_ONCE", 1)
-    monkeypatch.setattr(counter, "_FEWEST_ROWS", 2048)
+@kernel_searches
+def test_a_wide_source_streams_in_many_rounds(con, monkeypatch, present, search):
+    monkeypatch.setattr(stream_encoder, "_ROUND_ROWS", 30)
+    monkeypatch.setattr(source, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(source, "_FEWEST_ROWS", 2048)
     chance = random.Random(9)
     rows = [{c: chance.choice([None, 0, 1, 1 + at // 2500]) for c in "abc"} for at in range(6000)]
     baskets = [
@@ -226,6 +191,6 @@ def test_a_wide_source_streams_in_many_rounds(con, monkeypatch, present):
     ]
     text = RULES.replace("item", "PRESENT " * present + "COLUMNS(*)").replace("GROUP BY basket", "")
     tables = {"sales": pa.Table.from_pylist(rows)}
-    found = minerule_sql.mine(text, con, tables=tables, counting="kernel")
+    found = minerule_sql.mine(text, con, tables=tables, **search)
     assert counts(found) == rules_of(baskets, 4)
-    assert found.equals(minerule_sql.mine(text, con, tables=tables, counting="sql"))
+    assert found.equals(minerule_sql.mine(text, con, tables=tables, **IN_SQL))

@@ -6,11 +6,9 @@ import pytest
 
 import minerule_sql
 from minerule_sql.command.runner import Runner
-from minerule_sql.engines import choice
 from tests.plans import state
+from tests.searches import every_search, searches_for
 
-# The options of `connect` for each way of searching.
-SEARCHES = {"sql": {"counting": "sql"}, "kernel": {"counting": "kernel"}}
 ROWS = 250_000  # more than two row groups, so two threads share a scan
 DATA = f"""
 CREATE TABLE sales AS
@@ -96,20 +94,21 @@ def test_the_usual_results_are_right(usual):
     assert usual["apply"]["row_number"].to_pylist() == [place for (place,) in places]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_equal_tables(usual, settings):
     with connection(SETTINGS[settings]) as con:
         before = state(con)
         for name, text in STATEMENTS.items():
-            first, *others = (minerule_sql.mine(text, con, **one) for one in SEARCHES.values())
+            searches = searches_for(text).values()
+            first, *others = (minerule_sql.mine(text, con, **one) for one in searches)
             assert all(other.equals(first) for other in others), name
             assert first.equals(usual[name]) or as_usual(first).equals(usual[name]), name
         assert state(con) == before
 
 
 @pytest.mark.parametrize("plans", ["all", "optimized_only"])
-def test_the_choice_of_a_counter_reads_any_plan(usual, plans, monkeypatch):
-    monkeypatch.setattr(choice, "_KERNEL_MODULE", "not loaded")
+def test_the_choice_of_an_engine_reads_any_plan(usual, plans, cold):
     with connection(f"explain_output = '{plans}'") as con:
         assert minerule_sql.mine(STATEMENTS["rules"], con).equals(usual["rules"])
 
@@ -131,9 +130,9 @@ def descends(lifts):
     return len(lifts) == 600 * 599 and (np.diff(lifts) <= 0).all()
 
 
-@pytest.mark.parametrize("search", SEARCHES)
+@every_search
 def test_a_result_and_its_table_keep_their_order(unordered, search):
-    session = minerule_sql.connect(unordered, **SEARCHES[search])
+    session = minerule_sql.connect(unordered, **search)
     assert descends(session.sql(f"MINE RULE r AS {MANY}").fetchnumpy()["lift"])
     assert descends(session.sql("FROM r ORDER BY rowid").fetchnumpy()["lift"])
 

@@ -5,14 +5,15 @@ import random
 import re
 import subprocess
 import sys
+from itertools import product
 
 import pyarrow as pa
 import pytest
 
 import minerule_sql
 from tests.oracle.measures import COUNTS, NAMES, Counts, close, shown
+from tests.searches import SEARCHES, every_search
 
-both_counters = pytest.mark.parametrize("counting", ["sql", "kernel"])
 RULES = "MINE RULE SELECT DISTINCT item AS BODY, item AS HEAD"
 ANY_SUPPORT = "EXTRACTING RULES WITH SUPPORT: 1 GROUPS"
 
@@ -32,11 +33,11 @@ def catalog(con):
     return con.sql("SELECT table_catalog, table_name FROM information_schema.tables").fetchall()
 
 
-@both_counters
-def test_an_empty_result_has_the_types_of_a_full_one(con, counting):
+@every_search
+def test_an_empty_result_has_the_types_of_a_full_one(con, search):
     load(con, ["ab", "cd", "ef"])
     full, none_frequent, no_rows = (
-        minerule_sql.mine(f"{RULES} FROM baskets {rest}", con, counting=counting)
+        minerule_sql.mine(f"{RULES} FROM baskets {rest}", con, **search)
         for rest in (
             ANY_SUPPORT,
             "EXTRACTING RULES WITH SUPPORT: 0.5",
@@ -96,21 +97,21 @@ def test_five_million_groups_overflow_no_measure(con):
 
 
 @pytest.mark.parametrize("extracting", ["RULES WITH SUPPORT: 2 GROUPS", "TOP 50 RULES"])
-def test_result_ignores_row_order_threads_and_counter(con, extracting):
+def test_result_ignores_row_order_threads_and_search(con, extracting):
     rng = random.Random(7)
     rows = [{"id": i, "item": f"i{k}"} for i in range(300) for k in rng.sample(range(25), 5)]
     results = []
-    for threads, counting in [(1, "sql"), (8, "sql"), (1, "kernel"), (8, "kernel")]:
+    for threads, search in product([1, 8], SEARCHES.values()):
         rng.shuffle(rows)
         con.execute(f"SET threads = {threads}")
         con.register("sales", pa.Table.from_pylist(rows))
         statement = f"{RULES} FROM sales GROUP BY id EXTRACTING {extracting}"
-        results.append(minerule_sql.mine(statement, con, counting=counting))
+        results.append(minerule_sql.mine(statement, con, **search))
     assert len(results[0]) >= 50
     assert all(result.equals(results[0]) for result in results)
 
 
-def test_a_blow_up_is_refused_with_the_ways_out(con):
+def test_a_blow_up_is_refused_with_the_ways_out(con, process):
     with pytest.raises(minerule_sql.MineRuleError) as raised:
         minerule_sql.mine(f"{RULES} FROM (SELECT range(40) AS item) {ANY_SUPPORT}", con)
     advice = f"{raised.value.reason} {raised.value.hint}"
@@ -119,34 +120,34 @@ def test_a_blow_up_is_refused_with_the_ways_out(con):
     assert catalog(con) == []
 
 
-@both_counters
+@every_search
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
-def test_many_items_do_not_cost_their_square(counting):
+def test_many_items_do_not_cost_their_square(search):
     # 50,000 items have 1.25 billion pairs: a byte for each would pass the bound.
     statement = f"""{RULES}
         FROM (SELECT [i % 50000, (i + 1 + i // 50000) % 50000] AS item FROM range(100000) r(i))
         {ANY_SUPPORT}"""
     program = (
         "import sys, pathlib, minerule_sql\n"
-        "print(len(minerule_sql.mine(sys.argv[1], counting=sys.argv[2])))\n"
+        f"print(len(minerule_sql.mine(sys.argv[1], **{search})))\n"
         "print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])"
     )
-    output = subprocess.check_output([sys.executable, "-c", program, statement, counting])
+    output = subprocess.check_output([sys.executable, "-c", program, statement])
     rules, peak_kilobytes = map(int, output.split())
     assert rules == 200_000
     assert peak_kilobytes < 1_000_000
 
 
-@both_counters
-def test_pairs_that_never_occur_do_not_count_toward_the_limit(con, counting):
+@every_search
+def test_pairs_that_never_occur_do_not_count_toward_the_limit(con, search):
     load(con, [(i % 5000, (i + 1 + i // 5000) % 5000) for i in range(10_000)])
     statement = f"{RULES} FROM baskets {ANY_SUPPORT}"
-    assert len(minerule_sql.mine(statement, con, counting=counting)) == 20_000
+    assert len(minerule_sql.mine(statement, con, **search)) == 20_000
 
 
-@both_counters
+@every_search
 @pytest.mark.parametrize("name", ["body", "head", '"group"', "support", "n", "item1", '"my col"'])
-def test_names_that_the_language_or_its_work_tables_might_use(con, name, counting):
+def test_names_that_the_language_or_its_work_tables_might_use(con, name, search):
     rows = "(VALUES (1, 'a'), (1, 'b'), (2, 'a'))"
     con.execute(f"CREATE TABLE L1 AS FROM {rows} t(id, {name})")
     con.execute(f"CREATE TEMP TABLE C2 AS FROM {rows} t({name}, item)")
@@ -156,7 +157,7 @@ def test_names_that_the_language_or_its_work_tables_might_use(con, name, countin
             f"MINE RULE SELECT DISTINCT {element} AS BODY, {element} AS HEAD, CONFIDENCE"
             f" FROM {source} {ANY_SUPPORT}",
             con,
-            counting=counting,
+            **search,
         )
         assert rules.to_pylist() == [
             {"body": ["b"], "head": ["a"], "confidence": 1},

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from minerule_sql import mine, to_sql
-from tests.plans import COUNTERS, PLANS, QUERY, SALES, rows
+from tests.plans import PLANS, QUERY, SALES, rows
+from tests.searches import every_search, searches_for
 
 NASTY = "a\"'; DROP TABLE canary; --\n/* $x ? \\ {0} %s GROUP BY\r$$"
 NAME = '"' + NASTY.replace('"', '""') + '"'
@@ -75,8 +76,8 @@ def test_hostile_names_act_like_plain_ones(con, form):
         expected = repr(rows(statement, plain, params={"p": "a"}))
     create(con, NAME, TEXT)
     statement, params = HOSTILE[form].format(n=NAME, bare=NAME[1:], t=TEXT), {"p": NASTY}
-    for counting in ("sql", "kernel"):
-        assert tamed(rows(statement, con, counting, params=params)) == expected != "[]"
+    for search in searches_for(statement).values():
+        assert tamed(rows(statement, con, search, params=params)) == expected != "[]"
     assert tamed(con.execute(to_sql(statement, con, params)).fetchall()) == expected
     assert con.sql("FROM canary").fetchall() == [(1,)]
 
@@ -112,11 +113,13 @@ def usual():
         return [rows(plan, con) for plan in PLANS.values()]
 
 
-@COUNTERS
+@every_search
 @pytest.mark.parametrize("settings", SETTINGS, ids=["sql", "arrow"])
-def test_settings_change_no_result(con, usual, settings, counting):
+def test_settings_change_no_result(con, usual, settings, search):
     con.execute(SALES + settings)
-    assert [rows(plan, con, counting) for plan in PLANS.values()] == usual
+    for plan, expected in zip(PLANS.values(), usual, strict=True):
+        if search in searches_for(plan).values():
+            assert rows(plan, con, search) == expected
 
 
 def test_the_users_macros_are_used(con):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import minerule_sql
+from tests.searches import IN_SQL
 
 FOLDER = Path(__file__).parent / "snapshots"
 DIVIDER = "\n----\n"
@@ -37,7 +38,7 @@ def assert_snapshot(path, output_of):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("sql_*.txt")), ids=lambda path: path.stem)
 def test_generated_sql(con, path):
     def steps(statement):
-        listed = minerule_sql.mine(f"EXPLAIN {statement}", con, counting="sql").to_pylist()
+        listed = minerule_sql.mine(f"EXPLAIN {statement}", con, **IN_SQL).to_pylist()
         text = "\n".join(f"## {step['step']}\n{step['sql']}" for step in listed)
         return "\n".join(line.rstrip() for line in text.splitlines() if line.strip())
 

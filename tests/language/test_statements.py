@@ -1,4 +1,4 @@
-"""Runs tests/language/statements/*.test under both counters.
+"""Runs tests/language/statements/*.test with each search that can mine them.
 
 A file is a series of blocks with a blank line between them, each under a `# title`. A block without
 `----` is plain SQL that runs before every case of the file. After `----` come the expected lines:
@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import minerule_sql
+from tests.searches import searches_for
 from tests.text_tables import as_lines
 
 
@@ -26,7 +27,9 @@ def read_cases():
             if divider:
                 title, _, statement = text.partition("\n")
                 name = f"{path.stem}: {title.removeprefix('# ')}"
-                yield pytest.param(setup, statement, expected.splitlines(), id=name)
+                for way, search in searches_for(statement).items():
+                    case = setup, statement, expected.splitlines(), search
+                    yield pytest.param(*case, id=f"{name}, {way}")
 
 
 def assert_mentions(text, expected, prefix):
@@ -35,18 +38,17 @@ def assert_mentions(text, expected, prefix):
             assert re.search(line.removeprefix(prefix), text, re.IGNORECASE), f"{line}\nin: {text}"
 
 
-@pytest.mark.parametrize("counting", ["sql", "kernel"])
-@pytest.mark.parametrize(("setup", "statement", "expected"), list(read_cases()))
-def test_statement(con, caplog, setup, statement, expected, counting):
+@pytest.mark.parametrize(("setup", "statement", "expected", "search"), list(read_cases()))
+def test_statement(con, caplog, setup, statement, expected, search):
     for sql in setup:
         con.execute(sql)
     if expected[0].startswith("error: "):
         with pytest.raises(minerule_sql.MineRuleError) as raised:
-            minerule_sql.mine(statement, con, counting=counting)
+            minerule_sql.mine(statement, con, **search)
         # Not the whole message: it quotes the statement, which would match most patterns.
         assert_mentions(f"{raised.value.reason}\n{raised.value.hint or ''}", expected, "error: ")
         return
-    header, *rows = as_lines(minerule_sql.mine(statement, con, counting=counting))
+    header, *rows = as_lines(minerule_sql.mine(statement, con, **search))
     expected_header, *expected_rows = (line for line in expected if not line.startswith("note: "))
     arrange = list if "ORDER BY" in statement else sorted
     assert header == expected_header

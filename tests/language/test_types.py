@@ -3,7 +3,8 @@
 import pytest
 
 from minerule_sql import to_sql
-from tests.plans import COUNTERS, SIDES, rows
+from tests.plans import SIDES, rows
+from tests.searches import every_search
 
 PAIRS = {
     "DECIMAL(38,10)": ("1.5", "2.5"),
@@ -40,10 +41,10 @@ def test_a_type_comes_back_as_it_went_in(con, kind):
     assert con.execute(script).fetchall() == expected
 
 
-@COUNTERS
-def test_nothing_but_nulls(con, counting):
+@every_search
+def test_nothing_but_nulls(con, search):
     con.execute("CREATE VIEW sales AS SELECT NULL AS shop, 1 AS basket, NULL AS item")
-    assert rows(f"MINE RULE r AS {RULES}", con, counting) == []
+    assert rows(f"MINE RULE r AS {RULES}", con, search) == []
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import pytest
 from minerule_sql import MineRuleError, connect
 from minerule_sql.executor.executor import Executor
 from minerule_sql.steps import Compute, Stream
-from tests.plans import COUNTERS, ENDLESS, PLANS, QUERY, SALES, state
+from tests.plans import ENDLESS, PLANS, QUERY, SALES, state
+from tests.searches import every_search, kernel_searches
 
 ENDLESS_RULES = f"MINE RULE {QUERY}".replace("sales", ENDLESS)
 
@@ -35,7 +36,7 @@ def press(*signals):
 @pytest.mark.parametrize(
     "script", [ENDLESS_RULES, f"CREATE TABLE t AS FROM {ENDLESS}", f"FROM {ENDLESS}; SELECT 1"]
 )
-def test_a_running_query_is_stopped(con, script):
+def test_a_running_query_is_stopped(con, script, process):
     session, before = connect(con), state(con)
     with pytest.raises(MineRuleError, match="interrupted"), soon(session.interrupt):
         session.sql(script)
@@ -46,10 +47,11 @@ def test_a_running_query_is_stopped(con, script):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+@kernel_searches
 @pytest.mark.parametrize("kind", [Stream, Compute])
-def test_an_interrupt_as_the_kernel_starts(con, monkeypatch, kind):
+def test_an_interrupt_as_the_kernel_starts(con, monkeypatch, kind, search):
     con.execute(SALES)
-    session, before, run = connect(con, counting="kernel"), state(con), Executor._run
+    session, before, run = connect(con, **search), state(con), Executor._run
 
     def interrupted(executor, step):
         if isinstance(step, kind):
@@ -73,9 +75,9 @@ def test_the_look_at_a_basket_file_is_stopped(con, monkeypatch, tmp_path):
         session.sql("FROM read_baskets($path)", {"path": str(path)})
 
 
-@COUNTERS
-def test_an_interrupt_while_nothing_runs_is_forgotten(counting):
-    with connect(counting=counting) as session:
+@every_search
+def test_an_interrupt_while_nothing_runs_is_forgotten(search):
+    with connect(**search) as session:
         session.interrupt()
         assert session.sql(SALES + PLANS["named"]).fetchall()
     session.interrupt()

@@ -7,30 +7,31 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.plans import COUNTERS, PLANS, QUERY, SALES, rows, state
+from tests.plans import PLANS, QUERY, SALES, rows, state
+from tests.searches import DEPTH_FIRST, IN_KERNEL, IN_SQL, every_search
 
 WORKERS = f"""
 import multiprocessing, minerule_sql
 
-def work(counting):
-    with minerule_sql.connect(counting=counting) as session:
+def work(search):
+    with minerule_sql.connect(**search) as session:
         return session.sql({SALES + PLANS["named"]!r}).fetchall()
 
 if __name__ == "__main__":
-    expected = work("kernel")
-    for method, counting in (("fork", "kernel"), ("spawn", "sql")):
+    expected = work({DEPTH_FIRST})
+    for method, search in (("fork", {DEPTH_FIRST}), ("fork", {IN_KERNEL}), ("spawn", {IN_SQL})):
         with multiprocessing.get_context(method).Pool(1) as pool:
-            assert pool.map_async(work, [counting]).get(100) == [expected] != [[]]
+            assert pool.map_async(work, [search]).get(100) == [expected] != [[]]
 """
 
 
-@COUNTERS
-def test_threads_on_cursors_of_one_database(con, counting):
+@every_search
+def test_threads_on_cursors_of_one_database(con, search):
     con.execute(SALES)
     statements = [f"MINE RULE {QUERY}".replace("30%", f"{n}%") for n in (10, 20, 30, 40)]
     before, expected = state(con), [rows(one, con) for one in statements]
     with ThreadPoolExecutor(4) as pool:
-        found = pool.map(lambda one: rows(one, con.cursor(), counting), statements)
+        found = pool.map(lambda one: rows(one, con.cursor(), search), statements)
         assert list(found) == expected
     assert state(con) == before
 

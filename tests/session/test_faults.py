@@ -14,16 +14,22 @@ from minerule_sql import MineRuleError, mine, to_sql
 from minerule_sql.executor.executor import Executor
 from minerule_sql.executor.workspace import Workspace
 from minerule_sql.steps import Stream
-from tests.plans import COUNTERS, PLANS, QUERY, SALES, rows, state
+from tests.plans import PLANS, QUERY, SALES, rows, state
+from tests.searches import DEPTH_FIRST, IN_KERNEL, IN_SQL, SEARCHES, every_search
 
 FAULTS = [duckdb.IOException("disk"), MemoryError(), KeyboardInterrupt(), OSError(28, "full")]
 
 
 @pytest.mark.parametrize(
-    ("plan", "counting"),
-    [("named", "sql"), ("named", "kernel"), ("clusters", "kernel"), ("ranges", "sql")],
+    ("plan", "search"),
+    [
+        *(pytest.param("named", search, id=name) for name, search in SEARCHES.items()),
+        pytest.param("clusters", IN_KERNEL, marks=pytest.mark.thorough),
+        pytest.param("ranges", IN_SQL, marks=pytest.mark.thorough),
+        pytest.param("ranges", DEPTH_FIRST, marks=pytest.mark.thorough),
+    ],
 )
-def test_each_step_fails_in_turn(con, monkeypatch, plan, counting):
+def test_each_step_fails_in_turn(con, monkeypatch, plan, search):
     con.execute(SALES + "CREATE TABLE rules AS SELECT 'old' AS age")
     before, run = state(con), Executor._run
     failing = left = 0
@@ -40,16 +46,16 @@ def test_each_step_fails_in_turn(con, monkeypatch, plan, counting):
     while left <= 0:
         left = failing = failing + 1
         with contextlib.suppress(MineRuleError, KeyboardInterrupt):
-            assert len(mine(PLANS[plan], con, counting=counting))
+            assert len(mine(PLANS[plan], con, **search))
             assert left > 0, "the fault was swallowed"
         assert state(con) == before
         assert left > 0 or con.sql("FROM rules").fetchall() == [("old",)]
     assert failing > 10
 
 
-@COUNTERS
+@every_search
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, duckdb.InterruptException, RuntimeError])
-def test_faults_during_cleanup(con, monkeypatch, counting, fault):
+def test_faults_during_cleanup(con, monkeypatch, search, fault):
     con.execute(SALES)
     before, clear, faults = state(con), Workspace._clear, [fault("again"), fault("stop")]
 
@@ -60,7 +66,7 @@ def test_faults_during_cleanup(con, monkeypatch, counting, fault):
 
     monkeypatch.setattr(Workspace, "_clear", faulty)
     with pytest.raises((MineRuleError, fault)):
-        mine(PLANS["apply"], con, counting=counting)
+        mine(PLANS["apply"], con, **search)
     assert state(con) == before
 
 
@@ -82,7 +88,7 @@ def test_a_half_read_stream_does_not_block_the_connection(con, monkeypatch):
     )
     before = state(con)
     with pytest.raises(MineRuleError, match="out of memory at step 'stream") as kept:
-        mine(f"MINE RULE {QUERY}", con, counting="kernel")
+        mine(f"MINE RULE {QUERY}", con, **IN_KERNEL)
     assert state(con) == before, kept
 
 
@@ -133,7 +139,7 @@ def test_a_disk_that_fills_keeps_the_old_table(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
         try:
             with pytest.raises(MineRuleError, match="too large"):
-                mine(PLANS["named"], con, counting="sql")
+                mine(PLANS["named"], con, **IN_SQL)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert state(con) == before

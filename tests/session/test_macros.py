@@ -9,6 +9,7 @@ import pytest
 import minerule_sql
 from minerule_sql import MineRuleError, mine
 from minerule_sql.executor import macros
+from tests.searches import every_search
 from tests.small_shop import CREATE_SALES, GIN_TONIC, strong_rules
 
 RULES = strong_rules()
@@ -45,13 +46,13 @@ def test_other_macros_are_the_users_own(con):
         mine(f"SET search_path = 'main,other'; {RULES}", con)
 
 
-@pytest.mark.parametrize("counting", ["sql", "kernel"])
-def test_macros_are_listed_again_only_after_a_change(con, monkeypatch, counting):
+@every_search
+def test_macros_are_listed_again_only_after_a_change(con, monkeypatch, search):
     con.execute(CREATE_SALES)
-    mine(RULES, con, counting=counting)
+    mine(RULES, con, **search)
     with monkeypatch.context() as patch:
         patch.setattr(macros, "_CLASHES", "SELECT error('listed again')")
-        assert mine(RULES, con, counting=counting).to_pylist() == GIN_TONIC
+        assert mine(RULES, con, **search).to_pylist() == GIN_TONIC
     con.cursor().execute("CREATE MACRO floor(x) AS 0").fetchall()
     with pytest.raises(MineRuleError, match="The macro floor"):
         mine(RULES, con)

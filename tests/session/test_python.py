@@ -128,6 +128,8 @@ def test_a_named_result_can_be_temporary(shop):
         ({"tables": [pa.table(SALES)]}, "Tables go by name"),
         ({"tables": {"sales": [1, 2]}}, "list"),
         ({"counting": "fast"}, "no counting='fast'"),
+        ({"algorithm": "eclat"}, "no algorithm='eclat'"),
+        ({"algorithm": "depth_first", "counting": "sql"}, "cannot count in SQL"),
         ({"max_patterns": 0}, "positive whole number"),
     ],
 )

@@ -73,7 +73,7 @@ COUNTED = "(FROM sales WHERE nextval('reads') + basket > 0)"
     ],
     ids=["plain", "named", "linked", "group condition", "top", "used twice"],
 )
-def test_the_source_is_read_once(run, script):
+def test_the_source_is_read_once(run, script, process):
     run("CREATE SEQUENCE reads")
     assert run(script) == GIN_TONIC
     assert run("SELECT currval('reads') AS rows_read") == [{"rows_read": 6}]
@@ -86,9 +86,9 @@ def test_explain_reads_and_stores_nothing(run):
 
 
 SAMPLE = "(SELECT 'a' AS item, range AS basket FROM range(20000) WHERE random() < 0.5)"
-COUNTED = """(SELECT count FROM (MINE ITEMSETS SELECT DISTINCT item AS ITEMSET, COUNT FROM {}
+MINED_COUNT = """(SELECT count FROM (MINE ITEMSETS SELECT DISTINCT item AS ITEMSET, COUNT FROM {}
     GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS))"""
-IN_S, IN_U = COUNTED.format("s"), COUNTED.format("u")
+IN_S, IN_U = MINED_COUNT.format("s"), MINED_COUNT.format("u")
 
 
 @pytest.mark.parametrize(
