@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from minerule_sql.binder.files import SPELLED_NUMBERS
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.output import bind_measures
 from minerule_sql.binder.quantities import nearest, whole_number
@@ -147,11 +148,13 @@ def _offer_ranges(binder: SourceBinder, rules: _RuleTable, mentioned: dict[Role,
     """Lets each number or date match the ranges, such as `age=[30,40)`, that the rules name."""
     with_text = [role for role in ROLES if rules.item_type(role) == "VARCHAR"]
     items = " UNION ".join(f"SELECT item FROM {mentioned[role]}" for role in with_text)
+    as_text = SPELLED_NUMBERS in binder.scope.catalog.complete(binder.scope.tables.text)
     for side in (binder.written[role] for role in with_text):
         if side.present or (len(side.fields) > 1 and not side.columns):
             continue
         for field in side.fields:
-            if is_number(field.item_type) or is_moment(field.item_type):
+            kind = field.item_type
+            if is_number(kind) or is_moment(kind) or (as_text and kind == "VARCHAR"):
                 binder.attributes.offer_ranges(field, _ranges(f"{field.name}=", items))
 
 

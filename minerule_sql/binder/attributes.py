@@ -30,13 +30,12 @@ class Attributes:
         for side in sides:
             for field in side.fields:
                 number = len(self._attributes) + 1
-                from_list = field.type != field.item_type
                 attribute = Attribute(
                     number,
                     field.name,
                     field.item_type,
                     side.present,
-                    from_list,
+                    field.is_list,
                     origin=field.origin,
                     sql=field.sql,
                 )
@@ -59,7 +58,7 @@ class Attributes:
         """Cells of several columns share one list, where they cannot keep their own collations."""
         shared = (side for side in self._sides if side.columns and not side.present)
         texts = {
-            field.origin: f"({field.sql}){'[1]' * (field.type != field.item_type)}"
+            field.origin: f"({field.sql}){'[1]' * field.is_list}"
             for side in shared
             for field in side.fields
             if len(side.fields) > 1 and field.item_type == "VARCHAR"

@@ -27,7 +27,7 @@ class ClusterBinder:
             select = f"SELECT 1 FROM {cluster} AS body, {cluster} AS head WHERE {sql}"
             hint = "Say which cluster is meant, as in BODY.day < HEAD.day or COUNT(BODY.item) > 1."
             types = " ".join(f"{c.title} is {c.type}." for c in (*keys, *self._aggregates.values()))
-            self._catalog.check(select, term.span, _CLAUSE, hint, types)
+            self._catalog.describe(select, term.span, _CLAUSE, hint, types, suggest=False)
             if len(roles) == 1 or not self._sides.is_rules:
                 one_sided.setdefault(roles.pop() if roles else "body", []).append(sql)
             else:

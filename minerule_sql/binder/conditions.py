@@ -60,11 +60,11 @@ def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
 
 def _bind_link(terms: list[Expression], sides: Sides) -> Link:
     written = [sides.over_rows(term, _MINING) for term in terms]
-    row = sides.scope.row_stand_in()
+    catalog, row = sides.scope.catalog, sides.scope.row_stand_in()
     for term, sql in zip(terms, written, strict=True):
         select = f"SELECT 1 FROM {row} AS body, {row} AS head WHERE {sql}"
         types = sides.types_hint([term], _MINING)
-        sides.scope.catalog.check(select, term.span, _MINING, NAME_THE_SIDE, types)
+        catalog.describe(select, term.span, _MINING, NAME_THE_SIDE, types, suggest=False)
     references = (found for term in terms for found in sides.references(term))
     columns = dict.fromkeys(sides.column(found, _MINING).name for found in references)
     return Link(conjunction(written), tuple(columns))

@@ -35,6 +35,10 @@ class Field:
         return self.origin == self.name.lower()
 
     @property
+    def is_list(self) -> bool:
+        return self.type != self.item_type
+
+    @property
     def item_type(self) -> str:
         return member_type(self.type) or self.type
 
@@ -54,7 +58,7 @@ class Written:
             return self.columns
         [field] = self.fields
         is_wrapped = field.origin.startswith("[") and len(field.reads) == 1  # as [name] is
-        return field.type != field.item_type and not is_wrapped
+        return field.is_list and not is_wrapped
 
 
 def plain_expressions(elements: tree.Elements) -> list[Expression]:
@@ -181,8 +185,8 @@ def value_element(written: Written, scope: Scope) -> Element:
     if len(written.fields) == 1:
         [field] = written.fields
         column = scope.take("value", field.sql, field.type, field.name)
-        is_list = field.item_type != field.type
-        return Element(column.name, is_list, field.item_type, field.origin, written=(field.sql,))
+        kind = field.item_type
+        return Element(column.name, field.is_list, kind, field.origin, written=(field.sql,))
     names: list[str] = []
     for field in written.fields:
         taken = field.name.lower() in map(str.lower, names)
@@ -216,11 +220,11 @@ def _cells(fields: list[tuple[Field, Attribute]]) -> tuple[str, bool]:
         may_spread = attribute.collation or (len(fields) > 1 and attribute.type == "VARCHAR")
         return _cell(f"decode(encode({sql}))" if may_spread else sql, attribute)
 
-    single = [cell(field.sql, a) for field, a in fields if field.type == field.item_type]
+    single = [cell(field.sql, a) for field, a in fields if not field.is_list]
     lists = [
         f"list_transform({field.sql}, lambda member: {cell('member', attribute)})"
         for field, attribute in fields
-        if field.type != field.item_type
+        if field.is_list
     ]
     if len(fields) == 1:
         return (single or lists)[0], bool(lists)

@@ -139,7 +139,7 @@ class OutputBinder:
         sql = self._rewrite(term, _CONDITION)
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
         types = self._sides.types_hint([term], _CONDITION)
-        self._catalog.check(select, term.span, _CONDITION, _ALLOWED, types, suggest=True)
+        self._catalog.describe(select, term.span, _CONDITION, _ALLOWED, types)
         return Term(sql, term.text, tuple(self._constraints(term)))
 
     def _order(self, key: Expression) -> list[str]:

@@ -65,9 +65,9 @@ class Sides:
     def mined_list(self, reference: Reference) -> Field | None:
         """The side's element, if it is a list and x names it: `BODY.x` then means each member."""
         [field, *others] = self.written[reference.role].fields
-        is_list = not others and field.type != field.item_type
-        is_meant = is_list and field.origin == self.scope.origin(self.target(reference))
-        return field if is_meant else None
+        if others or not field.is_list:
+            return None
+        return field if field.origin == self.scope.origin(self.target(reference)) else None
 
     def column(self, reference: Reference, clause: str, *, whole: bool = False) -> Column:
         """The source column that holds the referenced value. `whole` keeps a mined list whole."""

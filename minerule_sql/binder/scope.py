@@ -41,19 +41,16 @@ class Catalog:
                 taken.append((opener, closer))
         return expression.edited(edits)
 
-    def describe(self, select: str, span: Span, clause: str, hint: str | None = None) -> Schema:
-        try:
-            return self._describe(self.complete(select))
-        except duckdb.Error as error:
-            raise from_duckdb(error, span, clause, hint) from None
-
-    def check(
-        self, select: str, span: Span, clause: str, hint: str, types: str, *, suggest: bool = False
+    def describe(
+        self,
+        select: str,
+        span: Span,
+        clause: str,
+        hint: str | None = None,
+        types: str = "",  # the hint for when the names are right but their types are not
+        *,
+        suggest: bool = True,  # False where the SELECT's columns have names of ours
     ) -> Schema:
-        """As `describe`, for a SELECT over our own column names, which errors do not suggest.
-
-        `types` is the hint for when the names are right but their types are not.
-        """
         try:
             return self._describe(self.complete(select))
         except duckdb.Error as error:
@@ -177,7 +174,8 @@ class Scope:
     ) -> Column:
         rows = f"FROM {self.row_stand_in()} AS source_row"
         select = f"SELECT {sql} {rows}"
-        schema = self.catalog.check(select, expression.span, clause, NAME_THE_SIDE, types)
+        span = expression.span
+        schema = self.catalog.describe(select, span, clause, NAME_THE_SIDE, types, suggest=False)
         self._refuse_aggregate(sql, rows, expression, clause)
         return self._add(self.derived, prefix, sql, schema[0][1], expression.text)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
+from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
@@ -20,11 +21,12 @@ from minerule_sql.steps import Answer, Create
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.tokens import tokenize
 
+_Params = Mapping[str, object]
 # These change nothing that a later statement could read, or would end the rehearsal.
 _NOT_REHEARSED = {"SELECT", "EXPLAIN", "TRANSACTION", "EXPORT", "VACUUM", "ANALYZE"}
 
 
-def _needs_rehearsal(statement: tree.Statement, params: Mapping[str, object]) -> bool:
+def _needs_rehearsal(statement: tree.Statement, params: _Params) -> bool:
     """Whether it mines or reads a variable, so that the statements before it must be run."""
     given = {name.lower() for name in params}
     return not isinstance(statement, tree.Ordinary) or any(
@@ -38,11 +40,7 @@ class Exporter:
     """Runs the script, to learn how many levels its searches need, and rolls it back."""
 
     def __init__(
-        self,
-        database: Database,
-        options: Options,
-        definitions: Mapping[str, tree.DefineHierarchy],
-        params: Mapping[str, object],
+        self, database: Database, options: Options, definitions: Definitions, params: _Params
     ) -> None:
         self._database = database
         self._options = options

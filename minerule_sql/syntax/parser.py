@@ -1,11 +1,10 @@
 """Runs a Lark grammar over a statement. Importing this module imports Lark."""
 
 import re
-import threading
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import lark
 from lark.parsers.lalr_interactive_parser import InteractiveParser
@@ -79,11 +78,6 @@ class _NoLexer(lark.lexer.Lexer):
         return iter(())
 
 
-class _Tables(NamedTuple):
-    parser: lark.Lark
-    keywords: dict[str, str]  # from Lark's name for a terminal to its words
-
-
 class Grammar(Generic[Parsed]):
     """A grammar file, whose start rule builds a function from the statement's span to its tree."""
 
@@ -92,21 +86,18 @@ class Grammar(Generic[Parsed]):
         self._start = start
         self._builder = builder
         self._clauses = clauses
-        self._lock = threading.Lock()
-        self._tables: _Tables | None = None
 
     def parse(self, sql: TokenRange, embed: Embed) -> Parsed:
         limits.check_size(sql)
-        tables = self._tables or self._build()
         lexer = Lexer(sql, self._clauses, embed)
-        state = tables.parser.parse_interactive("")
+        state = self._parser.parse_interactive("")
         taken: list[lark.Token] = []
         position = 0
         try:
             while position < len(sql.tokens):
                 if sql.keyword(position) == "," and lexer.starts_clause(position + 1):
                     position += 1  # DuckDB lets a list end with a comma
-                token, after = _next_token(sql, position, lexer, state, tables.keywords)
+                token, after = _next_token(sql, position, lexer, state, self._keywords)
                 state.feed_token(token)
                 taken.append(token)
                 position = after
@@ -115,38 +106,28 @@ class Grammar(Generic[Parsed]):
             from minerule_sql.syntax import hints
 
             # The failed token may have closed clauses that were still open, so start afresh.
-            state = tables.parser.parse_interactive("")
+            state = self._parser.parse_interactive("")
             for token in taken:
                 state.feed_token(token)
             accepted = state.accepts()  # type: ignore[no-untyped-call]
-            expected = {tables.keywords.get(name, name) for name in accepted}
+            expected = {self._keywords.get(name, name) for name in accepted}
             raise hints.syntax_error(sql, position, expected) from None
         return finish(span=sql.span)
 
-    def _build(self) -> _Tables:
-        with self._lock:
-            if self._tables is None:
-                text = (GRAMMARS / self._file).read_text(encoding="utf-8")
-                build = partial(
-                    lark.Lark,
-                    text,
-                    start=self._start,
-                    parser="lalr",
-                    lexer=_NoLexer,
-                    transformer=self._builder,
-                )
-                parser = parser_cache.cached(self._start, text, build)
-                keywords = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
-                self._tables = _Tables(parser, keywords)
-            return self._tables
+    @cached_property
+    def _parser(self) -> lark.Lark:
+        text = (GRAMMARS / self._file).read_text(encoding="utf-8")
+        build = partial(lark.Lark, text, start=self._start, parser="lalr", lexer=_NoLexer)
+        return parser_cache.cached(self._start, text, partial(build, transformer=self._builder))
+
+    @cached_property
+    def _keywords(self) -> dict[str, str]:
+        """From Lark's name for a terminal to its words."""
+        return {terminal.name: terminal.pattern.value for terminal in self._parser.terminals}
 
 
 def _next_token(
-    sql: TokenRange,
-    position: int,
-    lexer: Lexer,
-    state: InteractiveParser,
-    keywords: dict[str, str],
+    sql: TokenRange, position: int, lexer: Lexer, state: InteractiveParser, keywords: dict[str, str]
 ) -> tuple[lark.Token, int]:
     choices = state.choices()  # type: ignore[no-untyped-call]
     ahead = sql.phrase(position, LOOKAHEAD)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +21,7 @@ def cached(name: str, grammar: str, build: Callable[[], lark.Lark]) -> lark.Lark
     path = FOLDER / f"{name}-{version:08x}.pickle"
     with suppress(Exception), path.open("rb") as file:  # a damaged pickle can raise anything
         return lark.Lark.load(file)
-    parser, draft = build(), path.with_suffix(f".{os.getpid()}")
+    parser, draft = build(), path.with_suffix(f".{threading.get_native_id()}")
     with suppress(OSError):
         with draft.open("wb") as file:
             parser.save(file)

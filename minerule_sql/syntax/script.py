@@ -63,21 +63,15 @@ def _split(text: str) -> Iterator[list[Token]]:
 
 
 def _check_brackets(sql: TokenRange) -> None:
-    opened: list[int] = []
-    for position, token in enumerate(sql.tokens):
-        if token.text in BRACKETS:
-            opened.append(position)
-        elif token.text in CLOSERS:
-            if not opened:
-                reason = f"This {token.text} closes nothing."
-                raise MineRuleError(reason, sql.span_at(position), "Remove it.")
-            if BRACKETS[sql.keyword(opened[-1])] != token.text:
-                break
-            opened.pop()
-    if opened:
-        bracket, span = sql.keyword(opened[-1]), sql.span_at(opened[-1])
-        hint = f"End it with {BRACKETS[bracket]}"
-        raise MineRuleError(f"This {bracket} is never closed.", span, hint)
+    end, closed = len(sql.tokens), set(sql.closers.values())
+    stray = next((at for at in range(end) if sql.keyword(at) in CLOSERS and at not in closed), end)
+    for at in reversed(range(stray)):
+        if (bracket := sql.keyword(at)) in BRACKETS and sql.closers.get(at, end) >= stray:
+            hint = f"End it with {BRACKETS[bracket]}"
+            raise MineRuleError(f"This {bracket} is never closed.", sql.span_at(at), hint)
+    if stray < end:
+        reason = f"This {sql.keyword(stray)} closes nothing."
+        raise MineRuleError(reason, sql.span_at(stray), "Remove it.")
 
 
 def _statements(sql: TokenRange, scope: Scope) -> Iterator[tree.Statement]:
