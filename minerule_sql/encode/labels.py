@@ -216,10 +216,11 @@ def merged_rows(encoding: Encoding, attribute: Attribute) -> str:
 
 
 def _given_range_meanings(encoding: Encoding, attribute: Attribute) -> str:
-    # A bound may have a time of day, which a DATE would lose.
-    kind = "TIMESTAMP" if attribute.type == "DATE" else bound_type(attribute.type)
+    # A bound may have a time of day, which a DATE would lose. Text is a number as a file spells it.
+    own = {"DATE": "TIMESTAMP", "VARCHAR": "DOUBLE"}.get(attribute.type, attribute.type)
+    kind = bound_type(own)
     # A number that is too large for one type is compared in the next.
-    kinds = dict.fromkeys([kind, attribute.type, "DOUBLE"] if is_number(kind) else [kind])
+    kinds = dict.fromkeys([kind, own, "DOUBLE"] if is_number(kind) else [kind])
 
     def holds(sign: str, bound: str) -> str:
         tests = (f"TRY_CAST(c.cell AS {one}) {sign} TRY_CAST({bound} AS {one})" for one in kinds)

@@ -28,7 +28,8 @@ Node = dict[str, Any]
 _ANY = re.compile("")
 _TESTS = ("where_clause", "having", "qualify", "modifiers")
 _NO_NUMBER = (None, "STRING", "NULL_LITERAL")
-_SPELLED = ("elements", "head_elements", "group_by", "partition_by", "label_by", "head_label_by")
+_CODES: dict[str, Use] = {"cluster_by": "cluster", "group_by": "spelled", "partition_by": "spelled"}
+_CODES |= dict.fromkeys(("elements", "head_elements", "label_by", "head_label_by"), "spelled")
 _FORMS = {"order_by": "SELECT 1 ORDER BY {}", "ctes": "{} SELECT 1"}
 _FORMS |= dict.fromkeys(("from_clause", "table", "rules"), "FROM {}")
 
@@ -113,7 +114,8 @@ class Uses:
         if _ORDERING.fullmatch(name) and not any(map(str.isalpha, texts)):
             self.follow(values, "ordered")
             return set()
-        if name in _TEXTUAL and not (name in ("format", "printf") and _has_format(texts)):
+        formats_number = name in ("format", "printf") and any(map(_NUMBER_FORMAT.search, texts))
+        if (name in _TEXTUAL and not formats_number) or node.get("subquery_type") == "EXISTS":
             return self.follow(values)
         if name in _PASSING and not has_number and node.get("subquery_type") != "ANY":
             names = self.follow(values, use)
@@ -168,10 +170,6 @@ def _text(node: Node) -> str | None:
     return constant.get("text", "") if constant.get("kind") == "STRING" else None
 
 
-def _has_format(texts: list[str]) -> bool:
-    return any(map(_NUMBER_FORMAT.search, texts[:1]))
-
-
 def _chosen(star: Node) -> re.Pattern[str]:
     """A pattern for at least the names that a star or COLUMNS stands for."""
     if excluded := star.get("exclude_list"):
@@ -210,15 +208,15 @@ def find_uses(
     uses.names["spelled"] |= {one.column.text.lower() for one in definitions if one.column}
     texts = listed([text for _, text in queries])
     parsed = con.sql(f"SELECT [json_serialize_sql(q) FOR q IN {texts}]").fetchall()[0][0]
-    for (member, _), node in zip(queries, map(json.loads, parsed), strict=True):
-        if member in _SPELLED:
-            uses.names["spelled"] |= uses.follow(node)
-        elif member == "cluster_by":
-            uses.names["cluster"] |= uses.follow(node)
-        elif member == "amounts":
-            uses.follow(node, "amount")
-        else:
-            uses.follow(node, None if member in _FORMS else "computed")
+    try:
+        for (member, _), node in zip(queries, map(json.loads, parsed), strict=True):
+            if member in _CODES:
+                uses.names[_CODES[member]] |= uses.follow(node)
+            else:
+                use: Use = "amount" if member == "amounts" else "computed"
+                uses.follow(node, None if member in _FORMS else use)
+    except RecursionError:  # such as a sum of hundreds of columns
+        uses.follow({"error": True})
     return uses
 
 

@@ -6,7 +6,6 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from minerule_sql.binder.hierarchies import Definitions
@@ -90,15 +89,10 @@ class _BareNames:
     ) -> None:
         self._database = database
         self._parts = statement, ctes, definitions
+        self._uses: Uses | None = None
         self._catalog = Catalog(database.describe)
         self._ctes = " ".join(cte.text for cte in ctes)
         self._readers: dict[tuple[str, bool], str | None] = {}
-
-    @cached_property
-    def _uses(self) -> "Uses":
-        from minerule_sql.readers.column_uses import find_uses
-
-        return find_uses(self._database.connection, *self._parts)
 
     def read(self, node: Node, member: str = "") -> Node:
         """A copy of a part of a syntax tree. `member` is the field that holds it."""
@@ -139,17 +133,18 @@ class _BareNames:
     def _reader(self, path: str, holds_rules: bool, span: Span) -> str | None:
         """None leaves the name to DuckDB: it is a table's, a pipe's, or no file's."""
         from minerule_sql.readers.baskets.access import aside, can_be_read_only_once, whole_files
-        from minerule_sql.readers.column_uses import Uses
+        from minerule_sql.readers.column_uses import Uses, find_uses
         from minerule_sql.readers.csv_tables import CsvTable
 
         is_table = self._catalog.attempt(f"FROM pragma_table_info({literal(identifier(path))})")
         if is_table or can_be_read_only_once(path):
             return None
         watched = self._database.cancellation.interruptible
-        uses = Uses() if holds_rules else self._uses
         with aside(self._database.connection) as cursor:
             names = whole_files(cursor, [path], span, watched)
             with watched(cursor):
+                self._uses = self._uses or find_uses(cursor, *self._parts)
+                uses = Uses() if holds_rules else self._uses
                 return CsvTable(cursor, path, span).reader(names, uses) if names else None
 
 

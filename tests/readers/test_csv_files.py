@@ -138,6 +138,7 @@ def test_prices_are_numbers(con):
         ("'f.csv' WHERE price IN (SELECT 9.5)", "tea"),
         ("'f.csv' WHERE COLUMNS('pri') > 10", "jam bun"),
         ("'f.csv' WHERE gift = 'yes'", "tea oat"),
+        pytest.param(f"'f.csv' WHERE price{' + 0' * 300} > 10", "jam bun", id="deep"),
         ("'f.csv' GROUP BY basket HAVING sum(coalesce(price, 0)) > 50", "bun oat"),
         ("(SELECT price, item FROM 'f.csv' ORDER BY 1 DESC LIMIT 1)", "bun"),
         ("(SELECT price, item FROM 'f.csv' ORDER BY ALL LIMIT 1)", "oat"),

@@ -16,7 +16,7 @@ _COLUMN_NAME = re.compile(
 )
 # A remark, or a cell that ends in a colon or tells of an export. Other words could be an item's.
 _TITLE = re.compile(
-    r"(#|%|//) |sep=|[^,]*:$|(export|generat)ed\b|[^,]* (export|transactions)$", re.I
+    r"(#|%|//) |sep=|[^,]*:$|(export|generat)ed\b|[^,]* (export|report|transactions)$", re.I
 )
 _FLAGS = {"", "?", "0", "1", "0.0", "1.0", "true", "false", "t", "f", "yes", "no", "y", "n", "x"}
 _MISSING = (
