@@ -62,7 +62,7 @@ def cases(rows: int) -> dict[str, Case]:
         "generated": Case(baskets_sql(rows, 1), 0.001),
         "clicks": Case(clicks(300_000), 0.0008, 0.9),
         "mushroom": Case(public("mushroom"), 0.2, 0.9),
-        "chess": Case(public("chess"), 0.7, 0.95),
+        "chess": Case(public("chess"), 0.6, 0.95),
     }
 
 
@@ -78,10 +78,10 @@ def mllib(sales: DataFrame, support: float, confidence: float) -> pa.Table:
     return model.associationRules.select("antecedent", "consequent", "support").toArrow()
 
 
-def counted(table: pa.Table, scale: int) -> dict[tuple[frozenset[int], int], int]:
+def counted(table: pa.Table, scale: int) -> duckdb.DuckDBPyRelation:
     """Each rule, with the number of groups in which it holds."""
-    rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
-    return {(frozenset(body), head): round(value * scale) for body, [head], value in rows}
+    rules = duckdb.from_arrow(table.rename_columns(["body", "head", "value"]))
+    return rules.select(f"list_sort(body) AS body, head, round(value * {scale})::BIGINT AS count")
 
 
 def load(spark: SparkSession, select: str, path: Path) -> tuple[DataFrame, int]:
@@ -105,9 +105,9 @@ def compare(name: str, case: Case, sales: DataFrame, groups: int) -> None:
         seconds.append(time.perf_counter() - start)
         rules.append(counted(table, scale))
         jobs.append(jobs_so_far(sales.sparkSession) - before)
-    if rules[0] != rules[1]:
-        raise SystemExit(f"{name}: {len(rules[0].items() ^ rules[1].items()):,} rules differ")
-    levels = max(len(body) + 1 for body, _ in rules[0])
+    if differing := len(rules[0].except_(rules[1])) + len(rules[1].except_(rules[0])):
+        raise SystemExit(f"{name}: {differing:,} rules differ")
+    [(levels,)] = rules[0].aggregate("max(len(body)) + 1").fetchall()
     figures = f"{seconds[0]:.1f} | {seconds[1]:.1f} | {seconds[1] / seconds[0]:.1f}x"
     print(f"| {name} | {len(rules[0]):,} | {levels} | {jobs[0]} | {figures} |", flush=True)
 

@@ -42,13 +42,14 @@ class Frames:
         self.connection = connection
         self._variables: dict[str, Frame] = {}
         self._lent: dict[str, Frame] = {}
+        self._by_id: dict[int, Frame] = {}  # so that Spark is asked for a frame's schema once
 
     def hidden(self, variables: Mapping[str, object], script: str) -> dict[str, object]:
         """The variables, with a stand-in for each frame that the script names, and no other."""
         shown = {name: value for name, value in variables.items() if not is_frame(value)}
         if len(shown) < len(variables):
             for name in {token.name for token in tokenize(script)} & variables.keys() - set(shown):
-                self._variables[name] = _as_frame(variables[name])
+                self._variables[name] = self._frame(variables[name])
                 shown[name] = self._stand_in(name, self._variables[name])
         return shown
 
@@ -56,7 +57,7 @@ class Frames:
         """What to register for an entry of `tables`."""
         if not is_frame(value):
             return value
-        frame = self._lent[name.lower()] = _as_frame(value)
+        frame = self._lent[name.lower()] = self._frame(value)
         return self._stand_in(name, frame)
 
     def __bool__(self) -> bool:
@@ -73,6 +74,9 @@ class Frames:
         except duckdb.Error:
             return self._variables[name]
         return None
+
+    def _frame(self, value: object) -> Frame:
+        return self._by_id.setdefault(id(value), _as_frame(value))
 
     def _stand_in(self, name: str, frame: Frame) -> duckdb.DuckDBPyRelation:
         """It binds like the frame, but reading it is an error, never an empty table."""

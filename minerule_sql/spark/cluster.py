@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import pickle
 import re
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -161,6 +163,7 @@ def _chunks(columns: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[p
             held, size = [], 0
     if held:
         yield chunk(held)
+    _freeze_modules(len(sys.modules))
 
 
 def _only_field(row: tuple[Any]) -> Any:
@@ -172,6 +175,17 @@ def _run(shipped: bytes | Broadcast[bytes], versions: str, values: Iterable[Any]
         hint = _INSTALL.replace(_VERSIONS, versions)
         raise ShardError(f"A Spark worker has {_VERSIONS}, but the driver has {versions}.", hint)
     yield from pickle.loads(shipped if isinstance(shipped, bytes) else shipped.value)(iter(values))
+    _freeze_modules(len(sys.modules))
+
+
+@cache
+def _freeze_modules(_count: int) -> None:
+    """Hides what has been imported from the garbage collector, once for each number of modules.
+
+    Spark runs it after every task, and its walk over Numba and pandas takes longer than most tasks.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _explained(report: str) -> MineRuleError:
