@@ -26,12 +26,21 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
         return Itemsets(plan, (0, 0, 0), projected)
     if run.groups:
         run.groups.restart()
-        if run.strategy.engine == "depth_first":
-            from minerule_sql.engines.depth_first import search_depth_first
+    if run.groups and run.strategy.engine == "depth_first":
+        from minerule_sql.engines.depth_first import search_depth_first
 
+        try:
             if held := (yield from search_depth_first(run, plan, after_level, projected=projected)):
                 return held
-            yield Remark("engine", "-- apriori, since the groups do not fit in memory")
+            reason = "the groups do not fit in memory"
+        except limits.LimitError:
+            # Depth first finds generators among other sets, which Apriori prunes at once.
+            if run.strategy.is_forced or not (
+                plan.condenses and plan.query.condensed == "generator"
+            ):
+                raise
+            reason = "too many of the sets are not generators"
+        yield Remark("engine", f"-- apriori, since {reason}")
     return (yield from search_by_levels(run, plan, after_level, projected=projected))
 
 

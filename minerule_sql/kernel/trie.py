@@ -107,7 +107,7 @@ def members(trie: Trie, ranks: Array, workers: Workers) -> Members:
     listed.places[0] = 0
     trees = np.bincount(trie.roots[1 : levels[-1] : 64], minlength=levels[2]).cumsum()
     cuts = np.searchsorted(trees, np.linspace(0, trees[-1], 4 * workers.threads + 1)[1:-1])
-    bounds = np.unique([1, *cuts.clip(1), levels[2]]) if levels[-1] > _PIECE_ROWS else levels[1:3]
+    bounds = sorted({1, *cuts.clip(1), levels[2]}) if levels[-1] > _PIECE_ROWS else levels[1:3]
 
     def add(at: int) -> None:
         arrays = trie.items, trie.children, ranks, listed.places, listed.ranks

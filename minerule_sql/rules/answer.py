@@ -38,7 +38,8 @@ def _guard(run: Run, found: Patterns, rules: str) -> Steps[None]:
     if run.dry or (found.at_most if count is None else count) < _FEW_RULES:
         return
     each = yield from _bytes_per_row(found)
-    held = limits.itemset_bytes(found.itemsets.sizes) if found.itemsets.is_held else 0
+    # A trial counts its itemsets as the kernel would, so that both refuse alike.
+    held = 0 if run.strategy.counting == "sql" else limits.itemset_bytes(found.itemsets.sizes)
     if count is None and found.is_held:
         count = found.at_most
     elif count is None and limits.shortage(run, held + found.at_most * each):

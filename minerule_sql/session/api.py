@@ -18,7 +18,6 @@ from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace
 from minerule_sql.options import MAX_PATTERNS, Options
 from minerule_sql.readers.pandas_columns import typed_frames
-from minerule_sql.session.export import Exporter
 from minerule_sql.session.result import Result
 from minerule_sql.session.statements import StatementRunner
 from minerule_sql.session.streams import rereadable
@@ -108,6 +107,8 @@ class Session:
         return self._export(text, params, _callers_variables())
 
     def _export(self, text: str, params: Named | None, scope: Named) -> str:
+        from minerule_sql.session.export import Exporter
+
         statements, database = self._start(text, params, scope)
         exporter = Exporter(database, self._options, self._definitions, params or {})
         with stopped_by_ctrl_c(self._cancellation.interrupt):
