@@ -48,7 +48,7 @@ def _product(*factors: str) -> str:
 
 def _ratio(top: str, bottom: str, *, unbounded: bool = False) -> str:
     """top / bottom, or NULL at 0 / 0. `unbounded` says that bottom can be zero when top is not."""
-    limit = f" WHEN {top} <> 0 THEN sign({top}) * 'Infinity'::DOUBLE" if unbounded else ""
+    limit = f" WHEN {top} <> 0 THEN {top} * 'Infinity'::DOUBLE" if unbounded else ""
     return f"(CASE WHEN {bottom} <> 0 THEN {top}::DOUBLE / {bottom}{limit} END)"
 
 

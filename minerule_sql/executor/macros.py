@@ -18,14 +18,14 @@ from minerule_sql.quoting import identifier
 NEEDED = re.compile(
     r"""\W.* | __.* | is\ .*
     | (arg|array|bit|bool|current|duckdb|list|map|pragma|read|regexp|str|string|struct|to)_.*
-    | (md5|generate|epoch|count|concat|row|min|max).* | abs | age | any_value | avg | cast_to_type
+    | (md5|generate|epoch|count|concat|row|min|max).* | abs | any_value | avg | cast_to_type
     | ceil | chr | constant_or_null | contains | (de|en)code | (dense_)?rank | error | exp | first
     | floor | getvariable | glob | greatest | hash | if | is(finite|inf|nan) | lag | last | lead
     | jaro_winkler_similarity | least | left | len(gth)? | lgamma | list | ln | log10 | lower
     | [lr]?trim | map | nfc_normalize | nullif | parse_formatted_bytes | pow | prefix | random
-    | range | replace | right | round | sign | sniff_csv | split_part | sqrt | (starts|ends)_with
+    | range | replace | right | round | sniff_csv | split_part | sqrt | (starts|ends)_with
     | strip_accents | strlen | strpos | substr(ing)? | suffix | sum | try_strptime | txid_current
-    | in_search_path | json_object | printf | typeof | unnest | upper | year""",
+    | in_search_path | json_object | printf | typeof | unnest""",
     re.VERBOSE,
 )
 _CLASHES = """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from minerule_sql.errors import Span
@@ -35,18 +35,16 @@ class Run:
     coded_rows: int = 0  # of a stored source, at most
     last_code: int = 0
     sql_seconds: float = 0  # what a trial has cost so far, by estimate
+    is_settled: bool = False  # the search is done, so what is left to count stays where it is
     # Of a source that was streamed, and so cannot be asked later.
     rows_without_key: int | None = None
     largest_group: int | None = None
 
     @property
     def is_trial(self) -> bool:
-        return self.strategy.counting == "trial" and not self.groups and not self.dry
-
-    def end_trial(self) -> None:
-        """The search is done, so whatever is left to count stays where it is."""
-        if self.is_trial:
-            self.strategy = replace(self.strategy, counting="sql")
+        return self.strategy.counting == "trial" and not (
+            self.groups or self.dry or self.is_settled
+        )
 
     def goes_on(self, loop: str, number: int, left: int | None, leftovers: str) -> Steps[bool]:
         """Whether a loop needs another round: `left` counts the rows of the query `leftovers`."""

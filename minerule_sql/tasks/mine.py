@@ -26,7 +26,7 @@ def mine(run: Run, plan: Plan) -> Steps[Answer]:
     yield from notes.unknown_members(plan.encoding, query.output.members)
     try:
         found = yield from restarting(run, partial(_find, run, plan))
-        run.end_trial()
+        run.is_settled = True
         if query.thresholds.support and query.thresholds.support.ratio:
             yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
         result = yield from answer(run, found)
