@@ -58,6 +58,7 @@ class Groups:
         self._stop = np.frombuffer(workers.stop, np.uint8)
 
     def load_rows(self, batches: Iterable[Columns], *, places: int) -> None:
+        """Takes (gid, code) with so many of (cluster, link class)."""
         dtypes: list[type] = [np.int64, *[np.int32] * (1 + places)]
         pieces = map(_columns, batches)
         first, size = [], 0
@@ -92,6 +93,7 @@ class Groups:
         return 1 << (max(1, threads, rows // BLOCK_ROWS) - 1).bit_length()
 
     def load_runs(self, batches: Iterable[Columns]) -> None:
+        """Takes (gid, place, first, last, bits)."""
         self._runs = self._blocks(
             self._buckets(_RUN_TYPES, map(_columns, batches)), lambda *columns: columns
         )

@@ -4,7 +4,6 @@ Counts add up over disjoint sets of groups, and closures intersect, so a store m
 in any pieces.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -36,12 +35,6 @@ class Items:
 
 class GroupStore(Protocol):
     """`is_live` and `required` are by item id. With the second, only groups that hold one count."""
-
-    def load_rows(self, batches: Iterable[Columns], /, *, places: int) -> None:
-        """Takes (gid, code) with so many of (cluster, link class)."""
-
-    def load_runs(self, batches: Iterable[Columns], /) -> None:
-        """Takes (gid, place, first, last, bits)."""
 
     def restart(self) -> None:
         """The items have been numbered anew."""

@@ -31,7 +31,6 @@ class Run:
     depths: dict[str, int] = field(default_factory=dict)
     # The encoded groups, once the kernel has them. Until then they are counted in SQL.
     groups: GroupStore | None = None
-    new_groups: Callable[[], GroupStore] | None = None  # for groups that lie elsewhere
     coded_rows: int = 0  # of a stored source, at most
     last_code: int = 0
     sql_seconds: float = 0  # what a trial has cost so far, by estimate

@@ -14,7 +14,7 @@ import numpy as np
 from minerule_sql.kernel.arrays import Array
 from minerule_sql.kernel.closures import intersect
 from minerule_sql.kernel.groups import Groups
-from minerule_sql.kernel.store import Items, TooManyPairsError
+from minerule_sql.kernel.store import GroupStore, Items, TooManyPairsError
 from minerule_sql.spark.batches import Batch
 from minerule_sql.spark.frames import Pieces
 from minerule_sql.spark.shard import ShardError
@@ -53,8 +53,8 @@ class Kernel:
             yield groups
 
 
-class ShardedGroups:
-    """A `GroupStore` whose blocks lie on the shards."""
+class ShardedGroups(GroupStore):
+    """Its blocks lie on the shards."""
 
     def __init__(self, blocks: Pieces, kernel: Kernel) -> None:
         self._blocks = blocks
