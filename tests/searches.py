@@ -25,6 +25,9 @@ kernel_searches = _each({name: one for name, one in SEARCHES.items() if one is n
 
 def searches_for(statement):
     """Those that can mine it. It goes by the text, so that the planner cannot excuse itself."""
-    condition = re.split(r"\b(?:FROM|HAVING)\b", statement)[0].partition("WHERE")[2]
+    text = statement.upper()
+    condition = re.split(r"\b(?:FROM|HAVING)\b", text.partition("MINE ")[2])[0].partition("WHERE")[
+        2
+    ]
     is_linked = any("BODY." in term and "HEAD." in term for term in condition.split(" AND "))
-    return APRIORI if is_linked or "CLUSTER BY" in statement else SEARCHES
+    return APRIORI if is_linked or "CLUSTER BY" in text else SEARCHES

@@ -165,7 +165,7 @@ def test_counts_follow_the_definition(con, name, seed, search):
         f"APPLY RULES (FROM rules WHERE len(body) >= {least}) TO item {condition} "
         f"{case.clauses} {clusters} RETURNING MEASURES ({COUNTS})"
     )
-    assert rows(f"SELECT rule_n, {COUNTS} FROM ({statement})", con, search) == expected
+    assert rows(f"SELECT rule_n, {COUNTS} FROM ({statement})", con, **search) == expected
 
 
 @pytest.fixture

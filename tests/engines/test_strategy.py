@@ -7,8 +7,8 @@ import pytest
 
 from minerule_sql import MineRuleError, mine, to_sql
 from minerule_sql.runtime import limits
-from tests.engines.bitset_miner import frequent_sets, rules_of
-from tests.engines.test_medium_data import as_found, load, rules, shape
+from tests.engines.bitset_miner import frequent_sets, of_kind, rules_of
+from tests.engines.test_medium_data import as_found, itemsets, load, rules, shape
 from tests.plans import PLANS, QUERY, SALES, state
 from tests.searches import DEPTH_FIRST, IN_KERNEL, IN_SQL
 
@@ -140,6 +140,25 @@ def test_rows_and_refusals_are_the_same_in_any_process(con, process, limit):
             assert as_found(mine(statement, con, **limit)) == {tuple(range(40)): 3}
     with pytest.raises(MineRuleError, match="frequent itemsets, past the limit of max_patterns"):
         mine(together(""), con, **limit)
+
+
+def test_a_result_is_refused_for_memory_in_any_process(con, process):
+    con.execute("SET memory_limit = '130MB'")
+    statement = """MINE RULE SELECT DISTINCT 1..1 item AS BODY, item AS HEAD
+        FROM (SELECT 1 AS basket, range AS item FROM range(730)) GROUP BY basket
+        EXTRACTING RULES WITH SUPPORT: 1 GROUPS"""
+    with pytest.raises(MineRuleError, match=f"{730 * 729:,} rules .* memory_limit = 130 MB"):
+        mine(statement, con)
+
+
+def test_sets_that_are_not_generators_do_not_count_toward_the_limit(con, process):
+    """Common items imply rare ones here, which the depth-first engine learns only at the end."""
+    rare, common = set(range(6)), set(range(10, 16))
+    baskets = [rare - {item} for item in rare] + [(rare | common) - {item} for item in common]
+    baskets += [rare | common] + [common] * 20
+    load(con, baskets)
+    expected = of_kind("GENERATOR", frequent_sets(baskets, 1), len(baskets))
+    assert as_found(mine(itemsets("GENERATOR", 1), con, max_patterns=len(expected))) == expected
 
 
 def in_a_new_process(program):

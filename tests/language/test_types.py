@@ -4,7 +4,7 @@ import pytest
 
 from minerule_sql import to_sql
 from tests.plans import SIDES, rows
-from tests.searches import every_search
+from tests.searches import DEPTH_FIRST, IN_KERNEL, every_search
 
 PAIRS = {
     "DECIMAL(38,10)": ("1.5", "2.5"),
@@ -36,7 +36,8 @@ def test_a_type_comes_back_as_it_went_in(con, kind):
         FROM (VALUES ({a}, {a}), ({a}, {b}), ({b}, {a})) AS given(basket, item)""")
     rule = f"(SELECT {a} AS shop, [{b}] AS body, [{a}] AS head, [{a}] AS head_labels)"
     expected = con.sql(SHOWN.format(rule)).fetchall()
-    assert rows(f"MINE RULE r AS {RULES}; {SHOWN.format('r')}", con, "kernel") == expected
+    stored = f"MINE OR REPLACE RULE r AS {RULES}; {SHOWN.format('r')}"
+    assert rows(stored, con, IN_KERNEL) == rows(stored, con, DEPTH_FIRST) == expected
     script = to_sql(SHOWN.format(f"(MINE RULE {RULES})"), con)  # which also mines it in SQL
     assert con.execute(script).fetchall() == expected
 
@@ -70,7 +71,7 @@ def test_equal_values_are_one_item_whichever_comes_first(con, kind, shown, other
     fill(shown, shown)
     expected = rows(select, con)
     fill(other, shown)
-    assert rows(select, con, "kernel") == expected
+    assert rows(select, con, IN_KERNEL) == rows(select, con, DEPTH_FIRST) == expected
     assert con.execute(to_sql(select, con)).fetchall() == expected
     assert expected[0][::3] == (shown, 2)
 

@@ -116,3 +116,15 @@ def test_a_stored_cte_keeps_its_parameters_and_collation(con):
     script = f"""WITH s AS (SELECT unnest([$x, 'TEA']) COLLATE nocase item, unnest([1, 2]) basket)
         SELECT {IN_S} AS a, count(*) AS b FROM s"""
     assert minerule_sql.mine(script, con, {"x": "tea"}).to_pylist() == [{"a": 2, "b": 2}]
+
+
+def test_an_outer_cte_is_seen_inside_a_clusters_aggregate(run):
+    """Of the two baskets with a pair, only the second passes."""
+    script = """WITH k AS (SELECT 1 AS v) FROM (
+        MINE RULE SELECT DISTINCT 1..1 item AS BODY, item AS HEAD, COUNT FROM sales GROUP BY basket
+        CLUSTER BY basket AS visit HAVING min(BODY.basket - (SELECT v FROM k)) > 0
+        EXTRACTING RULES WITH SUPPORT: 1 GROUPS) ORDER BY body"""
+    assert run(script) == [
+        {"body": ["gin"], "head": ["tonic"], "count": 1},
+        {"body": ["tonic"], "head": ["gin"], "count": 1},
+    ]
