@@ -87,7 +87,7 @@ def _stream(run: Run) -> Steps[None]:
     if encoding.source.attributes:
         yield Create("label the values", labels.meanings(encoding), encoding.table("dictionary"))
     run.groups, run.last_code = held, encoder.last_code
-    yield from _count_codes(run)
+    run.group_count = yield from _count_codes(run)
     run.rows_without_key = encoder.rows_without_key
     run.largest_group = held.largest // (1 + encoding.tagged)
 
@@ -150,7 +150,8 @@ def load_groups(run: Run) -> Steps[None]:
     yield from _count_codes(run)
 
 
-def _count_codes(run: Run) -> Steps[None]:
+def _count_codes(run: Run) -> Steps[int]:
+    """Gives the number of groups, which is the count of code 0."""
     from minerule_sql.kernel.arrays import to_table
 
     def count() -> pa.Table:
@@ -159,4 +160,5 @@ def _count_codes(run: Run) -> Steps[None]:
         [codes] = counts.nonzero()
         return to_table({"code": codes.astype("int32"), "count": counts[codes]})
 
-    yield Compute("count the items", IN_KERNEL, count, run.encoding.table("C1"), level=1)
+    table = yield Compute("count the items", IN_KERNEL, count, run.encoding.table("C1"), level=1)
+    return int(table["count"][0].as_py()) if len(table) else 0

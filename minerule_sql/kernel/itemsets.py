@@ -15,7 +15,7 @@ from minerule_sql.kernel.projections import sort_tail
 from minerule_sql.workers import Workers
 
 SIZE_BITS = 26
-PADDING = 8  # members are copied so many at a time
+PADDING = 32  # members are copied so many bytes at a time
 
 
 @dataclass(frozen=True)

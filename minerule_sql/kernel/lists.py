@@ -24,7 +24,7 @@ def list_column(ids: Array, members: Members, shown: pa.Array, workers: Workers)
         places, offsets = empty(len(piece), np.int64), empty(len(piece) + 1, np.int32)
         size = _look_up(piece, members.places, places, offsets)
         if size < _CHUNK_BYTES // 8:
-            ranks = empty(size + PADDING, np.int32)
+            ranks = empty(size + PADDING, members.ranks.dtype)
             _gather(places, offsets, members.ranks, ranks)
             if (taken := values.take(ranks[:size], must_fit=len(piece) == 1)) is not None:
                 return [pa.ListArray.from_arrays(to_arrow(offsets), taken, kind)]
@@ -98,7 +98,7 @@ def _gather(places: Array, offsets: Array, all_ranks: Array, ranks: Array) -> No
         at = 0
         while at < places[row] & _SIZE:
             copy_32_bytes(advanced(to, at), advanced(of, at))
-            at += PADDING
+            at += PADDING // ranks.itemsize
 
 
 @compiled

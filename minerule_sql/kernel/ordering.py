@@ -106,10 +106,13 @@ def in_default_order(pieces: list[Rows], bodies: int, heads: int, workers: Worke
     """Takes 32-bit columns with ids below these bounds, and gives the counts in 64 bits."""
     total = sum(len(rows.count) for rows in pieces)
     ordered = Rows(*(empty(total, t) for t in (np.int32, np.int32, np.int64, np.int64, np.int32)))
+    if heads == 1:  # itemsets need neither column, and memory that is never touched costs nothing
+        ordered = ordered._replace(head_id=ordered.part, body_count=ordered.count)
     if not total:
         return ordered
     threads = min(workers.threads, len(pieces), 1 + total // (_PIECE_ROWS // 4))
-    shares = workers.map(_Ties, [pieces[first::threads] for first in range(threads)])
+    ends = pairwise(len(pieces) * thread // threads for thread in range(threads + 1))
+    shares = workers.map(_Ties, [pieces[first:last] for first, last in ends])
     ties = np.concatenate([share.found for share in shares])
     ranks = _ranks(ties)
     by_rank = np.empty((ranks.max() + 1, 4), np.int32)
@@ -131,7 +134,9 @@ def in_default_order(pieces: list[Rows], bodies: int, heads: int, workers: Worke
 
     def sort(bounds: tuple[int, int]) -> None:
         first, last = starts[list(bounds)]
-        words[first:last].sort()
+        own = words[first:last]
+        if np.any(own[1:] < own[:-1]):  # itemsets come in the order of their ids, and stay so
+            own.sort()
         _unpack(words, head_bits, id_bits, starts, *bounds, by_rank, *ordered)
 
     workers.map(deal, tasks)

@@ -19,6 +19,7 @@ from minerule_sql.workers import Workers
 
 EDGE_COLUMNS = ("id", "item", "subset", "count", "subset_count", "size")
 _PIECE_ROWS = 2**16
+_FEW_CHILDREN = 8
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,9 @@ def _next_level(nodes: Array, level: Array, below: Array) -> int:
     to, listed = 0, pointer(below)
     for node in level:
         first, children = node + nodes[node, growth.OFFSET], nodes[node, growth.CHILDREN]
-        for child in range(PADDING):  # most have no more, and a fixed number needs no branch
+        for child in range(_FEW_CHILDREN):  # a fixed number needs no branch
             listed[to + child] = first + child
-        for child in range(PADDING, children):
+        for child in range(_FEW_CHILDREN, children):
             listed[to + child] = first + child
         to += children
     size = 0
@@ -103,7 +104,8 @@ def _fill(
 def members(trie: Trie, ranks: Array, workers: Workers) -> Members:
     levels = trie.levels
     starts = np.cumsum([0, *(np.diff(levels) * np.arange(len(levels) - 1))])
-    listed = Members(empty(levels[-1], np.int64), empty(starts[-1] + PADDING, np.int32))
+    narrowest = np.min_scalar_type(len(ranks))  # these can be the largest array of a statement
+    listed = Members(empty(levels[-1], np.int64), empty(starts[-1] + PADDING, narrowest))
     listed.places[0] = 0
     trees = np.bincount(trie.roots[1 : levels[-1] : 64], minlength=levels[2]).cumsum()
     cuts = np.searchsorted(trees, np.linspace(0, trees[-1], 4 * workers.threads + 1)[1:-1])

@@ -63,10 +63,11 @@ def _sorted_and_measured(run: Run, found: Patterns) -> Steps[Columns]:
     plan = found.itemsets.plan
     query, keys = plan.query, [key.name for key in plan.query.source.partition_keys]
     pieces, bodies, head_counts = yield from _unsorted(found)
-    select = f"SELECT {listed('group_count', keys)} FROM {plan.table('partitions')}"
-    partitions = yield Read(
-        "list the partitions", f"{select} ORDER BY part ASC" if keys else select
-    )
+    if run.group_count is None:
+        select = f"SELECT {listed('group_count', keys)} FROM {plan.table('partitions')}"
+        partitions = yield Read("list the partitions", f"{select} ORDER BY part ASC")
+    else:
+        partitions = to_table({"group_count": np.array([run.group_count], np.int64)})
     names = list(dict.fromkeys(query.output.columns.values()))
     formulas = {name: MEASURES[name].sql for name in names if name not in COUNTS}
     columns: Columns = {}

@@ -38,6 +38,7 @@ class Run:
     # Of a source that was streamed, and so cannot be asked later.
     rows_without_key: int | None = None
     largest_group: int | None = None
+    group_count: int | None = None
 
     @property
     def is_trial(self) -> bool:
