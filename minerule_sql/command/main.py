@@ -13,6 +13,7 @@ import click
 from minerule_sql import __version__
 from minerule_sql.command.terminal import complain, show_notes
 from minerule_sql.errors import MineRuleError
+from minerule_sql.options import ALGORITHMS
 
 _INTERRUPTED = 130  # what a shell reports for SIGINT
 _PIPE_CLOSED = 141  # and for SIGPIPE
@@ -61,7 +62,7 @@ def _mode_flag(mode: str, help_text: str) -> Callable[[Callable[..., None]], Cal
 )
 @click.option(
     "--algorithm",
-    type=click.Choice(["auto", "apriori", "depth_first"]),
+    type=click.Choice(ALGORITHMS),
     default="auto",
     help="How itemsets are searched for (auto).",
 )

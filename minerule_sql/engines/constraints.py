@@ -1,10 +1,7 @@
 """What the statement asks of every itemset, in a form that either engine can test."""
 
-from minerule_sql.planner.plan import Plan, SumBound
+from minerule_sql.planner.plan import SLACK, Plan, SumBound
 from minerule_sql.sql_text import lines, listed, where
-
-# Sums are added in another order here than in the rule condition, so they may round differently.
-SLACK = 0.999999
 
 
 def sum_bounds(plan: Plan) -> list[SumBound]:

@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from minerule_sql.engines import constraints
 from minerule_sql.engines.apriori.search import AfterLevel
-from minerule_sql.engines.held import HeldItemsets, shown_columns
+from minerule_sql.engines.held import BYTES_PER_EDGE, HeldItemsets, shown_columns
 from minerule_sql.errors import MineRuleError
 from minerule_sql.kernel import depth_first, growth, trie
 from minerule_sql.kernel.arrays import Array, to_numpy
 from minerule_sql.kernel.groups import Groups
 from minerule_sql.kernel.items import COLUMNS, by_id, is_listed, read_items
 from minerule_sql.kernel.itemsets import condensed_sets
-from minerule_sql.planner.plan import Plan
+from minerule_sql.planner.plan import SLACK, Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, listed, numbered
@@ -144,7 +144,10 @@ class _Search:
         if sum(sizes) > limit and plan.keeps_all and not plan.query.is_rules:
             raise limits.too_many(run, f"Levels 1 to {len(sizes)} have {found}")
         subject = f"Level {len(sizes)} brings the search to {found}, which take"
-        limits.guard_memory(run, subject, limits.itemset_bytes(sizes))
+        needed = limits.itemset_bytes(sizes)
+        if self.kind == growth.GENERATORS:  # each is then compared with all its subsets
+            needed += BYTES_PER_EDGE * sum(k * size for k, size in enumerate(sizes, 1))
+        limits.guard_memory(run, subject, needed)
 
 
 def _read_constraints(
@@ -183,7 +186,7 @@ def _read_constraints(
             [to_numpy(items[name]).max(initial=-np.inf) for name in names["limit"]], np.float64
         ),
         np.array([bound.spare for bound in bounds], np.float64),
-        constraints.SLACK,
+        SLACK,
     )
 
 

@@ -17,7 +17,7 @@ from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import IN_KERNEL, Compute, Steps
 
-_BYTES_PER_EDGE = 24
+BYTES_PER_EDGE = 24
 _PIECE_ROWS = 2**16
 
 
@@ -117,15 +117,10 @@ class HeldItemsets(Itemsets):
         ]
 
     def set_rows(self) -> list[Rows]:
-        """The itemsets of the sizes that the statement asks for."""
-        sizes, starts = self.plan.pushed.sizes["body"], self._levels
-        first, stop = (
-            starts[min(k, len(starts)) - 1]
-            for k in (max(sizes.least - 1, 1), sizes.most or len(starts))
-        )
-        pieces: list[tuple[Array, Array | slice]] = [(self._singles, self._singles)] * (
-            sizes.least == 1
-        )
+        """The itemsets, up to the greatest size that the statement asks for."""
+        starts, most = self._levels, self.plan.pushed.sizes["body"].most
+        first, stop = starts[0], starts[:most][-1]
+        pieces: list[tuple[Array, Array | slice]] = [(self._singles, self._singles)]
         for low in range(first, stop, _PIECE_ROWS):
             high = min(low + _PIECE_ROWS, stop)
             pieces.append((np.arange(low, high, dtype=np.int32), slice(low, high)))
@@ -160,7 +155,7 @@ class HeldItemsets(Itemsets):
             ):
                 problem = f"Levels 2 to {self.depth} give over {limit:,} rules"
                 raise limits.too_many(run, problem, limits.FEWER_RULES)
-            held = limits.itemset_bytes(self.sizes) + edges * _BYTES_PER_EDGE
+            held = limits.itemset_bytes(self.sizes) + edges * BYTES_PER_EDGE
             limits.guard_memory(run, f"The {len(self):,} itemsets and their rules take", held)
 
         return trie.edges(self._sets, shortest, removable, confidence, run.workers, watch)

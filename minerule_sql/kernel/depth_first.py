@@ -50,7 +50,7 @@ def project_all(blocks: list[tuple[Array, Array]], items: int, workers: Workers)
     counts = tallies.sum(axis=0)
     rows = np.array([(rows + 63) & -64 for rows, _, _ in shapes])  # no two share a word
     total, live = int(counts.sum()), int(np.count_nonzero(counts))
-    width = shapes and _width(sum(rows for rows, _, _ in shapes), int(rows.sum()), live, total)
+    width = _width(sum(rows for rows, _, _ in shapes), int(rows.sum()), live, total)
     if width:
         # An item that no group holds gets the line of shifts, which is empty.
         places, firsts = np.cumsum(counts > 0) * (counts > 0) * width, np.cumsum(rows) - rows
@@ -65,7 +65,7 @@ def project_all(blocks: list[tuple[Array, Array]], items: int, workers: Workers)
     workers.map(
         lambda at: _deliver(*blocks[at], firsts[at], cursors[at], cells, words), range(len(blocks))
     )
-    return FirstProjection(cells, words, width or 0, counts, places, max(s[2] for s in shapes))
+    return FirstProjection(cells, words, width, counts, places, max(s[2] for s in shapes))
 
 
 @compiled

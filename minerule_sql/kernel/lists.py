@@ -9,7 +9,7 @@ from minerule_sql.kernel.instructions import advanced, copy_32_bytes, pointer, p
 from minerule_sql.kernel.itemsets import PADDING, SIZE_BITS, Members
 from minerule_sql.workers import Workers
 
-_CHUNK_ROWS = 2**15
+_CHUNK_ROWS, _TEXT_ROWS = 2**15, 2**13
 _CHUNK_BYTES = 2**31 - 1  # Arrow's limit for one array of text
 _SIZE = (1 << SIZE_BITS) - 1
 _AHEAD = 16
@@ -35,15 +35,22 @@ def list_column(ids: Array, members: Members, shown: pa.Array, workers: Workers)
 
 
 def take(values: pa.Array | pa.ChunkedArray, places: Array) -> pa.Array:
-    if isinstance(values, pa.ChunkedArray):
-        values = values.combine_chunks() if values.num_chunks else pa.nulls(0, values.type)
     return _Values(values).take(np.require(places, np.int32), must_fit=True)
+
+
+def take_in_chunks(values: pa.ChunkedArray, places: Array) -> pa.ChunkedArray:
+    """For values that repeat so often that one array might not hold their text."""
+    source, places = _Values(values), np.require(places, np.int32)
+    pieces = (places[first : first + _TEXT_ROWS] for first in range(0, len(places), _TEXT_ROWS))
+    return pa.chunked_array([source.take(piece, must_fit=True) for piece in pieces], source.type)
 
 
 class _Values:
     """Arrow can take values of any type. Numbers and text have quicker loops of our own."""
 
-    def __init__(self, shown: pa.Array) -> None:
+    def __init__(self, shown: pa.Array | pa.ChunkedArray) -> None:
+        if isinstance(shown, pa.ChunkedArray):
+            shown = shown.combine_chunks() if shown.num_chunks else pa.nulls(0, shown.type)
         self._shown, self.type = shown, shown.type
         self._is_number = shown.type in (pa.int32(), pa.int64()) and not shown.null_count
         self._is_text = shown.type == pa.string() and not shown.null_count and len(shown) > 0

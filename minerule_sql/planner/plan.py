@@ -5,6 +5,9 @@ from typing import Literal
 
 from minerule_sql.binder.query import BoundSource, Query, Role, Sizes
 
+# Sums are added in another order in the search than in the rule condition, and may round apart.
+SLACK = 0.999999
+
 
 @dataclass(frozen=True)
 class Encoding:

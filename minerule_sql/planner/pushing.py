@@ -6,7 +6,7 @@ Whatever is pushed only spares work: the whole condition is still applied to the
 from dataclasses import replace
 
 from minerule_sql.binder.query import Comparison, Membership, Query, Role, SideAggregate
-from minerule_sql.planner.plan import Pushed, SumBound
+from minerule_sql.planner.plan import SLACK, Pushed, SumBound
 
 _UPPER_BOUNDS = ("<", "<=", "=")
 _LOWER_BOUNDS = (">", ">=", "=")
@@ -102,7 +102,7 @@ class _Pusher:
         weight = f"CASE WHEN {self._on(role)} THEN coalesce({value}::DOUBLE, 0) ELSE 0 END"
         is_monotone = f"bool_and({weight} >= 0 AND isfinite({weight})) OVER ()"
         limit = f"CASE WHEN {is_monotone} THEN ({bound})::DOUBLE ELSE 'Infinity'::DOUBLE END"
-        done = self._require(role, f"{weight} * 0.999999 <= {limit}")
+        done = self._require(role, f"{weight} * {SLACK} <= {limit}")
         done += self._spend(role, weight, limit)
         return [f"{effect} (unless the data holds a negative value)" for effect in done]
 

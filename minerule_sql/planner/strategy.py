@@ -52,14 +52,11 @@ def choose_strategy(
         obstacle = "the option asks for it"
     engine: Literal["apriori", "depth_first"] = "apriori" if obstacle else "depth_first"
     # EXPLAIN shows a tiny input as a new process would mine it, whatever this one ran before.
-    is_tiny = explained and not encoding.sharded and estimated_rows() <= _TINY_ROWS
+    may_try = encoding.max_patterns >= _ROOMY_LIMIT and not encoding.sharded
+    is_tiny = may_try and explained and estimated_rows() <= _TINY_ROWS
     if is_tiny and options.counting == "kernel":
         return Strategy("apriori", "kernel", obstacle or "the input is tiny")
-    may_try = (
-        options.counting == "auto"
-        and encoding.max_patterns >= _ROOMY_LIMIT
-        and not encoding.sharded
-    )
+    may_try &= options.counting == "auto"
     if may_try and (is_tiny or (not is_warm and estimated_rows() <= SMALL_ROWS)):
         small = "the input is small: a new process counts in SQL, unless the search grows"
         return Strategy(engine, "trial", obstacle or small)

@@ -58,4 +58,9 @@ def _bytes_per_row(found: Patterns) -> Steps[float]:
         [widths] = yield Fetch("size the items", f"SELECT {lengths} FROM {plan.table('items')}")
     members = sum(k * size for k, size in enumerate(sizes, 1)) / max(sum(sizes), 1)
     per_member: float = sum(width + _PER_VALUE for width in widths)
-    return _PER_RULE + _PER_COLUMN * len(result.columns(plan)) + members * per_member
+    per_key: float = 0
+    if keys := [key.name for key in source.partition_keys]:
+        length = " + ".join(f"coalesce(avg(strlen({key}::VARCHAR)), 0)" for key in keys)
+        select = f"SELECT {length} FROM {plan.table('partitions')}"
+        [(per_key,)] = yield Fetch("size the partitions' keys", select)
+    return _PER_RULE + _PER_COLUMN * len(result.columns(plan)) + per_key + members * per_member

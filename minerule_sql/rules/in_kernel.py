@@ -10,7 +10,7 @@ from minerule_sql.engines.held import HeldItemsets, shown_columns
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
 from minerule_sql.kernel.items import by_id
 from minerule_sql.kernel.itemsets import listed_members
-from minerule_sql.kernel.lists import list_column, take
+from minerule_sql.kernel.lists import list_column, take, take_in_chunks
 from minerule_sql.kernel.ordering import Rows, in_default_order
 from minerule_sql.measures import MEASURES
 from minerule_sql.rules import result
@@ -81,7 +81,7 @@ def _sorted_and_measured(run: Run, found: Patterns) -> Steps[Columns]:
             counts["head_count"] = take(to_arrow(head_counts), rows.head_id)
         if keys or "group_count" in names:
             places = rows.part - 1
-            columns.update({name: take(partitions[name], places) for name in keys})
+            columns.update({name: take_in_chunks(partitions[name], places) for name in keys})
             counts["group_count"] = take(partitions["group_count"], places)
         table = to_table(counts)
         columns.update(zip(table.column_names, table.columns, strict=True))

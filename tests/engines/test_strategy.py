@@ -185,3 +185,36 @@ for _ in range(20):
     assert (has_numba[0], has_numba[-1]) == ("False", "True")
     assert set(has_pandas) == {"False"}
     assert len(set(rows)) == 1
+
+
+def test_generators_whose_edges_do_not_fit_go_to_apriori(con):
+    con.execute("SET memory_limit = '200MB'")
+    found = mine(
+        """SELECT count(*) AS n FROM (MINE ITEMSETS SELECT DISTINCT i AS ITEMSET
+        FROM (FROM range(19) a(b), range(18) c(i) WHERE b <> i) GROUP BY b
+        EXTRACTING GENERATOR ITEMSETS WITH SUPPORT: 1 GROUPS)""",
+        con,
+    )
+    assert found["n"].to_pylist() == [2**18 - 1]  # each item takes away one group
+
+
+def test_explain_analyze_refuses_nothing_that_a_run_answers(con):
+    statement = """MINE ITEMSETS SELECT DISTINCT i AS ITEMSET
+        FROM (FROM range(7) a(b), range(12) c(i) WHERE b <> i // 2) GROUP BY b
+        EXTRACTING CLOSED ITEMSETS WITH SUPPORT: 1 GROUPS"""
+    options = {"counting": "kernel", "max_patterns": 100}
+    assert len(mine(statement, con, **options)) == 2**6 - 1
+    steps = mine(f"EXPLAIN ANALYZE {statement}", con, **options)
+    assert "search depth first" in steps["step"].to_pylist()
+
+
+def test_long_partition_keys_count_toward_the_result(con):
+    statement = """MINE ITEMSETS SELECT DISTINCT i AS ITEMSET
+        FROM (SELECT repeat('x', 4000) AS p, 1 AS b, range AS i FROM range(15))
+        PARTITION BY p GROUP BY b EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS"""
+    keys = mine(statement, con)["p"]
+    assert len(keys) == 2**15 - 1
+    assert max(map(len, keys.chunks)) <= 8192  # so that none passes Arrow's 2 GB
+    con.execute("SET memory_limit = '200MB'")
+    with pytest.raises(MineRuleError, match="32,767 itemsets take"):
+        mine(statement, con)
