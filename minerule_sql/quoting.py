@@ -1,5 +1,7 @@
 """The only place where users' names and values are written into SQL."""
 
+from collections.abc import Iterable
+
 import duckdb
 
 
@@ -18,3 +20,7 @@ def literal(value: object) -> str:
     constant = str(duckdb.ConstantExpression(value))
     # `item IN ([1, 2])` would compare the item with the whole list.
     return constant if constant.startswith("[") else f"({constant})"
+
+
+def text_list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(literal, texts))}]"

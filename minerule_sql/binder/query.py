@@ -228,6 +228,10 @@ class Thresholds:
     minimums: dict[str, float]
     interest: float | None
 
+    @property
+    def confidence(self) -> float:
+        return self.minimums.get("confidence", 0.0)
+
 
 @dataclass(frozen=True)
 class Query:

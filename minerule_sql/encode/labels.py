@@ -3,7 +3,7 @@
 from minerule_sql.binder.query import MINED_CELLS, Attribute, Bins, Hierarchy
 from minerule_sql.binder.types import FLOATS, bound_type, is_number, outgrows_bounds, unrounded_cast
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.quoting import literal
+from minerule_sql.quoting import literal, text_list
 from minerule_sql.runtime.limits import guard_product
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, listed, union
@@ -58,8 +58,8 @@ def meanings(encoding: Encoding) -> str:
     attributes = encoding.source.attributes
     selects = []
     if plain := [a for a in attributes if not a.bins and not a.hierarchies]:
-        numbers, names = [a.number for a in plain], listed(literal(a.name) for a in plain)
-        named = f"SELECT unnest({numbers}) AS number, unnest([{names}]) AS name"
+        numbers, names = [a.number for a in plain], text_list(a.name for a in plain)
+        named = f"SELECT unnest({numbers}) AS number, unnest({names}) AS name"
         source = f"{cells(encoding)} c JOIN ({named}) a ON a.number = c.attribute"
         select = _meaning("a.name", "c.cell", source)
         if present := [a.number for a in plain if a.present]:

@@ -136,10 +136,9 @@ class _Search:
     def _guard(self, sizes: list[int], at_least: str = "") -> None:
         """Sizes only grow, so a refusal does not depend on when this is called."""
         run, plan, limit = self._run, self._plan, self._run.encoding.max_patterns
-        kind = plan.query.condensed if self.kind >= growth.CLOSED else "frequent"
+        kind = str(plan.query.condensed) if self.kind >= growth.CLOSED else "frequent"
         for k, size in enumerate(sizes, 1):
-            if size > limit:
-                raise limits.too_many(run, f"Level {k} has {at_least}{size:,} {kind} itemsets")
+            limits.guard_level(run, k, size, kind, at_least)
         found = f"{at_least}{sum(sizes):,} {kind} itemsets"
         if sum(sizes) > limit and plan.keeps_all and not plan.query.is_rules:
             raise limits.too_many(run, f"Levels 1 to {len(sizes)} have {found}")

@@ -62,12 +62,6 @@ class HeldItemsets(Itemsets):
         self._edges: list[Array] = []
         self._has_all_edges = False
 
-    def __len__(self) -> int:
-        return sum(self.sizes)
-
-    def __bool__(self) -> bool:
-        return True
-
     @cached_property
     def members(self) -> Members:
         sets = self._sets
@@ -139,24 +133,17 @@ class HeldItemsets(Itemsets):
     def _find_edges(self, confidence: float, *, only_rules: bool) -> list[Array]:
         run, plan, limit = self._run, self.plan, self._run.encoding.max_patterns
         assert isinstance(self._sets, trie.Trie)
-        is_head, shortest = self._items.sides.is_head, 2
+        is_head, shortest = self._items.sides.is_head, plan.pushed.fewest_items if only_rules else 2
         removable = is_head if only_rules and plan.encoding.tagged else np.ones_like(is_head)
-        if only_rules:
-            shortest = sum(sizes.least for sizes in plan.pushed.sizes.values())
+        is_confident = confidence == plan.query.thresholds.confidence
+        are_all_returned = only_rules and is_confident and plan.keeps_all and not self.projected
 
         def watch(edges: int) -> None:
-            is_confident = confidence == plan.query.thresholds.minimums.get("confidence", 0.0)
-            if (
-                only_rules
-                and is_confident
-                and plan.keeps_all
-                and not self.projected
-                and edges > limit
-            ):
+            if are_all_returned and edges > limit:
                 problem = f"Levels 2 to {self.depth} give over {limit:,} rules"
                 raise limits.too_many(run, problem, limits.FEWER_RULES)
             held = limits.itemset_bytes(self.sizes) + edges * BYTES_PER_EDGE
-            limits.guard_memory(run, f"The {len(self):,} itemsets and their rules take", held)
+            limits.guard_memory(run, f"The {sum(self.sizes):,} itemsets and their rules take", held)
 
         return trie.edges(self._sets, shortest, removable, confidence, run.workers, watch)
 

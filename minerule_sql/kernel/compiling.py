@@ -13,6 +13,7 @@ from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 ONE = np.uint64(1)
+SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # a key times this has well-mixed high bits
 index = np.uint64  # Numba checks a signed index for being negative, which slows tight loops
 wide: Callable[[Any], Any] = np.int64  # so that a function is not compiled again for 32 bits
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}

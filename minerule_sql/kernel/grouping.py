@@ -8,14 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array, frozen
-from minerule_sql.kernel.compiling import ONE, compiled, index
+from minerule_sql.kernel.compiling import ONE, SCRAMBLE, compiled, index
 from minerule_sql.kernel.spill import SpillStore, Stored
 from minerule_sql.workers import Workers
 
 _BUCKET_BITS = 7
 BUCKETS = 2**_BUCKET_BITS  # fixed, since the number of rows is known only after the last
 _THREAD_ROWS = 2**16
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE_AGAIN = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
@@ -87,7 +86,7 @@ def sort_places(keys: Array, key_count: int) -> tuple[Array, Array]:
 def _route(gids: Array, count: int, used_bits: int) -> Array:
     buckets = np.empty(len(gids), np.int32)
     for row in range(len(gids)):
-        scrambled = (np.uint64(gids[row]) * _SCRAMBLE << np.uint64(used_bits)) >> np.uint64(32)
+        scrambled = (np.uint64(gids[row]) * SCRAMBLE << np.uint64(used_bits)) >> np.uint64(32)
         buckets[row] = (scrambled * np.uint64(count)) >> np.uint64(32)
     return buckets
 

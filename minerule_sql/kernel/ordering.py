@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array, empty
-from minerule_sql.kernel.compiling import compiled, inner
+from minerule_sql.kernel.compiling import SCRAMBLE, compiled, inner
 from minerule_sql.kernel.instructions import Pointer, advanced, pointer
 from minerule_sql.workers import Workers
 
 _PIECE_ROWS = 2**16  # sorted at a time, in a core's cache
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Rows(NamedTuple):
@@ -51,8 +50,8 @@ class _Ties:
 @inner
 def _slot(ties: Pointer, slots: Array, count: int, body_count: int, part: int) -> Pointer:
     """The slot that holds the tie's number and one, or else the free one that will."""
-    key = (np.uint64(count) << np.uint64(32) | np.uint64(body_count)) + np.uint64(part) * _SCRAMBLE
-    at = np.int64(((key ^ key >> np.uint64(23)) * _SCRAMBLE) >> np.uint64(33))
+    key = (np.uint64(count) << np.uint64(32) | np.uint64(body_count)) + np.uint64(part) * SCRAMBLE
+    at = np.int64(((key ^ key >> np.uint64(23)) * SCRAMBLE) >> np.uint64(33))
     while True:
         slot = advanced(pointer(slots), at & (len(slots) - 1))
         tie = advanced(ties, 4 * (slot[0] - 1))

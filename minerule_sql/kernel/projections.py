@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from minerule_sql.kernel.compiling import ONE, inner, wide
+from minerule_sql.kernel.compiling import ONE, SCRAMBLE, inner, wide
 from minerule_sql.kernel.instructions import (
     VECTOR_WORDS,
     Pointer,
@@ -25,7 +25,6 @@ from minerule_sql.kernel.instructions import (
 
 NONE = np.uint64(0)
 KEEP, NARROW, MERGE = range(3)
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _SCALAR_WORDS = 2
 _AHEAD = 8  # rows
 _SHIFTS = 64
@@ -285,7 +284,7 @@ def merge_rows(
             left &= left - ONE
             if not mask & later:
                 continue
-            slot = wide((mask & compared) * _SCRAMBLE >> np.uint64(64 - bits))
+            slot = wide((mask & compared) * SCRAMBLE >> np.uint64(64 - bits))
             while table[slot] and (masks[table[slot]] ^ mask) & compared:
                 slot = (slot + 1) & ((1 << bits) - 1)
             if not table[slot]:

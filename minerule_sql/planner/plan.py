@@ -43,6 +43,11 @@ class Pushed:
     required: tuple[str, ...] = ()  # every answer holds an item that passes each of these
     remarks: tuple[str, ...] = ()
 
+    @property
+    def fewest_items(self) -> int:
+        """Of an answer, on all its sides together."""
+        return sum(sizes.least for sizes in self.sizes.values())
+
 
 @dataclass(frozen=True)
 class Plan:

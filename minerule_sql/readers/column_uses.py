@@ -16,8 +16,7 @@ from typing import Any, Literal
 import duckdb
 
 from minerule_sql.errors import Span
-from minerule_sql.quoting import identifier
-from minerule_sql.readers.baskets.access import listed
+from minerule_sql.quoting import identifier, text_list
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
@@ -206,7 +205,7 @@ def find_uses(
             uses.names["spelled"].add(node.text.lower())
     uses.names["ranged"] |= {name.text.lower() for name in ranged}
     uses.names["spelled"] |= {one.column.text.lower() for one in definitions if one.column}
-    texts = listed([text for _, text in queries])
+    texts = text_list([text for _, text in queries])
     parsed = con.sql(f"SELECT [json_serialize_sql(q) FOR q IN {texts}]").fetchall()[0][0]
     try:
         for (member, _), node in zip(queries, map(json.loads, parsed), strict=True):

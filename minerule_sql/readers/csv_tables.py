@@ -18,8 +18,7 @@ import duckdb
 
 from minerule_sql.binder.files import READ_BASKETS
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.quoting import literal
-from minerule_sql.readers.baskets.access import listed
+from minerule_sql.quoting import literal, text_list
 from minerule_sql.readers.baskets.lines import QUOTED, Lines
 from minerule_sql.readers.column_uses import Uses
 from minerule_sql.readers.csv_types import Guess, Typing, struct
@@ -107,7 +106,7 @@ class CsvTable:
 
     def _call(self, types: dict[str, str], formats: str) -> str:
         calls = [
-            f"read_csv({listed(names)}, auto_detect = false, skip = {layout.skip},"
+            f"read_csv({text_list(names)}, auto_detect = false, skip = {layout.skip},"
             f" header = {layout.header}, {layout.dialect}, comment = ''{formats},"
             f" columns = {struct({column: types[column] for column in layout.columns})})"
             for layout, names in self._files.items()

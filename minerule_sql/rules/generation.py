@@ -22,7 +22,7 @@ _COLUMNS = "part, body_id, head_id, count, body_count, head_count"
 def generate_rules(run: Run, itemsets: Itemsets, *, prunes: bool = True) -> Steps[Patterns]:
     """If it `prunes`, rules below the minimum confidence may be left out."""
     plan = itemsets.plan
-    confidence = plan.query.thresholds.minimums.get("confidence", 0.0) if prunes else 0.0
+    confidence = plan.query.thresholds.confidence if prunes else 0.0
     if plan.pushed.sizes["head"] == Sizes(1, 1) and (itemsets.is_held or not plan.encoding.tagged):
         edges, at_most = yield from itemsets.edges(confidence=confidence, only_rules=True)
         select = _of_wanted_sizes(plan, f"({_first_round(plan, edges)})")
@@ -52,7 +52,7 @@ def _tagged_rules(itemsets: Itemsets) -> str:
 
 
 def _rule_sizes(plan: Plan) -> Sizes:
-    return Sizes(sum(sizes.least for sizes in plan.pushed.sizes.values()), None)
+    return Sizes(plan.pushed.fewest_items, None)
 
 
 def grown_side(plan: Plan) -> Role:

@@ -54,9 +54,11 @@ def spend(run: Run, seconds: float) -> None:
         raise TooDearError
 
 
-def guard_level(run: Run, k: int, itemsets: int | None) -> None:
+def guard_level(
+    run: Run, k: int, itemsets: int | None, kind: str = "frequent", at_least: str = ""
+) -> None:
     if itemsets and itemsets > run.encoding.max_patterns:
-        raise too_many(run, f"Level {k} has {itemsets:,} frequent itemsets")
+        raise too_many(run, f"Level {k} has {at_least}{itemsets:,} {kind} itemsets")
 
 
 def guard_rules(run: Run, at_most: int, rules: str, what: str) -> Steps[int | None]:

@@ -139,7 +139,7 @@ def _guard_rules_so_far(run: Run, plan: Plan, sizes: list[int], rules: list[int]
     at_most = sum(k * size for k, size in enumerate(sizes[1:], 2))
     if at_most <= limit or not query.is_rules or plan.encoding.tagged or not plan.keeps_all:
         return
-    least = literal(query.thresholds.minimums.get("confidence", 0.0))
+    least = literal(query.thresholds.confidence)
     last = min(len(sizes), (query.sizes["body"].most or len(sizes)) + 1)
     for k in range(len(rules) + 1, last + 1):
         confident = f"WHERE {MEASURES['confidence'].sql} >= {least}"

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 import duckdb
 
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.quoting import literal
+from minerule_sql.quoting import literal, text_list
 
 Watch = Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]]
 
@@ -33,7 +33,7 @@ def whole_files(
     cursor: duckdb.DuckDBPyConnection, paths: Sequence[str], span: Span, watched: Watch
 ) -> list[str]:
     """The files that the paths name. DuckDB's glob says which of them may be opened."""
-    names = [name for (name,) in cursor.sql(f"FROM glob({listed(paths)})").fetchall()]
+    names = [name for (name,) in cursor.sql(f"FROM glob({text_list(paths)})").fetchall()]
     for name in names:
         # DuckDB's reader takes a file that is cut short for whole, and hangs on some other damage.
         if not name.lower().endswith(".gz") or not os.path.isfile(name):
@@ -60,7 +60,3 @@ def decoded(cursor: duckdb.DuckDBPyConnection, name: str, encoding: str, span: S
     except UnicodeError as error:
         hint = "Name the encoding that it was saved in, or save it as UTF-8."
         raise MineRuleError(f"'{name}' is not {encoding} text: {error}.", span, hint) from None
-
-
-def listed(texts: Sequence[str]) -> str:
-    return f"[{', '.join(map(literal, texts))}]"

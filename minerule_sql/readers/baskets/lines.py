@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
-from minerule_sql.quoting import literal
-from minerule_sql.readers.baskets.access import listed
+from minerule_sql.quoting import literal, text_list
 
 QUOTED = '"(?:[^"]|"")*"'
 _UNCLOSED = f"regexp_full_match(cell, {literal(QUOTED[:-1])})"
@@ -35,7 +34,7 @@ class Lines:
             return self._decoded(self.texts)
         # With a line feed as the delimiter, no character inside a line is special.
         return (
-            f"read_csv({listed(self.paths)}, columns = {{'line': 'VARCHAR'}},"
+            f"read_csv({text_list(self.paths)}, columns = {{'line': 'VARCHAR'}},"
             " auto_detect = false, header = false, hive_partitioning = false, delim = chr(10),"
             f" quote = '', escape = '', encoding = {literal(self.encoding)}, skip = {self.skip}"
             + (r", new_line = '\n', strict_mode = false)" if self.mixed_endings else ")")

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 import duckdb
 
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.quoting import literal
+from minerule_sql.quoting import literal, text_list
 from minerule_sql.readers.baskets import doubts, spmf
 from minerule_sql.readers.baskets.access import (
     Watch,
     aside,
     can_be_read_only_once,
     decoded,
-    listed,
     whole_files,
 )
 from minerule_sql.readers.baskets.lines import Lines, cells, has_unclosed_quote
@@ -108,7 +107,7 @@ WHERE item <> ''{nulls}"""
 
 def _unchanged(cursor: duckdb.DuckDBPyConnection, paths: list[str]) -> str:
     """A condition that stops a view or an exported script whose decoded text is out of date."""
-    digest = f"SELECT sum(md5_number_lower(content)) FROM read_blob({listed(paths)})"
+    digest = f"SELECT sum(md5_number_lower(content)) FROM read_blob({text_list(paths)})"
     [(now,)] = cursor.sql(digest).fetchall()
     changed = "read_baskets: the file has changed since it was decoded. Run read_baskets again."
     return f"CASE WHEN ({digest}) = {now} THEN true ELSE error('{changed}') END"
