@@ -21,6 +21,11 @@ class Measure:
     costly: bool = False
     """It is worth computing only once for each distinct tuple of counts."""
 
+    @property
+    def compares_with_head(self) -> bool:
+        """It sets the rule's count against the head's."""
+        return "head_count" in self.sql and "body_count" in self.sql
+
 
 # The cells and margins of the 2x2 table.
 _BOTH = "count"
@@ -184,6 +189,10 @@ MEASURES: dict[str, Measure] = {
     ),
     "p_value": Measure(_fisher(), 0, 1, needs_table=True, costly=True),
 }
+
+
+# Only SEQUENCE BY has these. They are found by its search, and so have no formula.
+TIMED_MEASURES = ("event_count", "median_gap")
 
 
 def type_of(measure: str) -> str:

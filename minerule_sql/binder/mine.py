@@ -1,4 +1,4 @@
-"""Binds MINE RULE and MINE ITEMSETS."""
+"""Binds MINE RULE, MINE ITEMSETS and MINE SEQUENCES."""
 
 from dataclasses import replace
 
@@ -24,7 +24,7 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
 
         metarule = Metarule(sides, binder)
     source = binder.bind(statement.mining_condition)
-    thresholds = bind_thresholds(statement.thresholds, binder.attributes.levels())
+    thresholds = bind_thresholds(statement.thresholds, binder.attributes.levels(), source.timeline)
     for threshold in statement.thresholds:
         if threshold.measure.text.lower() in thresholds.minimums:
             check_measure(threshold.measure.text.lower(), threshold.measure.span, source)

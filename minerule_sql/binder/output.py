@@ -16,13 +16,15 @@ from minerule_sql.binder.rule_hints import needs_aggregate, over_matches, refuse
 from minerule_sql.binder.scope import stand_in
 from minerule_sql.binder.types import keeps_order
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.measures import MEASURES, type_of
+from minerule_sql.measures import MEASURES, TIMED_MEASURES
 from minerule_sql.quoting import literal
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
 
 _CONDITION = "the rule condition"
 _ITEMSET_MEASURES = ("support", "count", "group_count")
+_SEQUENCE_MEASURES = (*_ITEMSET_MEASURES, "event_count")
+_BEFORE_OPERAND = ("", "(", "AND", "OR", "NOT", "WHEN")
 _LIST_FUNCTIONS = {
     "sum": "list_sum",
     "min": "list_min",
@@ -38,24 +40,56 @@ _Typed = tuple[SideAggregate, str]  # an aggregate and its type
 
 
 def check_measure(measure: str, span: Span, source: BoundSource) -> str:
-    if "head" not in source.elements and measure not in _ITEMSET_MEASURES:
-        hint = "An itemset has SUPPORT, COUNT and GROUP_COUNT. MINE RULE gives the others."
-        raise MineRuleError(f"{measure.upper()} needs a body and a head.", span, hint)
-    if MEASURES[measure].needs_table and source.relates_sides:
+    title = measure.upper()
+    if measure in TIMED_MEASURES and not source.timeline:
+        hint = "Name the time after GROUP BY, as in SEQUENCE BY ts WITHIN INTERVAL 10 MINUTE."
+        raise MineRuleError(f"{title} needs SEQUENCE BY.", span, hint)
+    if measure not in _offered(source):
+        has = "An itemset has SUPPORT, COUNT and GROUP_COUNT"
+        if source.timeline:
+            has = "A sequence has SUPPORT, COUNT, GROUP_COUNT and EVENT_COUNT"
+        hint = f"{has}. MINE RULE gives the others."
+        raise MineRuleError(f"{title} needs a body and a head.", span, hint)
+    if measure in TIMED_MEASURES or not MEASURES[measure].compares_with_head:
+        return measure
+    if source.relates_sides:
+        time = source.clusters.keys[-1].sql if source.clusters else "day"
         raise MineRuleError(
-            f"{measure.upper()} needs a 2x2 table. Under CLUSTER BY or a condition that links BODY "
+            f"{title} needs a 2x2 table. Under CLUSTER BY or a condition that links BODY "
             "and HEAD, a group can hold both sides without the rule, so the counts form none.",
             span,
-            "Use COUNT, SUPPORT or CONFIDENCE.",
+            "Use COUNT, SUPPORT or CONFIDENCE. If the head is to come later, write "
+            f"SEQUENCE BY {time} [WITHIN gap] in the place of that clause or condition: it counts "
+            "events, and has every measure.",
+        )
+    if source.timeline and source.unit == "groups":
+        raise MineRuleError(
+            f"{title} needs a 2x2 table. Under COUNTING GROUPS, a group can hold both sides "
+            "without the rule, so the counts form none.",
+            span,
+            "Use COUNT, SUPPORT, CONFIDENCE or MEDIAN_GAP, or write COUNTING EVENTS.",
         )
     return measure
+
+
+def _offered(source: BoundSource) -> tuple[str, ...]:
+    if "head" in source.elements:
+        return _known(source)
+    return _SEQUENCE_MEASURES if source.timeline else _ITEMSET_MEASURES
+
+
+def _known(source: BoundSource) -> tuple[str, ...]:
+    """The words that name a measure in a rule condition."""
+    return (*MEASURES, *(TIMED_MEASURES if source.timeline else ()))
 
 
 def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> dict[str, str]:
     """The result's measure columns, by title."""
     if not measures:
-        third = "count" if source.relates_sides else "lift"
-        names = ("support", "confidence", third) if "head" in source.elements else ("support",)
+        others = ["count" if source.relates_sides else "lift"]
+        if source.timeline:
+            others = [*["lift"] * (source.unit == "events"), "count", "median_gap"]
+        names = ("support", "confidence", *others) if "head" in source.elements else ("support",)
         return {name: name for name in names}
     columns: dict[str, str] = {}
     for measure in measures:
@@ -70,10 +104,23 @@ def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> di
 
 def leading_columns(source: BoundSource) -> dict[str, str]:
     """The result's columns before its measures: title -> our name for it."""
-    titles = {role: role if "head" in source.elements else "itemset" for role in source.elements}
+    titles = {
+        role: role if "head" in source.elements else source.pattern for role in source.elements
+    }
     columns = {key.title: key.name for key in source.partition_keys}
     columns |= {title: role for role, title in titles.items()}
     return columns | {f"{titles[role]}_labels": f"{role}_labels" for role in source.labels}
+
+
+def _seeks_item(expression: Expression, side: int) -> bool:
+    """`x IN BODY` looks for an item in any step, but `[x, y] IN BODY` for a whole step."""
+    if expression.keyword(side - 1) != "IN" or expression.keyword(side + 1) == "[":
+        return False
+    last = side - 2 - (expression.keyword(side - 2) == "NOT")
+    opener = next((at for at, closer in expression.closers.items() if closer == last), None)
+    if opener is None or expression.keyword(last) != "]":
+        return True
+    return expression.keyword(opener - 1) not in _BEFORE_OPERAND  # a subscript, as in head[1]
 
 
 class OutputBinder:
@@ -82,6 +129,7 @@ class OutputBinder:
         self._source = source
         self._sides = sides
         self._catalog = sides.scope.catalog
+        self._measures = _known(source)
         self._columns = bind_measures(statement.measures, source)
         self._titles = leading_columns(source) | self._columns
         self._refuse_shared_titles()
@@ -103,7 +151,9 @@ class OutputBinder:
             is_first, known = not order_by, len(self._mentioned)
             order_by += self._order(Expression.of(sql))
             if is_first:
-                self.sort_measures = [name for name in self._mentioned[known:] if name in MEASURES]
+                self.sort_measures = [
+                    name for name in self._mentioned[known:] if name in self._measures
+                ]
         limit = None
         if statement.limit:
             limit = self._catalog.scalar(Expression.of(statement.limit))
@@ -116,7 +166,7 @@ class OutputBinder:
             tuple(terms),
             tuple(order_by),
             limit,
-            frozenset(names.intersection(MEASURES if self._sides.is_rules else _ITEMSET_MEASURES)),
+            frozenset(names.intersection(_offered(self._source))),
             tuple(aggregate for aggregate, _ in self._aggregates.values()),
             frozenset(role for role in self._source.elements if {role, f"{role}_labels"} & names),
             tuple(self._members),
@@ -192,15 +242,17 @@ class OutputBinder:
         titles = {title.lower(): name for title, name in self._titles.items()}
         name = role or (word if in_subquery else titles.get(word, word))
         self._mentioned.append(name)
-        if name in MEASURES and not in_subquery:
+        if name in self._measures and not in_subquery:
             check_measure(name, expression.span_at(position), self._source)
         edits: list[Edit] = []
         if found := self._membership(expression, position):
             self._members.append(found[0])
             edits.append(found[1])
+        if role == "body" and self._source.timeline and _seeks_item(expression, position):
+            return [*edits, (position, position + 1, f"flatten({table * (not in_subquery)}body)")]
         if in_subquery:  # there the name may be the subquery's own
             return edits if name == word else [*edits, (position, position + 1, name)]
-        is_ours = role or name in MEASURES or word in titles
+        is_ours = role or name in self._measures or word in titles
         return [*edits, (position, position + 1, table + name)] if is_ours else edits
 
     def _membership(self, expression: Expression, position: int) -> tuple[Membership, Edit] | None:
@@ -213,7 +265,7 @@ class OutputBinder:
         wraps = expression.keyword(last) == ")"  # a parameter's value is in parentheses
         first = last - 2 if wraps else last
         token = expression.tokens[last - wraps]
-        starts_operand = expression.keyword(first - 1) in ("", "(", "AND", "OR", "NOT", "WHEN")
+        starts_operand = expression.keyword(first - 1) in _BEFORE_OPERAND
         is_whole = not wraps or expression.keyword(first) == "("
         if token.kind not in ("string", "number") or not starts_operand or not is_whole:
             return None
@@ -258,11 +310,14 @@ class OutputBinder:
     def _rule_stand_in(self) -> str:
         source = self._source
         columns = [(key.name, key.type) for key in source.partition_keys]
-        columns += [(name, type_of(name)) for name in MEASURES]
+        columns += [(name, source.measure_type(name)) for name in self._measures]
         columns += [(aggregate.name, kind) for aggregate, kind in self._aggregates.values()]
         for role, element in source.elements.items():
-            columns.append((role, f"{element.type}[]"))
-        columns += [(f"{role}_labels", f"{one.type}[]") for role, one in source.labels.items()]
+            columns.append((role, source.list_type(role, element.type)))
+        columns += [
+            (f"{role}_labels", source.list_type(role, one.type))
+            for role, one in source.labels.items()
+        ]
         return stand_in(columns)
 
     def _constraints(self, term: Expression) -> list[Comparison | Membership]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
-from minerule_sql.binder.query import Support, Thresholds
+from minerule_sql.binder.query import Support, Thresholds, Timeline
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.measures import MEASURES
+from minerule_sql.measures import MEASURES, TIMED_MEASURES
 from minerule_sql.syntax import tree
 
 _LARGEST = 2**62
@@ -22,8 +22,8 @@ def nearest(name: str, known: Iterable[str], what: str) -> str:
 
 
 def measure_name(name: tree.Name) -> str:
-    if name.text.lower() not in MEASURES:
-        hint = nearest(name.text, map(str.upper, MEASURES), "measures")
+    if name.text.lower() not in (known := (*MEASURES, *TIMED_MEASURES)):
+        hint = nearest(name.text, map(str.upper, known), "measures")
         raise MineRuleError(f"There is no measure named {name.text}.", name.span, hint)
     return name.text.lower()
 
@@ -47,9 +47,19 @@ def whole_number(quantity: tree.Quantity, what: str, most: int = _LARGEST) -> in
     return int(value)
 
 
-def bind_support(quantity: tree.Quantity) -> Support:
-    if quantity.unit == "groups":
-        return Support(groups=whole_number(quantity, "A number of GROUPS"))
+def _check_unit(quantity: tree.Quantity, timeline: Timeline | None) -> None:
+    given, unit = quantity.unit.upper(), timeline.unit.upper() if timeline else "GROUPS"
+    if given in ("GROUPS", "EVENTS") and given != unit:
+        other = f"add COUNTING {given} to SEQUENCE BY" if timeline else "add SEQUENCE BY"
+        reason = f"This statement counts {unit.lower()}, not {given.lower()}."
+        raise MineRuleError(reason, quantity.span, f"Write {quantity.value} {unit}, or {other}.")
+
+
+def bind_support(quantity: tree.Quantity, timeline: Timeline | None = None) -> Support:
+    _check_unit(quantity, timeline)
+    unit = timeline.unit if timeline else "groups"
+    if quantity.unit == unit:
+        return Support(groups=whole_number(quantity, f"A number of {unit.upper()}"))
     value = ratio(quantity)
     # A bare 1 might be 1%, one group or all of them. 1.0 can only be a share.
     is_bare_one = quantity.unit == "plain" and str(quantity.value) == "1"
@@ -57,13 +67,13 @@ def bind_support(quantity: tree.Quantity) -> Support:
         given = value if 1 <= value < _LARGEST and quantity.unit == "plain" else 25
         percent = given if given <= 100 else 1
         reason = (
-            "A support of 1 could mean 1%, one group or 100%."
+            f"A support of 1 could mean 1%, one {unit[:-1]} or 100%."
             if is_bare_one
-            else "A support is a share of the groups, from 0 to 1."
+            else f"A support is a share of the {unit}, from 0 to 1."
         )
         hint = (
             f"Write a share (SUPPORT: {percent / 100:g}), a percentage (SUPPORT: {percent:g}%) "
-            f"or a count (SUPPORT: {given:.0f} GROUPS)."
+            f"or a count (SUPPORT: {given:.0f} {unit.upper()})."
         )
         raise MineRuleError(reason, quantity.span, hint)
     return Support(ratio=value)
@@ -77,10 +87,15 @@ def _minimum(measure: str, threshold: tree.Threshold) -> float:
             threshold.measure.span,
             "Write a rule condition before FROM: HAVING P_VALUE <= 0.01",
         )
-    if quantity.unit == "groups" and not measure.endswith("count"):
-        hint = "GROUPS goes with SUPPORT and the counts, as in SUPPORT: 25 GROUPS."
-        raise MineRuleError(f"{title} is not a number of groups.", quantity.span, hint)
-    value, low, high = ratio(quantity), MEASURES[measure].low, MEASURES[measure].high
+    if measure == "median_gap":
+        hint = "Write a rule condition before FROM, as in HAVING MEDIAN_GAP <= INTERVAL 5 MINUTE."
+        raise MineRuleError("MEDIAN_GAP takes no threshold.", threshold.measure.span, hint)
+    if quantity.unit in ("groups", "events") and not measure.endswith("count"):
+        unit = quantity.unit.upper()
+        hint = f"{unit} goes with SUPPORT and the counts, as in SUPPORT: 25 {unit}."
+        raise MineRuleError(f"{title} is not a number of {quantity.unit}.", quantity.span, hint)
+    known = MEASURES.get(measure, MEASURES["count"])
+    value, low, high = ratio(quantity), known.low, known.high
     if not low <= value <= high:
         hint = f"Write a value such as {title}: {max(low, 0) + 0.5:g}"
         if high < value <= 100 and quantity.unit == "plain":
@@ -89,7 +104,9 @@ def _minimum(measure: str, threshold: tree.Threshold) -> float:
     return value
 
 
-def bind_thresholds(thresholds: tuple[tree.Threshold, ...], levels: list[str]) -> Thresholds:
+def bind_thresholds(
+    thresholds: tuple[tree.Threshold, ...], levels: list[str], timeline: Timeline | None = None
+) -> Thresholds:
     supports: dict[str | None, Support] = {}
     minimums: dict[str, float] = {}
     interest = None
@@ -98,12 +115,14 @@ def bind_thresholds(thresholds: tuple[tree.Threshold, ...], levels: list[str]) -
         if threshold.level and name != "support":
             hint = "Only SUPPORT can differ by level."
             raise MineRuleError(f"{name.upper()} takes no FOR.", threshold.level.span, hint)
+        if name in ("count", "body_count", "head_count"):
+            _check_unit(quantity, timeline)
         if name == "interest":
             interest = max(_interest(threshold, levels), interest or 0)
         elif name in ("support", "count"):
             level = level_name(threshold.level, levels) if threshold.level else None
             given = (
-                bind_support(quantity)
+                bind_support(quantity, timeline)
                 if name == "support"
                 else Support(groups=whole_number(quantity, "COUNT"))
             )
@@ -122,7 +141,7 @@ def _interest(threshold: tree.Threshold, levels: list[str]) -> float:
     if not levels:
         hint = "Add USING HIERARCHY. To compare a rule with chance, write LIFT: 1.1"
         raise _needs_hierarchy("INTEREST", threshold.measure.span, hint)
-    if threshold.minimum.unit == "groups" or ratio(threshold.minimum) < 0:
+    if threshold.minimum.unit in ("groups", "events") or ratio(threshold.minimum) < 0:
         hint = "Write INTEREST: 1.1 for rules 10% stronger than predicted."
         raise MineRuleError("INTEREST is a factor, 0 or more.", threshold.minimum.span, hint)
     return ratio(threshold.minimum)

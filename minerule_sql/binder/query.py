@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from minerule_sql.errors import Span
+from minerule_sql.measures import type_of
 
 Role = Literal["body", "head"]
+Unit = Literal["groups", "events"]
 MINED_CELLS = "minerule_cells"
 
 
@@ -111,6 +113,21 @@ class Link(NamedTuple):
     columns: tuple[str, ...]
 
 
+class Gap(NamedTuple):
+    sql: str  # a constant
+    is_interval: bool
+    span: Span
+
+
+class Timeline(NamedTuple):
+    """SEQUENCE BY."""
+
+    time: Column
+    gaps: dict[str, Gap]  # those given of AFTER, WITHIN and SPAN
+    unit: Unit  # what is counted
+    gap_type: str  # of a difference of two times
+
+
 class GroupCondition(NamedTuple):
     sql: str  # over the fields of the source's `kept` struct
     grouped: tuple[str, ...]  # the keys as the condition may spell them
@@ -129,6 +146,7 @@ class BoundSource:
     row_filters: dict[Role, Column] = field(default_factory=dict)
     link: Link | None = None
     clusters: Clusters | None = None
+    timeline: Timeline | None = None
     properties: tuple[ItemProperty, ...] = ()
     members: dict[Role, Members] = field(default_factory=dict)
     label: Column | None = None  # of the body
@@ -158,6 +176,22 @@ class BoundSource:
         return {role: label for role, label in given.items() if label}
 
     @property
+    def unit(self) -> Unit:
+        return self.timeline.unit if self.timeline else "groups"
+
+    @property
+    def pattern(self) -> str:
+        """What a row of the result is called."""
+        return "rule" if "head" in self.elements else "sequence" if self.timeline else "itemset"
+
+    def list_type(self, role: Role, item_type: str) -> str:
+        """A sequence, and so a body under SEQUENCE BY, is a list of steps."""
+        return item_type + ("[][]" if self.timeline and role == "body" else "[]")
+
+    def measure_type(self, name: str) -> str:
+        return self.timeline.gap_type if self.timeline and name == "median_gap" else type_of(name)
+
+    @property
     def relates_sides(self) -> bool:
         """Whether holding all of a rule's items is not enough for a group to count."""
         return bool(self.clusters or self.link)
@@ -171,7 +205,7 @@ class Sizes:
 
 class Support(NamedTuple):
     ratio: float = 0.0
-    groups: int = 1
+    groups: int = 1  # or events, if those are counted
 
 
 class SideAggregate(NamedTuple):

@@ -11,7 +11,6 @@ from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax.expressions import Expression
 
 RULE_SIDES: dict[str, Role] = {"body": "body", "lhs": "body", "head": "head", "rhs": "head"}
-ITEMSET_SIDES: dict[str, Role] = {"itemset": "body"}
 _TAKES_LIST = r"(list|array)_\w+|len|length|contains|unnest|any|all|some|in"
 
 
@@ -25,15 +24,16 @@ class Reference(NamedTuple):
 class Sides:
     """The names that a statement has for its sides."""
 
-    def __init__(self, scope: Scope, is_rules: bool) -> None:
+    def __init__(self, scope: Scope, is_rules: bool, is_ordered: bool = False) -> None:
         self.scope = scope
         self.is_rules = is_rules
-        self._names = RULE_SIDES if is_rules else ITEMSET_SIDES
+        self._single = "sequence" if is_ordered else "itemset"
+        self._names: dict[str, Role] = RULE_SIDES if is_rules else {self._single: "body"}
         self.written: dict[Role, Written] = {}
         self.members: dict[Role, Members] = {}
 
     def title(self, role: Role) -> str:
-        return role.upper() if self.is_rules else "ITEMSET"
+        return role.upper() if self.is_rules else self._single.upper()
 
     def role_at(self, expression: Expression, position: int) -> Role | None:
         if expression.keyword(position - 1) == ".":
@@ -153,8 +153,8 @@ class Sides:
 
     def _refuse_foreign_side(self, expression: Expression, position: int) -> None:
         name = expression.name(position).lower()
-        if name in RULE_SIDES | ITEMSET_SIDES and expression.keyword(position - 1) != ".":
-            own = "BODY or HEAD" if self.is_rules else "ITEMSET"
+        if name in (*RULE_SIDES, "itemset") and expression.keyword(position - 1) != ".":
+            own = "BODY or HEAD" if self.is_rules else self._single.upper()
             span = expression.span_at(position)
             raise MineRuleError(f"This statement has no {name.upper()}.", span, f"Write {own}.")
 

@@ -19,6 +19,7 @@ from minerule_sql.binder.quantities import level_name
 from minerule_sql.binder.query import BoundSource, Column, Element, ItemProperty, Role
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import Catalog, Scope, as_written
+from minerule_sql.binder.sequences import bind_timeline, refuse_links
 from minerule_sql.binder.warnings import about_columns, key_probes, refuse_mined_keys, slots
 from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax import tree
@@ -44,8 +45,9 @@ class SourceBinder:
         self._source = source
         self._definitions = definitions
         self.scope = Scope(catalog, Expression.of(source.from_clause), _optional(source.where))
-        self.sides = Sides(self.scope, is_rules="head" in elements)
-        keys = (*source.partition_by, *source.group_by, *source.cluster_by)
+        self.sides = Sides(self.scope, "head" in elements, is_ordered=bool(source.sequence_by))
+        times = (source.sequence_by.time,) if source.sequence_by else ()
+        keys = (*source.partition_by, *source.group_by, *source.cluster_by, *times)
         self.scope.describe_all(
             [part for key in keys for part in Expression.of(key.expression).listed()]
             + [expression for side in elements.values() for expression in plain_expressions(side)]
@@ -53,6 +55,10 @@ class SourceBinder:
         self._partition_keys = self._keys(source.partition_by, "part", "PARTITION BY")
         self._group_keys = self._keys(source.group_by, "key", "GROUP BY")
         self._cluster_keys = self._keys(source.cluster_by, "cluster", "CLUSTER BY")
+        self._timeline = None
+        if times:
+            columns = [column for _, column in self._keys(times, "time", "SEQUENCE BY")]
+            self._timeline = bind_timeline(source, columns, self.sides)
         self.written = {role: read_elements(side, self.scope) for role, side in elements.items()}
         self.attributes = Attributes(list(self.written.values()), self.scope.tables.span)
         self.attributes.find_collations(self.scope)
@@ -70,12 +76,15 @@ class SourceBinder:
             self._elements(),
             tuple(column for _, column in self._partition_keys),
             tuple(column for _, column in self._group_keys),
+            timeline=self._timeline,
         )
         if condition := _optional(source.group_condition):
             keys = self._partition_keys + self._group_keys
             having = bind_group_condition(condition, self.scope, keys)
             bound = replace(bound, group_condition=having)
         if condition := _optional(mining_condition):
+            if self._timeline:
+                refuse_links(condition, self.sides)
             clustered = bool(source.cluster_by)
             filters, link = bind_mining_condition(condition, self.sides, bound.elements, clustered)
             bound = replace(bound, row_filters=filters, link=link)

@@ -25,12 +25,15 @@ _TERMINALS = {
     "RELATION": "a table",
     "TABLE": "a table of rules",
     "TEXT": "a quoted value",
+    "TIME": "an expression",
 }
 _MOST_LISTED = 5
 
-_SOURCE_ORDER = "FROM, WHERE, PARTITION BY, GROUP BY, CLUSTER BY, DISCRETIZE, USING HIERARCHY"
+_SOURCE_ORDER = (
+    "FROM, WHERE, PARTITION BY, GROUP BY, CLUSTER BY or SEQUENCE BY, DISCRETIZE, USING HIERARCHY"
+)
 _CLAUSE = (
-    r"(FROM|WHERE|HAVING|(PARTITION|GROUP|CLUSTER|LABEL|ORDER) BY|DISCRETIZE|USING HIERARCHY"
+    r"(FROM|WHERE|HAVING|(PARTITION|GROUP|CLUSTER|SEQUENCE|LABEL|ORDER) BY|DISCRETIZE|USING HIERARCHY"
     r"|EXTRACTING|LIMIT) "
 )
 _RULE_FORM = (
@@ -41,6 +44,8 @@ _RULE_FORM = (
 _FORMS = {
     r"MINE (OR REPLACE )?ITEMSETS? ": "MINE ITEMSETS [name AS] SELECT DISTINCT item AS ITEMSET "
     "FROM sales GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 1%",
+    r"MINE (OR REPLACE )?SEQUENCES? ": "MINE SEQUENCES [name AS] SELECT item AS SEQUENCE "
+    "FROM sales GROUP BY customer SEQUENCE BY day EXTRACTING SEQUENCES WITH SUPPORT: 1%",
     r"APPLY ": "APPLY RULES rules TO item FROM sales GROUP BY basket RETURNING RECOMMENDATIONS",
     r"MINE ASSOCIATIONS? ": "MINE ASSOCIATIONS [AS name] [MATCHING P(X, Y) => buys(X, Z)] "
     "IN RELEVANCE TO age, buys FROM sales WITH SUPPORT THRESHOLD = 5%",
@@ -64,7 +69,6 @@ _EXTRACTING = "EXTRACTING RULES WITH SUPPORT: 1% (or ITEMSETS, in MINE ITEMSETS)
 _HINTS = (
     _Hint("RULE", "RULES ", "Write MINE RULE, in the singular."),
     _Hint("AS", "SELECT ", "Write AS between the result's name and SELECT."),
-    _Hint("DISTINCT", "", "Write SELECT DISTINCT: an item counts once in a group."),
     _Hint("SELECT", "(AS|<string>) ", "Write the result's name, then AS SELECT; or only SELECT."),
     _Hint(
         "BODY",
@@ -74,6 +78,19 @@ _HINTS = (
     ),
     _Hint("BODY", "ITEMSET ", "For itemsets, begin the statement with MINE ITEMSETS."),
     _Hint("ITEMSET", "(BODY|HEAD) ", "For rules, begin the statement with MINE RULE."),
+    _Hint("SEQUENCE", "(BODY|HEAD) ", "For rules, write MINE RULE with SEQUENCE BY."),
+    _Hint(
+        "SEQUENCES",
+        "(CLOSED|MAXIMAL|GENERATOR|NONREDUNDANT) ",
+        "Leave it out. For fewer sequences, raise the support or ask for TOP k.",
+        "MINE SEQUENCES takes none of CLOSED, MAXIMAL, GENERATOR and NONREDUNDANT.",
+    ),
+    _Hint("COUNTING", ", ", "Make one time of them, as in SEQUENCE BY day + time_of_day."),
+    _Hint(
+        "LABEL BY",
+        "(AFTER|WITHIN|SPAN|COUNTING) ",
+        "Keep this order: SEQUENCE BY time AFTER gap WITHIN gap SPAN length COUNTING EVENTS.",
+    ),
     _Hint("NONREDUNDANT", "(CLOSED|MAXIMAL|GENERATOR|ITEMSETS) ", "That needs MINE ITEMSETS."),
     _Hint("CLOSED", "(NONREDUNDANT|RULES) ", "That needs MINE RULE."),
     _Hint(">=", "(<|<=) ", "WITH sets minimums. For a maximum, put HAVING LIFT <= 2 before FROM."),

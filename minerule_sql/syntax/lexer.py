@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import limits, tree
-from minerule_sql.syntax.token_range import CLOSERS, TokenRange
+from minerule_sql.syntax.token_range import BRACKETS, CLOSERS, TokenRange
 
 Embed = Callable[[TokenRange], tree.Sql]
 Reading = tuple[object, int] | None  # a terminal's value, and the position after it
@@ -24,6 +24,8 @@ _SQL_CLAUSES = r"""
 """
 _QUERY_WORDS = frozenset(("SELECT", "PIVOT", "UNPIVOT"))
 _RESERVED = re.compile(rf"(?:{_SQL_CLAUSES})\ ", re.VERBOSE)
+_TIME_WORDS = ("AFTER", "WITHIN", "SPAN", "COUNTING")
+_BEFORE_OPERAND = ("CASE", "WHEN", "THEN", "ELSE", "AND", "OR", "NOT")
 LOOKAHEAD = 6  # tokens: enough to recognise any clause or keyword
 
 
@@ -78,6 +80,7 @@ class Lexer:
             "RELATION": self._relation,
             "TABLE": lambda position: self._embedded(position, ("TO",)),
             "FROM_CLAUSE": lambda position: self._embedded(position, ()),
+            "TIME": self._time,
             "EXPRESSION": lambda position: self._embedded(position, (",", "AS", "..", "...")),
         }
 
@@ -99,6 +102,18 @@ class Lexer:
                 break
             if word in enders and not (word.isalpha() and sql.keyword(stop - 1) == "."):
                 break
+            stop = sql.after(stop)
+        return (self._embed(sql.part(start, stop)), stop) if stop > start else None
+
+    def _time(self, start: int) -> Reading:
+        """AFTER, WITHIN, SPAN and COUNTING end it, except where a column of that name is due."""
+        sql, stop, is_due = self._sql, start, True
+        while stop < len(sql.tokens) and not self.starts_clause(stop):
+            word = sql.keyword(stop)
+            if word in (*CLOSERS, ";", ",", "AS") or (word in _TIME_WORDS and not is_due):
+                break
+            is_operand = sql.kind(stop) in ("word", "quoted", "number", "string", "parameter")
+            is_due = word in _BEFORE_OPERAND or not (is_operand or word in BRACKETS)
             stop = sql.after(stop)
         return (self._embed(sql.part(start, stop)), stop) if stop > start else None
 

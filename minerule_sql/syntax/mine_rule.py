@@ -1,16 +1,18 @@
-"""Builds the tree of MINE RULE, MINE ITEMSETS and APPLY RULES: a method for each grammar rule."""
+"""Builds the tree of each statement in mine_rule.lark: a method for each grammar rule."""
 
 from functools import partial
 from typing import Any
 
+from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.lexer import Cardinality, Text, clause_pattern
 from minerule_sql.syntax.parser import Builder, Grammar, members, spanning, takes_values
 
 # The clauses that end embedded SQL. Their first word alone could be a column's name.
 _CLAUSES = clause_pattern(r"""
-    EXTRACTING\ (TOP|RULES?|ITEMSETS?|NONREDUNDANT|CLOSED|MAXIMAL|GENERATORS?|WITH)
-  | EXTRACTING\ (?!EXTRACTING)\S+\ (RULES|ITEMSETS)\ WITH
+    EXTRACTING\ (TOP|RULES?|ITEMSETS?|SEQUENCES?|NONREDUNDANT|CLOSED|MAXIMAL|GENERATORS?|WITH)
+  | EXTRACTING\ (?!EXTRACTING)\S+\ (RULES|ITEMSETS|SEQUENCES)\ WITH
+  | SEQUENCE\ BY
   | DISCRETIZE\ (?!INTO\ |DISCRETIZE\ \S+\ (INTO|AT)\ )\S+\ (\.\ \S+\ )?(INTO|AT\ \(|<number>\ BINS)
 """)
 
@@ -62,7 +64,21 @@ class _MineRuleBuilder(Builder):
     def mine_itemsets(
         self, replace: bool, name: _Names | None, itemset: tree.Side, *clauses: Any
     ) -> partial[tree.Mine]:
-        return self.mine_rule(replace, name, itemset, None, *clauses)
+        made = self.mine_rule(replace, name, itemset, None, *clauses)
+        if clause := made.args[2].sequence_by:
+            hint = "Write MINE SEQUENCES SELECT item AS SEQUENCE ... EXTRACTING SEQUENCES."
+            reason = "An itemset has no order, so MINE ITEMSETS takes no SEQUENCE BY."
+            raise MineRuleError(reason, clause.time.expression.span, hint)
+        return made
+
+    def mine_sequences(
+        self, replace: bool, name: _Names | None, sequence: tree.Side, *clauses: Any
+    ) -> partial[tree.Mine]:
+        made = self.mine_rule(replace, name, sequence, None, *clauses)
+        if not made.args[2].sequence_by:
+            hint = "Name the time after any GROUP BY, as in GROUP BY customer SEQUENCE BY day."
+            raise MineRuleError("MINE SEQUENCES needs SEQUENCE BY.", sequence.span, hint)
+        return made
 
     def apply_rules(
         self,
@@ -79,7 +95,7 @@ class _MineRuleBuilder(Builder):
     def body(self, cardinality: Cardinality | None, elements: tree.Elements) -> tree.Side:
         return _side(cardinality, elements, most=None)
 
-    itemset = body
+    itemset = sequence = body
 
     def head(self, cardinality: Cardinality | None, elements: tree.Elements) -> tree.Side:
         return _side(cardinality, elements, most=1)
@@ -97,12 +113,22 @@ class _MineRuleBuilder(Builder):
         partition_by: _Keys | None,
         groups: tuple[_Keys, tree.Sql | None],
         clusters: tuple[_Keys, tree.Sql | None],
+        sequence_by: tree.SequenceBy | None,
         discretize: tuple[tree.Discretize, ...],
         hierarchies: tree.Hierarchies | None,
         labels: tuple[tree.Sql | None, tree.Sql | None],
     ) -> tree.Source:
         keys = (partition_by or (), *groups, *clusters)
-        return tree.Source(from_clause, where, *keys, discretize, hierarchies, *labels)
+        return tree.Source(from_clause, where, *keys, discretize, hierarchies, *labels, sequence_by)
+
+    def sequence_by(self, *parts: Any) -> tree.SequenceBy | None:
+        return tree.SequenceBy(*parts) if parts else None
+
+    def time(self, expression: tree.Sql, alias: tree.Name | None) -> tree.Named:
+        return tree.Named(expression, alias)
+
+    def counting(self, *words: Text | None) -> str | None:
+        return words[-1].value.lower() if words[-1] else None
 
     def label_by(
         self, body: tree.Sql | None = None, head: tree.Sql | None = None
@@ -144,6 +170,11 @@ class _MineRuleBuilder(Builder):
         return {"top": top, "condensed": kind, "thresholds": thresholds}
 
     extracting_itemsets = extracting_rules
+
+    def extracting_sequences(
+        self, top: tree.Top | None, thresholds: tuple[tree.Threshold, ...]
+    ) -> _Fields:
+        return self.extracting_rules(top, None, thresholds)
 
     def top(
         self, count: tree.Quantity | None = None, by: tree.Name | None = None

@@ -61,7 +61,8 @@ class Builder(lark.Transformer[lark.Token, Any]):
         if unit is None:
             return tree.Quantity(number.value, "plain", number.span)
         span = spanning(number.span, unit.span)
-        return tree.Quantity(number.value, "percent" if unit.value == "%" else "groups", span)
+        name: Any = "percent" if unit.value == "%" else unit.value.lower()
+        return tree.Quantity(number.value, name, span)
 
 
 def spanning(first: Span, last: Span) -> Span:

@@ -1,4 +1,4 @@
-"""The syntax tree. MINE RULE, MINE ITEMSETS and DMQL all become a `Mine`."""
+"""The syntax tree. MINE RULE, ITEMSETS and SEQUENCES, and DMQL, all become a `Mine`."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ Number = Decimal | Parameter
 @dataclass(frozen=True)
 class Quantity:
     value: Number
-    unit: Literal["plain", "percent", "groups"]
+    unit: Literal["plain", "percent", "groups", "events"]
     span: Span
 
 
@@ -157,6 +157,15 @@ class Hierarchies:
 
 
 @dataclass(frozen=True)
+class SequenceBy:
+    time: Named
+    after: Sql | None = None
+    within: Sql | None = None
+    length: Sql | None = None  # SPAN
+    counting: Literal["events", "groups"] | None = None
+
+
+@dataclass(frozen=True)
 class Source:
     """The clauses that turn tables into groups of items."""
 
@@ -171,12 +180,13 @@ class Source:
     hierarchies: Hierarchies | None = None
     label_by: Sql | None = None
     head_label_by: Sql | None = None
+    sequence_by: SequenceBy | None = None
 
 
 @dataclass(frozen=True)
 class Mine:
-    body: Side  # the ITEMSET of MINE ITEMSETS
-    head: Side | None  # None for MINE ITEMSETS
+    body: Side  # or the ITEMSET, or the SEQUENCE
+    head: Side | None  # None for MINE ITEMSETS and, with SEQUENCE BY, for MINE SEQUENCES
     source: Source
     span: Span
     name: tuple[Name, ...] = ()  # the parts of `catalog.schema.table`
