@@ -22,7 +22,7 @@ from pygments.lexers.sql import SqlLexer
 from pygments.token import Keyword
 
 from minerule_sql.errors import MineRuleError
-from minerule_sql.measures import MEASURES
+from minerule_sql.measures import MEASURES, TIMED_MEASURES
 from minerule_sql.quoting import identifier
 from minerule_sql.syntax.tokens import tokenize
 
@@ -32,9 +32,10 @@ _KEYWORDS = [
         """APPLY ASSOCIATION ASSOCIATIONS BINS BODY CLOSED CLUSTER COLUMNS DEFINE DISCRETIZE DISPLAY
         EQUAL EXTRACTING FIND GENERATOR GROUPS HEAD HIERARCHY INTEREST ITEMSET ITEMSETS LABEL LEVEL
         MATCHES MATCHING MAXIMAL MEASURES MERGING MINE NONREDUNDANT PRESENT RECOMMENDATIONS RELATED
-        RELEVANCE RULE RULES SAME THRESHOLD TOP WIDTH""",
+        RELEVANCE RULE RULES SAME THRESHOLD TOP WIDTH
+        AFTER COUNTING EVENTS SEQUENCE SEQUENCES SPAN WITHIN""",
     ),
-    *(name.upper() for name in MEASURES),
+    *(name.upper() for name in (*MEASURES, *TIMED_MEASURES)),
 ]
 
 # The terminal's own colours, which suit a light background as well as a dark one.

@@ -29,6 +29,7 @@ _TESTS = ("where_clause", "having", "qualify", "modifiers")
 _NO_NUMBER = (None, "STRING", "NULL_LITERAL")
 _CODES: dict[str, Use] = {"cluster_by": "cluster", "group_by": "spelled", "partition_by": "spelled"}
 _CODES |= dict.fromkeys(("elements", "head_elements", "label_by", "head_label_by"), "spelled")
+_VALUES: dict[str, Use] = {"amounts": "amount", "time": "ordered"}
 _FORMS = {"order_by": "SELECT 1 ORDER BY {}", "ctes": "{} SELECT 1"}
 _FORMS |= dict.fromkeys(("from_clause", "table", "rules"), "FROM {}")
 
@@ -212,7 +213,7 @@ def find_uses(
             if member in _CODES:
                 uses.names[_CODES[member]] |= uses.follow(node)
             else:
-                use: Use = "amount" if member == "amounts" else "computed"
+                use = _VALUES.get(member, "computed")
                 uses.follow(node, None if member in _FORMS else use)
     except RecursionError:  # such as a sum of hundreds of columns
         uses.follow({"error": True})

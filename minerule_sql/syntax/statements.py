@@ -23,7 +23,8 @@ _DMQL = re.compile(rf"{_MINE}ASSOCIATIONS? |FIND ")
 _USE = r"USE (DATABASE|HIERARCHY) (?!$|\. )"  # `USE database` alone is DuckDB's
 # Inside SQL, `mine rule` could also be a column and its alias or type, or a table and its alias.
 _OPENING = (
-    rf"({_MINE}(RULES?|ITEMSETS?|SEQUENCES?|ASSOCIATIONS?) |APPLY RULES |FIND (OR REPLACE )?ASSOCIATION RULES "
+    rf"({_MINE}(RULES?|ITEMSETS?|SEQUENCES?|ASSOCIATIONS?) |APPLY RULES "
+    r"|FIND (OR REPLACE )?ASSOCIATION RULES "
     rf"|{_OTHER_TASK.pattern}|{_USE})(?!$|[,)] |JOIN )"
 )
 _OTHER_OPENING = r"DEFINE HIERARCHY |EXPLAIN (MINE|FIND|USE|ANALY[SZ]E) "

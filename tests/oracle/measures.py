@@ -14,6 +14,7 @@ NAMES = (
     *("jaccard", "cosine", "kulczynski", "imbalance"),
     *FROM_THE_TABLE,
 )
+WITHOUT_BASELINE = NAMES[: NAMES.index("lift")]  # none compares the rule with its head's count
 IRRATIONAL = ("cosine", "phi", "p_value")
 
 

@@ -13,7 +13,7 @@ from tests.oracle import conditions
 from tests.oracle.conditions import combined
 from tests.oracle.expressions import binary, column, upper
 from tests.oracle.meaning import ITEMSET_KINDS, answer
-from tests.oracle.measures import FROM_THE_TABLE, IRRATIONAL, NAMES
+from tests.oracle.measures import IRRATIONAL, NAMES, WITHOUT_BASELINE
 from tests.oracle.statement import Side, Statement, Threshold, members, plain, tupled
 from tests.oracle.tables import random_rows, table_sql
 
@@ -40,7 +40,7 @@ def _variables(statement):
 def _measures(statement):
     if not statement.mines_rules:
         return ["support", "count", "group_count"]
-    return [name for name in NAMES if not (statement.pairs_sides and name in FROM_THE_TABLE)]
+    return list(WITHOUT_BASELINE if statement.pairs_sides else NAMES)
 
 
 def _use(statement, *elements):
