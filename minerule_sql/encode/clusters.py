@@ -9,7 +9,7 @@ from minerule_sql.binder.query import Clusters, KeyOrder, Link
 from minerule_sql.encode.dictionary import join_clusters
 from minerule_sql.encode.groups import members
 from minerule_sql.planner.plan import Encoding
-from minerule_sql.runtime.limits import guard_product
+from minerule_sql.runtime.limits import SAMPLED, guard_product
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import ascending, lines, listed, where
 from minerule_sql.steps import PerGroup, Steps
@@ -47,6 +47,10 @@ def cluster_pairs(encoding: Encoding, bound: Clusters) -> str:
 def most_pairs(table: str) -> str:
     sizes = f"SELECT count(*) AS n FROM {table} GROUP BY gid"
     return f"SELECT coalesce(sum(n::HUGEINT * n), 0) AS n FROM ({sizes})"
+
+
+def _sample(pairs: str) -> str:
+    return f"FROM ({pairs}) WHERE place % {SAMPLED} = {SAMPLED // 2}"
 
 
 def runs(pairs: str) -> str:
@@ -122,7 +126,7 @@ def encode_clusters(run: Run, bound: Clusters) -> Steps[None]:
             "Cluster more coarsely, leave out the largest groups, or compare keys with < or =."
         )
         at_most = most_pairs(encoding.table("clusters"))
-        yield from guard_product(run, "pairs of clusters", way_out, at_most, pairs)
+        yield from guard_product(run, "pairs of clusters", way_out, at_most, _sample(pairs))
         select = runs(pairs)
     yield PerGroup("pair the clusters", select, encoding.table("cluster_runs"))
 
@@ -132,5 +136,5 @@ def encode_link(run: Run, link: Link) -> Steps[None]:
     yield PerGroup("number the values that the link compares", link_classes(encoding, link), table)
     pairs = link_class_pairs(encoding, link)
     way_out = "Compare coarser values, leave out the largest groups, or use CLUSTER BY."
-    yield from guard_product(run, "linked rows", way_out, most_pairs(table), pairs)
+    yield from guard_product(run, "linked rows", way_out, most_pairs(table), _sample(pairs))
     yield PerGroup("link those values", runs(pairs), encoding.table("link_class_runs"))

@@ -13,7 +13,7 @@ from minerule_sql.encode.groups import (
     partition_keys,
     partition_of,
 )
-from minerule_sql.encode.labels import encode_ranges_and_levels, meanings
+from minerule_sql.encode.labels import encode_ranges_and_levels, meanings, merged_attributes
 from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.runtime.gathering import gathered
@@ -46,7 +46,7 @@ def _roles(encoding: Encoding, element: Element) -> list[Role]:
     return [role for role, known in encoding.source.elements.items() if known == element]
 
 
-def _extremes(encoding: Encoding) -> list[str]:
+def extremes(encoding: Encoding) -> list[str]:
     """Merges the least and greatest value of each property. They differ if it is ambiguous."""
     names = (known.column.name for known in encoding.source.properties)
     return [f"min({name}) AS {name}, max({name}_max) AS {name}_max" for name in names]
@@ -75,7 +75,7 @@ def value_statistics(encoding: Encoding) -> str:
 
 def merged_statistics(encoding: Encoding, table: str) -> str:
     values = (element.column for element in encoding.source.distinct_elements)
-    totals = ["sum(n)::BIGINT AS n", *_extremes(encoding)]
+    totals = ["sum(n)::BIGINT AS n", *extremes(encoding)]
     columns = listed(partition_keys(encoding), "element", values, totals)
     return f"SELECT {columns} FROM {table} GROUP BY ALL"
 
@@ -118,7 +118,7 @@ def entries(encoding: Encoding) -> str:
         else element.column
         for number, element in enumerate(source.distinct_elements, 1)
     )
-    totals = ["sum(n) AS n", *_extremes(encoding)]
+    totals = ["sum(n) AS n", *extremes(encoding)]
     columns = listed("entry, part, element", shown, TEXT_COLUMNS, totals)
     return f"(SELECT {columns} FROM {table} GROUP BY ALL)"
 
@@ -130,11 +130,14 @@ def size(encoding: Encoding) -> str:
     return f"SELECT ({rows})::BIGINT, {code} FROM {encoding.table('dictionary')}"
 
 
-def _join_dictionary(encoding: Encoding, element: Element) -> str:
+def _join_dictionary(encoding: Encoding, element: Element, *, merged: bool = True) -> str:
+    """Gives rows `r` their entries `d`. With `merged`, these include any runs of bins."""
     keys = [element.column, *(["part"] if encoding.source.partition_keys else [])]
+    own = "own" if merged and merged_attributes(encoding) else "d"
     return lines(
         f"FROM {_with_members(encoding, members(encoding), element)} r",
-        f"JOIN {encoding.table('dictionary')} d ON {all_of(same('r', 'd', keys))}",
+        f"JOIN {encoding.table('dictionary')} {own} ON {all_of(same('r', own, keys))}",
+        f"JOIN {encoding.table('ranges')} d ON d.member = own.entry" if own != "d" else None,
     )
 
 
@@ -158,7 +161,7 @@ def _join_link_classes(encoding: Encoding, element: Element) -> str:
     return f"JOIN {encoding.table('link_classes')} s ON {all_of(matches)}"
 
 
-def coded_rows(encoding: Encoding) -> str:
+def coded_rows(encoding: Encoding, *, merged: bool = True) -> str:
     """(gid, code), then any cluster and any link class. Rows may repeat."""
     bound_source, selects = encoding.source, []
     places = (
@@ -180,7 +183,7 @@ def coded_rows(encoding: Encoding) -> str:
         elif encoding.tagged:
             code = f"2 * d.entry + {int(roles == ['head'])}"
         select = f"SELECT {listed('r.gid', f'{code} AS code', places)}"
-        source = _join_dictionary(encoding, element)
+        source = _join_dictionary(encoding, element, merged=merged)
         selects.append(lines(select, source, *joins, sides, where([test])))
     return union(selects)
 
@@ -239,6 +242,11 @@ def encode_values(run: Run) -> Steps[None]:
     if source.attributes:
         yield from encode_ranges_and_levels(run)
         yield Create("label the values", text_dictionary(encoding), table("dictionary"))
+
+
+def describe_entries(run: Run) -> Steps[None]:
+    """Finds the entries' labels, and checks their properties."""
+    encoding, table = run.encoding, run.encoding.table
     for name, stored in label_tables(encoding).items():
         select = label_counts(encoding, name)
         commonest = commonest_labels((yield from gathered(encoding, "count labels", select)))

@@ -4,10 +4,15 @@ from minerule_sql.binder.query import MINED_CELLS, Attribute, Bins, Hierarchy
 from minerule_sql.binder.types import FLOATS, bound_type, is_number, outgrows_bounds, unrounded_cast
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal, text_list
-from minerule_sql.runtime.limits import guard_product
 from minerule_sql.runtime.run import Run
-from minerule_sql.sql_text import lines, listed, union
+from minerule_sql.sql_text import ascending, lines, listed, union
 from minerule_sql.steps import Create, Steps
+
+_BOUND = r"regexp_replace({}.cut::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1')"
+RANGE_TEXT = (  # from the cuts that `join_bounds` gives
+    f"coalesce('[' || {_BOUND.format('low')}, '(-inf') || ',' "
+    f"|| coalesce({_BOUND.format('high')}, 'inf') || ')'"
+)
 
 
 def cells(encoding: Encoding, attribute: Attribute | None = None) -> str:
@@ -44,11 +49,12 @@ def cells_once(encoding: Encoding, attribute: Attribute) -> str:
 
 
 def _meaning(
-    name: str, text: str, source: str, level: str = "NULL", height: int = 0, merged: str = "false"
+    name: str, text: str, source: str, level: str = "NULL", height: int = 0, bin_: str = "NULL"
 ) -> str:
     return lines(
         f"SELECT c.*, {name} || '=' || {text} AS label, {text} AS text,",
-        f"       {level}::VARCHAR AS level, {height} AS height, {merged} AS merged",
+        f"       {level}::VARCHAR AS level, {height} AS height, false AS merged,",
+        f"       {bin_}::INTEGER AS bin",
         f"FROM {source}",
     )
 
@@ -181,59 +187,64 @@ def _equal_width_cut(kind: str, count: int) -> str:
     return f"low + to_microseconds(({elapsed})::BIGINT)"
 
 
+def merged_attributes(encoding: Encoding) -> list[Attribute]:
+    return [a for a in encoding.source.attributes if a.bins and a.bins.merging]
+
+
+def join_bounds(table: str, first: str, last: str) -> str:
+    """Gives rows `c` the cuts `low` and `high`, around the bins from first to last."""
+    return lines(
+        f"LEFT JOIN {table} low ON low.part = c.part AND low.bin = {first}",
+        f"LEFT JOIN {table} high ON high.part = c.part AND high.bin = {last} + 1",
+    )
+
+
 def _bin_meanings(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
     table = cuts_table(encoding, attribute)
-    bound = r"regexp_replace({}.cut::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1')"
-    text = (
-        f"coalesce('[' || {bound.format('low')}, '(-inf') || ',' "
-        f"|| coalesce({bound.format('high')}, 'inf') || ')'"
-    )
     x, cut = (_ordered(attribute, bins, name) for name in ("cell", "k.cut"))
-    binned = lines(
-        "SELECT c.*, coalesce(k.bin, 0) AS bin",
-        f"FROM (SELECT *, {x} AS x FROM {cells(encoding, attribute)}) c",
-        f"ASOF LEFT JOIN {table} k ON k.part = c.part AND c.x >= {cut}",
-    )
-    first, last = "bin", "bin"
-    if bins.merging:
-        top = f"(SELECT count(*) FROM {table} k WHERE k.part = b.part)"
-        first, last = "unnest(range(bin + 1))", f"unnest(range(bin, {top} + 1))"
-    spans = f"SELECT *, {last} AS last FROM (SELECT *, {first} AS first FROM ({binned})) b"
     source = lines(
-        f"({spans}) c",
-        f"LEFT JOIN {table} low ON low.part = c.part AND low.bin = c.first",
-        f"LEFT JOIN {table} high ON high.part = c.part AND high.bin = c.last + 1",
+        "(SELECT c.*, coalesce(k.bin, 0) AS found",
+        f"FROM (SELECT *, {x} AS x FROM {cells(encoding, attribute)}) c",
+        f"ASOF LEFT JOIN {table} k ON k.part = c.part AND c.x >= {cut}) c",
+        join_bounds(table, "c.found", "c.found"),
     )
-    select = _meaning(literal(attribute.name), text, source, merged="c.first < c.last")
-    return f"SELECT * EXCLUDE (x, bin, first, last) FROM ({select})"
-
-
-def merged_rows(encoding: Encoding, attribute: Attribute) -> str:
-    """At most how many coded rows the unions of an attribute's bins add."""
-    bins = f"SELECT count(*) + 1 AS bins FROM {cuts_table(encoding, attribute)} GROUP BY part"
-    unions = f"(SELECT coalesce(max((bins + 1) * (bins + 2) // 6), 1) FROM ({bins}))"
-    return f"SELECT coalesce(sum(n), 0) * {unions} FROM {cells(encoding, attribute)}"
+    select = _meaning(literal(attribute.name), RANGE_TEXT, source, bin_="c.found")
+    return f"SELECT * EXCLUDE (x, found) FROM ({select})"
 
 
 def _given_range_meanings(encoding: Encoding, attribute: Attribute) -> str:
+    """Sorts the cells and the bounds together. A range then holds the cells between two places."""
     # A bound may have a time of day, which a DATE would lose. Text is a number as a file spells it.
     own = {"DATE": "TIMESTAMP", "VARCHAR": "DOUBLE"}.get(attribute.type, attribute.type)
     kind = bound_type(own)
-    # A number that is too large for one type is compared in the next.
-    kinds = dict.fromkeys([kind, own, "DOUBLE"] if is_number(kind) else [kind])
-
-    def holds(sign: str, bound: str) -> str:
-        tests = (f"TRY_CAST(c.cell AS {one}) {sign} TRY_CAST({bound} AS {one})" for one in kinds)
-        return f"coalesce({listed(tests)})"
-
-    source = lines(
-        f"{cells(encoding, attribute)} c",
-        f"JOIN ({attribute.given_ranges}) given(low, high, closed, shown)",
-        f"  ON (low IS NULL OR {holds('>=', 'low')})",
-        f" AND (high IS NULL OR {holds('<', 'high')} OR closed AND {holds('=', 'high')})",
-        " AND c.cell NOT IN ('nan', '-nan')",  # which DuckDB would put in the highest range
+    keys = [fine := f"TRY_CAST(x AS {kind})"]
+    if is_number(kind):  # a number that is too large for one type is compared in the next
+        beyond = f"CASE WHEN isfinite({fine}::DOUBLE) THEN 0 ELSE TRY_CAST(x AS DOUBLE) END"
+        keys = [beyond, f"CASE WHEN {fine} IS NULL THEN TRY_CAST(x AS {own}) END", fine]
+    points = union(
+        [
+            f"SELECT cell AS x, 1 AS turn, entry, NULL AS shown FROM {cells(encoding, attribute)}"
+            " WHERE cell NOT IN ('nan', '-nan')",  # which DuckDB would put in the highest range
+            "SELECT unnest([low, high]), unnest([-1, 2 * closed::INTEGER]), NULL, shown FROM given",
+        ]
     )
-    return _meaning(literal(attribute.name), "given.shown", source)
+    before = f"count(entry) OVER (ORDER BY {ascending(keys, 'turn')} ROWS UNBOUNDED PRECEDING)"
+    spans = lines(
+        "SELECT shown, if(low IS NULL, 0, max(place) FILTER (turn < 0)) + 1 AS first,",
+        "  if(high IS NULL, (SELECT max(place) FROM sorted),",
+        "     max(place) FILTER (turn >= 0)) AS last",
+        "FROM given LEFT JOIN sorted USING (shown) GROUP BY shown, low, high",
+    )
+    held = lines(
+        f"WITH given(low, high, closed, shown) AS MATERIALIZED ({attribute.given_ranges}),",
+        f"sorted AS MATERIALIZED (SELECT *, {before} AS place FROM ({points})",
+        f"                        WHERE {keys[0]} IS NOT NULL)",
+        "SELECT entry, span.shown",
+        f"FROM (SELECT shown, unnest(range(first, last + 1)) AS place FROM ({spans})) span",
+        "JOIN sorted USING (place) WHERE entry IS NOT NULL",
+    )
+    source = f"{cells(encoding, attribute)} c JOIN ({held}) held ON held.entry = c.entry"
+    return _meaning(literal(attribute.name), "held.shown", source)
 
 
 def hierarchy_table(encoding: Encoding, attribute: Attribute, number: int) -> str:
@@ -296,10 +307,6 @@ def encode_ranges_and_levels(run: Run) -> Steps[None]:
         if attribute.bins:
             select = cuts(encoding, attribute, attribute.bins)
             yield Create(f"cut {attribute.name}", select, cuts_table(encoding, attribute))
-            if attribute.bins.merging:
-                what = f"rows from the merged ranges of {attribute.name}"
-                way_out = "Use fewer bins."
-                yield from guard_product(run, what, way_out, merged_rows(encoding, attribute))
         for number, bound in enumerate(attribute.hierarchies):
             name = hierarchy_table(encoding, attribute, number)
             select = hierarchy(encoding, attribute, bound)

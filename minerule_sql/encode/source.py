@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from minerule_sql.binder.query import BoundSource, Thresholds
 from minerule_sql.binder.types import SMALL_INTEGERS
-from minerule_sql.encode import canonical, clusters, dictionary, groups, labels
+from minerule_sql.encode import canonical, clusters, dictionary, groups, labels, merging
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.strategy import SMALL_ROWS
 from minerule_sql.runtime.gathering import SUMMED, gathered
@@ -105,6 +105,9 @@ def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
         yield from clusters.encode_clusters(run, source.clusters)
     if source.link:
         yield from clusters.encode_link(run, source.link)
+    if labels.merged_attributes(encoding):
+        yield from merging.encode_runs_of_bins(run)
+    yield from dictionary.describe_entries(run)
     sizes = yield Fetch("size the input", dictionary.size(encoding))
     [(run.coded_rows, run.last_code)] = sizes or [(0, 0)]
     if run.dry or run.strategy.counting == "sql" or (run.is_trial and run.coded_rows <= SMALL_ROWS):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 
 from minerule_sql.errors import MineRuleError
-from minerule_sql.runtime.gathering import fetch_gathered, gathered
+from minerule_sql.runtime.gathering import fetch_gathered
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Count, Fetch, Steps
 
@@ -21,6 +21,7 @@ FEWER_RULES = "Raise the support or another threshold, cap a cardinality, or ask
 _ROWS_PER_PATTERN = 10
 _PAIRS_PER_PATTERN = 60  # they are stored as bits
 _PAIRS_PER_ROW = 50
+SAMPLED = 31  # a prime, so as not to keep step with a pattern in the data
 _NEGLIGIBLE_BYTES = 64 * 2**20
 # The rest is DuckDB's. Threads and allocators reserve over half of a small address space unused.
 _SHARE_OF_MEMORY_LIMIT = 2
@@ -71,32 +72,50 @@ def guard_rules(run: Run, at_most: int, rules: str, what: str) -> Steps[int | No
     return int(count)
 
 
-def guard_product(
-    run: Run, what: str, way_out: str, at_most: str, rows: str | None = None
-) -> Steps[None]:
-    """Guards a join of the data with itself. `at_most` bounds the query `rows`.
+def guard_rows(run: Run, what: str, way_out: str, count: str) -> Steps[None]:
+    """Guards a step that multiplies the source. The query `count` reads only statistics."""
+    for (size,) in (yield Fetch(f"count the {what}", count)):
+        if size > (limit := (yield from _room(run, size, _ROWS_PER_PATTERN))):
+            raise _too_many_rows(run, f"{size:,} {what}", limit, way_out)
 
-    With `rows`, both are about pairs within groups. Without, `at_most` reads only statistics.
+
+def guard_product(
+    run: Run, what: str, way_out: str, at_most: str, sample: str | None = None
+) -> Steps[None]:
+    """Guards a join within groups, whose rows the query `at_most` counts as `n`.
+
+    If that is only a bound, `sample` is one in SAMPLED of the join's rows, so that the guard costs
+    far less than the join.
     """
-    if rows:
-        at_most = yield from gathered(run.encoding, f"bound the {what}", at_most)
-    limit = (_PAIRS_PER_PATTERN if rows else _ROWS_PER_PATTERN) * run.encoding.max_patterns
-    for (size,) in (yield Fetch(f"bound the {what}", at_most)):
+    for (size,) in (yield from fetch_gathered(run.encoding, f"bound the {what}", at_most)):
+        limit = yield from _room(run, size, _PAIRS_PER_PATTERN)
         if size <= limit:
             return
-        select = f"SELECT sum(n) FROM {run.encoding.table('dictionary')}" if rows else "SELECT 0"
-        [(source_rows,)] = yield Fetch("size the input", select)
-        limit = max(limit, _PAIRS_PER_ROW * (source_rows or 0))
-        if rows and size > limit:
-            probe = f"SELECT count(*) AS n FROM ({rows} LIMIT {limit + 1})"
-            [(size,)] = yield from fetch_gathered(run.encoding, f"count the {what}", probe)
-        if size > limit:
-            raise MineRuleError(
-                f"This would build over {limit:,} {what}, too many for max_patterns = "
-                f"{run.encoding.max_patterns:,}.",
-                run.span,
-                f"{way_out} If memory allows, raise max_patterns.",
-            )
+        if not sample:
+            raise _too_many_rows(run, f"{size:,} {what}", limit, way_out)
+        probe = f"SELECT count(*) AS n FROM ({sample} LIMIT {limit // SAMPLED + 1})"
+        [(size,)] = yield from fetch_gathered(run.encoding, f"sample the {what}", probe)
+        if size * SAMPLED > limit:
+            raise _too_many_rows(run, f"too many {what}", limit, way_out)
+
+
+def _room(run: Run, size: int, per_pattern: int) -> Steps[int]:
+    """The limit on such rows. What grows only in step with the source is no blow-up."""
+    limit = per_pattern * run.encoding.max_patterns
+    if size <= limit:
+        return limit
+    select = f"SELECT coalesce(sum(n), 0) FROM {run.encoding.table('dictionary')}"
+    [(source_rows,)] = yield Fetch("size the input", select)
+    return max(limit, _PAIRS_PER_ROW * int(source_rows))
+
+
+def _too_many_rows(run: Run, rows: str, limit: int, way_out: str) -> MineRuleError:
+    return MineRuleError(
+        f"This would build {rows}, past the limit of {limit:,} for max_patterns = "
+        f"{run.encoding.max_patterns:,}.",
+        run.span,
+        f"{way_out} If memory allows, raise max_patterns.",
+    )
 
 
 def itemset_bytes(sizes: Iterable[int]) -> int:

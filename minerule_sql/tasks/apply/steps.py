@@ -11,7 +11,7 @@ from minerule_sql.encode.canonical import canonical_keys
 from minerule_sql.engines.apriori.counter import Candidates, Counter
 from minerule_sql.engines.apriori.search import new_counter
 from minerule_sql.errors import MineRuleError
-from minerule_sql.runtime.limits import guard_product
+from minerule_sql.runtime.limits import SAMPLED, guard_product
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import union
 from minerule_sql.steps import Answer, Check, Create, Drop, Fetch, Note, Return, Steps
@@ -103,8 +103,9 @@ def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
         yield Create("merge the bodies that start alike", edges, table(f"edges{k}"), level=k)
         reached = walk.reached(encoding, k)
         if k > 1:
-            at_most, rows = walk.most_reached(encoding, k), f"FROM ({reached})"
-            yield from guard_product(run, "partial matches", f"{_FEWER}.", at_most, rows)
+            at_most = walk.most_reached(encoding, k)
+            sample = f"FROM ({walk.reached(encoding, k, SAMPLED)})"
+            yield from guard_product(run, "partial matches", f"{_FEWER}.", at_most, sample)
         yield Create("find the groups that get so far", reached, table(f"reached{k}"), level=k)
         yield from (Drop(table(f"{name}{k - 1}")) for name in ("paths", "edges", "reached"))
         yield from keep(k)

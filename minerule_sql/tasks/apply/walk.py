@@ -53,8 +53,8 @@ def edges(encoding: Encoding, k: int) -> str:
     )
 
 
-def reached(encoding: Encoding, k: int) -> str:
-    """The nodes at depth k that each group reaches.
+def reached(encoding: Encoding, k: int, sampled: int = 1) -> str:
+    """The nodes at depth k that each group reaches, from one in `sampled` of those before.
 
     From each node it tries the node's children or the group's items, whichever are fewer. The SEMI
     JOIN and the unnest keep DuckDB from joining edges to groups by the item alone.
@@ -67,6 +67,8 @@ def reached(encoding: Encoding, k: int) -> str:
             f"JOIN {edge} USING (item)",
         )
     before = encoding.table(f"reached{k - 1}")
+    if sampled > 1:
+        before = f"(FROM {before} WHERE hash(gid, node) % {sampled} = 0)"
     by_children = lines(
         "SELECT r.gid, r.size, e.node, e.children",
         f"FROM (FROM {before} WHERE children BETWEEN 1 AND size) r",
@@ -84,7 +86,7 @@ def reached(encoding: Encoding, k: int) -> str:
 
 def most_reached(encoding: Encoding, k: int) -> str:
     before = encoding.table(f"reached{k - 1}")
-    return f"SELECT coalesce(sum(least(children, size)), 0) FROM {before}"
+    return f"SELECT coalesce(sum(least(children, size)), 0) AS n FROM {before}"
 
 
 def _ending(encoding: Encoding, k: int) -> str:
