@@ -193,7 +193,11 @@ MEASURES: dict[str, Measure] = {
 
 # Only SEQUENCE BY has these. They are found by its search, and so have no formula.
 TIMED_MEASURES = ("event_count", "median_gap")
+# COMPARE and COVERING add these.
+CHANGES = ("change", "change_p", "change_q")
+DECISIONS = ("position", "covered", "correct")
+LEAST_IS_BEST = ("p_value", "other_p_value", "change_p", "change_q")
 
 
 def type_of(measure: str) -> str:
-    return "BIGINT" if measure.endswith("count") else "DOUBLE"
+    return "BIGINT" if measure.endswith("count") or measure in DECISIONS else "DOUBLE"

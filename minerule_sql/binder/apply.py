@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from minerule_sql.binder.decisions import refuse_combinations
 from minerule_sql.binder.files import SPELLED_NUMBERS
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.output import bind_measures
@@ -86,7 +87,14 @@ def bind_apply(
     statement: tree.Apply, catalog: Catalog, definitions: Definitions, mentioned: dict[Role, str]
 ) -> Application:
     """`mentioned` names the work tables that will list each side's distinct items."""
+    refuse_combinations(statement)
     _refuse_unused_clauses(statement)
+    if (
+        statement.returning == "predictions"
+        or statement.including_held
+        or any(measure.amount for measure in statement.measures)
+    ):
+        raise MineRuleError("This statement cannot be run yet.", statement.span)
     rules = _RuleTable(statement.rules, catalog)
     elements: dict[Role, tree.Elements] = {
         "body": statement.elements,

@@ -74,13 +74,25 @@ class Attributes:
                 key = origin, False
                 self._attributes[key] = replace(self._attributes[key], collation=select)
 
-    def discretize(self, clause: tree.Discretize, catalog: Catalog) -> None:
+    def discretize(self, clause: tree.Discretize, scope: Scope) -> None:
         key = self._find(clause.column.text, clause.column.span, "DISCRETIZE")
         attribute = self._attributes[key]
         if attribute.bins:
             hint = "Give each column one DISCRETIZE."
             raise MineRuleError(f"{attribute.name} is cut twice.", clause.column.span, hint)
-        self._attributes[key] = replace(attribute, bins=_bind_bins(clause, attribute, catalog))
+        bins = _bind_bins(clause, attribute, scope.catalog)
+        if clause.by:
+            bins = replace(bins, by=_bind_class(clause.by, attribute, scope))
+        self._attributes[key] = replace(attribute, bins=bins)
+
+    def cut_all(self, side: Written, by: tree.Sql, scope: Scope) -> None:
+        """Cuts the side's numbers and dates by a class, unless they have a hierarchy."""
+        for field, attribute in self.of(side):
+            if (
+                is_number(attribute.type) or is_moment(attribute.type)
+            ) and not attribute.hierarchies:
+                column = tree.Name(field.name, by.span)
+                self.discretize(tree.Discretize(column, "entropy", by=by), scope)
 
     def generalise(self, use: tree.HierarchyUse, catalog: Catalog, defined: Definitions) -> None:
         span = use.column.span if use.column else use.table.span
@@ -150,6 +162,17 @@ def _refuse_same_name(fields: list[Field], span: Span) -> None:
             )
 
 
+def _bind_class(written: tree.Sql, attribute: Attribute, scope: Scope) -> str:
+    by = Expression.of(written)
+    if len(by.tokens) == 1:
+        by = scope.key_named(by.name(0), by.span) or by
+    title, type_name = scope.describe(by, "DISCRETIZE")
+    if scope.origin(by) == attribute.origin:
+        hint = f"Give it ranges of its own, as in DISCRETIZE {title} INTO 3 BINS."
+        raise MineRuleError(f"{title} cannot be cut by itself.", written.span, hint)
+    return scope.take("class", by.text, type_name, title).name
+
+
 def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) -> Bins:
     if not is_number(attribute.type) and not is_moment(attribute.type):
         raise MineRuleError(
@@ -158,8 +181,8 @@ def _bind_bins(clause: tree.Discretize, attribute: Attribute, catalog: Catalog) 
             clause.column.span,
             "Cast it in a subquery in FROM.",
         )
-    # An equal-depth cut is one of the column's values, so it has the column's type.
-    bounds = attribute.type if clause.method == "depth" else bound_type(attribute.type)
+    # A cut by depth or by entropy is one of the column's values, so it has the column's type.
+    bounds = attribute.type if clause.method in ("depth", "entropy") else bound_type(attribute.type)
     most = MOST_MERGED_BINS if clause.merging else MOST_BINS
     count = whole_number(clause.bins, "The number of bins", most) if clause.bins else 0
     if len(clause.cuts) >= most:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from minerule_sql.binder.decisions import check_class, refuse_combinations
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.output import OutputBinder, check_measure
-from minerule_sql.binder.quantities import bind_thresholds, measure_name, whole_number
+from minerule_sql.binder.quantities import bind_thresholds, whole_number
 from minerule_sql.binder.query import Query, Role, Sizes
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.binder.source import SourceBinder
@@ -13,6 +14,7 @@ from minerule_sql.syntax import tree
 
 
 def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) -> Query:
+    refuse_combinations(statement)
     sides: dict[Role, tree.Side] = {"body": statement.body}
     if statement.head:
         sides["head"] = statement.head
@@ -23,7 +25,10 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
         from minerule_sql.binder.metarules import Metarule
 
         metarule = Metarule(sides, binder)
-    source = binder.bind(statement.mining_condition)
+    source = binder.bind(statement.mining_condition, statement.measures)
+    if statement.covering:
+        check_class(statement, source)
+        source = replace(source, has_class=True)
     thresholds = bind_thresholds(statement.thresholds, binder.attributes.levels(), source.timeline)
     for threshold in statement.thresholds:
         if threshold.measure.text.lower() in thresholds.minimums:
@@ -39,19 +44,27 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
         statement.condensed,
     )
     if statement.top:
-        query = _with_top(query, statement, statement.top, output_binder.sort_measures)
+        query = _with_top(query, statement, statement.top, output_binder)
     _check_support(query, statement)
+    if (
+        source.compared
+        or source.totals
+        or source.has_class
+        or any(clause.by for clause in statement.source.discretize)
+    ):
+        raise MineRuleError("This statement cannot be run yet.", statement.span)
     return metarule.applied_to(query) if metarule else query
 
 
-def _with_top(query: Query, statement: tree.Mine, top: tree.Top, sorted_by: list[str]) -> Query:
+def _with_top(query: Query, statement: tree.Mine, top: tree.Top, output: OutputBinder) -> Query:
     count = whole_number(top.count, "TOP k")
     if top.by:
-        measure = check_measure(measure_name(top.by), top.by.span, query.source)
+        measure = output.ranked_by(top.by)
         by = None if measure in ("support", "count") else measure
         return replace(query, top=count, top_by=by, in_rank_order=True)
-    for measure in sorted_by:
+    for measure in output.sort_measures if not statement.covering else ():
         if measure not in ("support", "count"):
+            measure = next((t for t, n in query.output.columns.items() if n == measure), measure)
             raise MineRuleError(
                 f"TOP {count} keeps the most frequent, whatever the ORDER BY.",
                 statement.order_by[0].span,
@@ -80,6 +93,10 @@ def _check_support(query: Query, statement: tree.Mine) -> None:
         if all_levelled and set(levels) <= set(thresholds.level_supports):
             return
         raise MineRuleError("Some items have no support.", span, "Add a SUPPORT without FOR.")
+    source = query.source
+    needy = {"TOTAL": source.totals, "COMPARE": source.compared, "COVERING": source.has_class}
+    for clause in filter(needy.get, needy):
+        raise MineRuleError(f"{clause} needs a minimum support.", span, "Add WITH SUPPORT: 1%")
     if not statement.top:
         raise MineRuleError("A minimum support is required.", span, hint)
     span, hint = statement.top.count.span, "Add WITH SUPPORT: 1%"

@@ -16,7 +16,7 @@ from minerule_sql.binder.rule_hints import needs_aggregate, over_matches, refuse
 from minerule_sql.binder.scope import stand_in
 from minerule_sql.binder.types import keeps_order
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.measures import MEASURES, TIMED_MEASURES
+from minerule_sql.measures import CHANGES, DECISIONS, MEASURES, TIMED_MEASURES
 from minerule_sql.quoting import literal
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
@@ -83,6 +83,25 @@ def _known(source: BoundSource) -> tuple[str, ...]:
     return (*MEASURES, *(TIMED_MEASURES if source.timeline else ()))
 
 
+def _added(source: BoundSource) -> list[str]:
+    """Our names for the columns that TOTAL, COMPARE and COVERING add to the measures."""
+    names = [total.name for total in source.totals]
+    if source.compared:
+        names += [*(f"other_{name}" for name in (*MEASURES, *names)), *CHANGES]
+    return [*names, *DECISIONS] if source.has_class else names
+
+
+def _with_added(columns: dict[str, str], source: BoundSource, span: Span) -> dict[str, str]:
+    added = {name: name for name in DECISIONS} if source.has_class else {}
+    if source.compared:
+        added = {f"other_{title}": f"other_{name}" for title, name in columns.items()}
+        added |= {name: name for name in CHANGES}
+    for title in columns:
+        if title.lower() in map(str.lower, added):
+            raise MineRuleError(f"Two columns are named {title}.", span, "Rename one with AS.")
+    return columns | added
+
+
 def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> dict[str, str]:
     """The result's measure columns, by title."""
     if not measures:
@@ -92,9 +111,13 @@ def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> di
         names = ("support", "confidence", *others) if "head" in source.elements else ("support",)
         return {name: name for name in names}
     columns: dict[str, str] = {}
+    totals = (total.name for total in source.totals)
     for measure in measures:
-        name = check_measure(measure_name(measure.name), measure.name.span, source)
-        title = measure.alias.text if measure.alias else name
+        if measure.amount:
+            name = next(totals)
+        else:
+            name = check_measure(measure_name(measure.name), measure.name.span, source)
+        title = measure.alias.text if measure.alias else measure.name.text.lower()
         if title.lower() in map(str.lower, columns):
             span = (measure.alias or measure.name).span
             raise MineRuleError(f"Two columns are named {title}.", span, "Rename one with AS.")
@@ -107,7 +130,7 @@ def leading_columns(source: BoundSource) -> dict[str, str]:
     titles = {
         role: role if "head" in source.elements else source.pattern for role in source.elements
     }
-    columns = {key.title: key.name for key in source.partition_keys}
+    columns = {key.title: key.name for key in source.shown_keys}
     columns |= {title: role for role, title in titles.items()}
     return columns | {f"{titles[role]}_labels": f"{role}_labels" for role in source.labels}
 
@@ -129,8 +152,9 @@ class OutputBinder:
         self._source = source
         self._sides = sides
         self._catalog = sides.scope.catalog
-        self._measures = _known(source)
-        self._columns = bind_measures(statement.measures, source)
+        self._measures = (*_known(source), *_added(source))
+        measures = bind_measures(statement.measures, source)
+        self._columns = _with_added(measures, source, statement.span)
         self._titles = leading_columns(source) | self._columns
         self._refuse_shared_titles()
         self._aggregates: dict[tuple[Role, str, str], _Typed] = {}
@@ -146,7 +170,7 @@ class OutputBinder:
         if statement.rule_condition:
             condition = Expression.of(statement.rule_condition)
             terms = [self._term(term) for term in self._sides.terms(condition, _CONDITION)]
-        order_by: list[str] = []
+        order_by, sorted_from = list[str](), len(self._mentioned)
         for sql in statement.order_by:
             is_first, known = not order_by, len(self._mentioned)
             order_by += self._order(Expression.of(sql))
@@ -166,16 +190,30 @@ class OutputBinder:
             tuple(terms),
             tuple(order_by),
             limit,
-            frozenset(names.intersection(_offered(self._source))),
+            frozenset(names.intersection((*_offered(self._source), *_added(self._source)))),
             tuple(aggregate for aggregate, _ in self._aggregates.values()),
             frozenset(role for role in self._source.elements if {role, f"{role}_labels"} & names),
             tuple(self._members),
+            frozenset(self._mentioned[sorted_from:]),
         )
+
+    def ranked_by(self, name: tree.Name) -> str:
+        """The measure that TOP k BY names."""
+        word = name.text.lower()
+        if word not in MEASURES:
+            word = next((n for title, n in self._columns.items() if title.lower() == word), word)
+        return self._checked(word if word in self._measures else measure_name(name), name.span)
+
+    def _checked(self, measure: str, span: Span) -> str:
+        own = measure.removeprefix("other_")
+        if own in (*MEASURES, *TIMED_MEASURES):
+            check_measure(own, span, self._source)
+        return measure
 
     def _refuse_shared_titles(self) -> None:
         source = self._source
         sides = len(source.elements) + len(source.labels)
-        expected = len(source.partition_keys) + sides + len(self._columns)
+        expected = len(source.shown_keys) + sides + len(self._columns)
         if len({title.lower() for title in self._titles}) < expected:
             keys = self._statement.source.partition_by
             raise MineRuleError(
@@ -186,11 +224,20 @@ class OutputBinder:
 
     def _term(self, term: Expression) -> Term:
         refuse_mistakes(term, self._sides)
+        known = len(self._mentioned)
         sql = self._rewrite(term, _CONDITION)
+        reads = frozenset(self._mentioned[known:])
+        if self._source.has_class and reads.intersection(DECISIONS):
+            raise MineRuleError(
+                f"In {_CONDITION}: this chooses the rules that COVERING may list, and they have "
+                "no position yet.",
+                term.span,
+                "For a shorter list, write TOP k. To filter the list, put it in a subquery.",
+            )
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
         types = self._sides.types_hint([term], _CONDITION)
         self._catalog.describe(select, term.span, _CONDITION, _ALLOWED, types)
-        return Term(sql, term.text, tuple(self._constraints(term)))
+        return Term(sql, term.text, tuple(self._constraints(term)), reads)
 
     def _order(self, key: Expression) -> list[str]:
         names = list(self._titles.values())
@@ -199,6 +246,7 @@ class OutputBinder:
             if key.keyword(0) == "ALL":
                 chosen = names
                 self._mentioned += leading_columns(self._source).values()
+                self._mentioned += (total.name for total in self._source.totals)
             elif key.kind(0) != "number":
                 chosen = []
             elif key.tokens[0].text.isdigit() and 1 <= int(key.tokens[0].text) <= len(names):
@@ -243,7 +291,7 @@ class OutputBinder:
         name = role or (word if in_subquery else titles.get(word, word))
         self._mentioned.append(name)
         if name in self._measures and not in_subquery:
-            check_measure(name, expression.span_at(position), self._source)
+            self._checked(name, expression.span_at(position))
         edits: list[Edit] = []
         if found := self._membership(expression, position):
             self._members.append(found[0])
@@ -274,6 +322,9 @@ class OutputBinder:
         return Membership(role, constant, negated), (first, last + 1, constant)
 
     def _aggregate(self, call: Expression, clause: str) -> _Typed | None:
+        if call.keyword(0) == "TOTAL" and not self._catalog.attempt("SELECT total(1)"):
+            hint = f"Write {call.text} AS revenue after the measures, and use that name here."
+            raise MineRuleError(f"In {clause}: a TOTAL needs a name.", call.span, hint)
         function = _LIST_FUNCTIONS.get(call.name(0).lower())
         argument = call.part(2, -1)
         if function == "list_count" and argument.keyword(0) == "DISTINCT":

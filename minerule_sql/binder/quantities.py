@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from minerule_sql.binder.query import Support, Thresholds, Timeline
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.measures import MEASURES, TIMED_MEASURES
+from minerule_sql.measures import CHANGES, MEASURES, TIMED_MEASURES
 from minerule_sql.syntax import tree
 
 _LARGEST = 2**62
@@ -24,6 +24,10 @@ def nearest(name: str, known: Iterable[str], what: str) -> str:
 def measure_name(name: tree.Name) -> str:
     if name.text.lower() not in (known := (*MEASURES, *TIMED_MEASURES)):
         hint = nearest(name.text, map(str.upper, known), "measures")
+        if name.text.lower() in CHANGES or name.text.lower().removeprefix("other_") in known:
+            hint = "COMPARE adds that column by itself, for HAVING, TOP k BY and ORDER BY to use."
+        elif name.text.lower() == "total":
+            hint = "Say what to sum, as in TOTAL(quantity * price) AS revenue."
         raise MineRuleError(f"There is no measure named {name.text}.", name.span, hint)
     return name.text.lower()
 

@@ -12,6 +12,7 @@ from minerule_sql.measures import type_of
 Role = Literal["body", "head"]
 Unit = Literal["groups", "events"]
 MINED_CELLS = "minerule_cells"
+SETS = ("COMPARE", "VERSUS", "both")  # the values of `BoundSource.compared`, in order
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ class Column:
 
 @dataclass(frozen=True)
 class Bins:
-    method: Literal["depth", "width", "cuts"]
+    method: Literal["depth", "width", "cuts", "entropy"]
     bound_type: str  # values and bounds are compared as this type
     count: int = 0
     cuts: tuple[str, ...] = ()
     merging: str | None = None  # what a union of bins must meet, over count and group_count
+    by: str = ""  # the source column with the class
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,13 @@ class Timeline(NamedTuple):
     gap_type: str  # of a difference of two times
 
 
+class Total(NamedTuple):
+    name: str
+    type: str
+    amount: Column  # DOUBLE, or DECIMAL with that scale
+    scale: int
+
+
 class GroupCondition(NamedTuple):
     sql: str  # over the fields of the source's `kept` struct
     grouped: tuple[str, ...]  # the keys as the condition may spell them
@@ -147,6 +156,10 @@ class BoundSource:
     link: Link | None = None
     clusters: Clusters | None = None
     timeline: Timeline | None = None
+    # Under COMPARE, each row's set. It is the last partition key, which no result shows.
+    compared: Column | None = None
+    totals: tuple[Total, ...] = ()
+    has_class: bool = False  # under COVERING: each group has one head
     properties: tuple[ItemProperty, ...] = ()
     members: dict[Role, Members] = field(default_factory=dict)
     label: Column | None = None  # of the body
@@ -176,6 +189,10 @@ class BoundSource:
         return {role: label for role, label in given.items() if label}
 
     @property
+    def shown_keys(self) -> tuple[Column, ...]:
+        return tuple(key for key in self.partition_keys if key != self.compared)
+
+    @property
     def unit(self) -> Unit:
         return self.timeline.unit if self.timeline else "groups"
 
@@ -189,6 +206,9 @@ class BoundSource:
         return item_type + ("[][]" if self.timeline and role == "body" else "[]")
 
     def measure_type(self, name: str) -> str:
+        for total in self.totals:
+            if total.name == name.removeprefix("other_"):
+                return total.type
         return self.timeline.gap_type if self.timeline and name == "median_gap" else type_of(name)
 
     @property
@@ -239,6 +259,7 @@ class Term(NamedTuple):
     sql: str
     text: str  # as the user wrote it
     shapes: tuple[Comparison | Membership, ...] = ()  # the constraints that it may push
+    reads: frozenset[str] = frozenset()  # our names for the columns that it mentions
 
 
 @dataclass(frozen=True)
@@ -253,6 +274,7 @@ class Output:
     aggregates: tuple[SideAggregate, ...]
     reads_lists: frozenset[Role]
     members: tuple[Membership, ...]  # every constant that is looked for in a side
+    sorted_by: frozenset[str] = frozenset()  # our names for the columns that ORDER BY mentions
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from minerule_sql.binder.attributes import Attributes
 from minerule_sql.binder.clusters import ClusterBinder
 from minerule_sql.binder.conditions import bind_group_condition, bind_mining_condition
+from minerule_sql.binder.decisions import bind_comparison, bind_totals
 from minerule_sql.binder.elements import (
     Written,
     odd_word,
@@ -18,7 +19,7 @@ from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.quantities import level_name
 from minerule_sql.binder.query import BoundSource, Column, Element, ItemProperty, Role
 from minerule_sql.binder.references import Sides
-from minerule_sql.binder.scope import Catalog, Scope, as_written
+from minerule_sql.binder.scope import Catalog, Scope, as_written, having_value
 from minerule_sql.binder.sequences import bind_timeline, refuse_links
 from minerule_sql.binder.warnings import about_columns, key_probes, refuse_mined_keys, slots
 from minerule_sql.errors import MineRuleError
@@ -53,6 +54,7 @@ class SourceBinder:
             + [expression for side in elements.values() for expression in plain_expressions(side)]
         )
         self._partition_keys = self._keys(source.partition_by, "part", "PARTITION BY")
+        self._compared = bind_comparison(source.compare, self.scope) if source.compare else None
         self._group_keys = self._keys(source.group_by, "key", "GROUP BY")
         self._cluster_keys = self._keys(source.cluster_by, "cluster", "CLUSTER BY")
         self._timeline = None
@@ -60,23 +62,31 @@ class SourceBinder:
             columns = [column for _, column in self._keys(times, "time", "SEQUENCE BY")]
             self._timeline = bind_timeline(source, columns, self.sides)
         self.written = {role: read_elements(side, self.scope) for role, side in elements.items()}
+        if source.cut_by:
+            self._leave_out_class(source.cut_by)
         self.attributes = Attributes(list(self.written.values()), self.scope.tables.span)
         self.attributes.find_collations(self.scope)
         self.sides.written = self.written
         for clause in source.discretize:
-            self.attributes.discretize(clause, catalog)
+            self.attributes.discretize(clause, self.scope)
         for use in source.hierarchies.uses if source.hierarchies else ():
             self.attributes.generalise(use, catalog, definitions)
+        if source.cut_by:
+            self.attributes.cut_all(self.written["body"], source.cut_by, self.scope)
 
-    def bind(self, mining_condition: tree.Sql | None) -> BoundSource:
+    def bind(
+        self, mining_condition: tree.Sql | None, measures: tuple[tree.Measure, ...] = ()
+    ) -> BoundSource:
         """Everything but the source's SELECT, which `finish` adds."""
         source = self._source
         bound = BoundSource(
             "",
             self._elements(),
-            tuple(column for _, column in self._partition_keys),
+            (*(column for _, column in self._partition_keys), *filter(None, [self._compared])),
             tuple(column for _, column in self._group_keys),
             timeline=self._timeline,
+            compared=self._compared,
+            totals=bind_totals(measures, self.sides),
         )
         if condition := _optional(source.group_condition):
             keys = self._partition_keys + self._group_keys
@@ -99,19 +109,20 @@ class SourceBinder:
         return bound
 
     def finish(self, source: BoundSource, properties: tuple[ItemProperty, ...] = ()) -> BoundSource:
-        keys = (*source.partition_keys, *source.group_keys)
+        keys = (*source.shown_keys, *source.group_keys)
         notes = (*source.notes, *about_columns(self.written.values(), keys, self.scope))
         sides, members = self.written.values(), self.sides.members
         refuse_mined_keys(sides, source.group_keys, self.scope)
         odd = odd_word(sides, self.scope)
         later = {column.name for asked in members.values() for column in asked.derived}
-        select = streamed = self.scope.source_select(later)
+        select = streamed = self.scope.source_select(later, source.compared)
         if cells := source.elements["body"].cells:
-            columns = [f"{key.sql} AS {key.name}" for key in source.group_keys]
+            amounts = dict.fromkeys(total.amount for total in source.totals)
+            others = (*source.partition_keys, *source.group_keys, *amounts)
+            columns = [f"{column.sql} AS {column.name}" for column in others]
             columns += [f"{cell} AS cell{at}" for at, cell in enumerate(cells)]
-            streamed = self.scope.catalog.complete(
-                f"SELECT {', '.join(columns)}\n{self.scope.clause}"
-            )
+            streamed = f"SELECT {', '.join(columns)}\n{self.scope.clause}"
+            streamed = self.scope.catalog.complete(having_value(streamed, source.compared))
         mined = [pair for side in sides if side.columns for pair in self.attributes.of(side)]
         return replace(
             source,
@@ -124,6 +135,14 @@ class SourceBinder:
             slots=slots(mined, self.scope),
             notes=notes,
         )
+
+    def _leave_out_class(self, target: tree.Sql) -> None:
+        body, [head, *_] = self.written["body"], self.written["head"].fields
+        fields = tuple(field for field in body.fields if field.origin != head.origin)
+        if not fields:
+            hint = "Name the attributes to predict it from, after IN RELEVANCE TO."
+            raise MineRuleError(f"{head.name} cannot predict itself.", target.span, hint)
+        self.written["body"] = replace(body, fields=fields)
 
     def _with_labels(
         self, source: BoundSource, body: tree.Sql, head: tree.Sql | None

@@ -83,7 +83,9 @@ def best_insertions(
             size_left = squares_left = right_left = 0
             for cell in range(cells.position_starts[position], cells.position_starts[position + 1]):
                 count, own = 0, cells.classes[cell]
-                for word in range(index(cells.word_starts[cell]), index(cells.word_starts[cell + 1])):
+                for word in range(
+                    index(cells.word_starts[cell]), index(cells.word_starts[cell + 1])
+                ):
                     count += bit_count(held[word])
                 left = cells.sizes[cell] - count
                 size_left, squares_left = size_left + left, squares_left + left * left

@@ -29,7 +29,9 @@ _TESTS = ("where_clause", "having", "qualify", "modifiers")
 _NO_NUMBER = (None, "STRING", "NULL_LITERAL")
 _CODES: dict[str, Use] = {"cluster_by": "cluster", "group_by": "spelled", "partition_by": "spelled"}
 _CODES |= dict.fromkeys(("elements", "head_elements", "label_by", "head_label_by"), "spelled")
-_VALUES: dict[str, Use] = {"amounts": "amount", "time": "ordered"}
+_CODES |= dict.fromkeys(("by", "cut_by"), "spelled")
+_VALUES: dict[str, Use] = {"amounts": "amount", "time": "ordered", "amount": "ordered"}
+_VALUES["cut"] = "ranged"
 _FORMS = {"order_by": "SELECT 1 ORDER BY {}", "ctes": "{} SELECT 1"}
 _FORMS |= dict.fromkeys(("from_clause", "table", "rules"), "FROM {}")
 
@@ -201,7 +203,10 @@ def find_uses(
             queries.append((member, f"SELECT {node.expression.text}{alias}"))
         elif isinstance(node, tree.Columns):
             member = "amounts" if node.present else "elements"
-            queries += [(member, f"SELECT {_column_argument(sql)}") for sql in node.arguments]
+            members = [member, *["cut"] * bool(statement and statement.source.cut_by)]
+            queries += [
+                (m, f"SELECT {_column_argument(a)}") for a in node.arguments for m in members
+            ]
         elif member in ("levels", "columns"):
             uses.names["spelled"].add(node.text.lower())
     uses.names["ranged"] |= {name.text.lower() for name in ranged}

@@ -1,18 +1,23 @@
-"""Builds the trees of DMQL. Its association task becomes the same `Mine` as MINE RULE."""
+"""Builds the trees of DMQL. Each task becomes the same `Mine` as MINE RULE or MINE ITEMSETS."""
 
 from collections.abc import Callable
+from dataclasses import replace as changed
 from decimal import Decimal
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.lexer import Number, Text, clause_pattern
 from minerule_sql.syntax.parser import Builder, Grammar, members, spanning, takes_values
 
-_QUERY_CLAUSES = clause_pattern(r"DISPLAY\ AS\ (RULES|TABLE) | IN\ RELEVANCE\ TO | RELATED\ TO")
+_QUERY_CLAUSES = clause_pattern(
+    r"DISPLAY\ AS\ (RULES|TABLE) | IN\ (RELEVANCE|CONTRAST)\ TO | RELATED\ TO | ANALYZE"
+)
 # An IF condition runs up to the next line of the definition: `level_1: fat <`.
 _DEFINITION_CLAUSES = clause_pattern(r"\S+\ :\ (\{|\S+\ <)")
+
+_LONGEST_BODY = 3  # of MINE CLASSIFICATION
 
 _Definition = tree.SchemaLevels | tree.Groupings | tree.Bands
 
@@ -26,7 +31,7 @@ class _Term(NamedTuple):
 _Terms = tuple[_Term, ...]
 
 
-def _metarule_side(attributes: tree.Columns, terms: _Terms) -> tree.Side:
+def _metarule_side(attributes: tree.Elements, terms: _Terms) -> tree.Side:
     predicates = tuple(term.predicate for term in terms)
     most = None if any(predicate.repeats for predicate in predicates) else len(terms)
     return tree.Side(
@@ -34,8 +39,32 @@ def _metarule_side(attributes: tree.Columns, terms: _Terms) -> tree.Side:
     )
 
 
+def _attributes(relevant: tuple[tree.Sql, ...], most: int | None = None) -> tree.Side:
+    span = spanning(relevant[0].span, relevant[-1].span)
+    return tree.Side(tree.Columns(relevant, False, span), 1, most, span)
+
+
+def _task(
+    replace: bool,
+    name: tuple[tree.Name, ...] | None,
+    sides: tuple[tree.Side, tree.Side | None],
+    source: tree.Source,
+    thresholds: tuple[tree.Threshold, ...],
+    as_rules: bool,
+    **fields: Any,
+) -> partial[tree.Mine]:
+    is_bounded = any(one.measure.text.lower() in ("support", "count") for one in thresholds)
+    if fields and not is_bounded:  # only associations, which set no field, must be given a support
+        once = tree.Quantity(Decimal(1), "groups", sides[0].span)
+        thresholds += (tree.Threshold(tree.Name("support", once.span), once),)
+    fields |= {"name": name or (), "replace": replace, "thresholds": thresholds}
+    return partial(tree.Mine, *sides, source, display="rules" if as_rules else "table", **fields)
+
+
 @takes_values
-class _AssociationsBuilder(Builder):
+class _TaskBuilder(Builder):
+    """The last arguments of a task are its thresholds and its DISPLAY."""
+
     predicates = members
 
     def associations(
@@ -44,26 +73,56 @@ class _AssociationsBuilder(Builder):
         name: tuple[tree.Name, ...] | None,
         metarule: tuple[_Terms, _Terms] | None,
         relevant: tuple[tree.Sql, ...],
-        source: tree.Source,
-        thresholds: tuple[tree.Threshold, ...],
-        as_rules: bool,
+        *rest: Any,
     ) -> partial[tree.Mine]:
-        span = spanning(relevant[0].span, relevant[-1].span)
-        attributes = tree.Columns(relevant, False, span)
+        body, head = _attributes(relevant), _attributes(relevant, 1)
         if metarule:
-            body, head = (_metarule_side(attributes, terms) for terms in metarule)
-        else:
-            body, head = tree.Side(attributes, 1, None, span), tree.Side(attributes, 1, 1, span)
-        return partial(
-            tree.Mine,
-            body,
-            head,
-            source,
-            name=name or (),
-            replace=replace,
-            thresholds=thresholds,
-            display="rules" if as_rules else "table",
-        )
+            body, head = (_metarule_side(body.elements, terms) for terms in metarule)
+        return _task(replace, name, (body, head), *rest)
+
+    def characteristics(
+        self,
+        replace: bool,
+        name: tuple[tree.Name, ...] | None,
+        measures: tuple[tree.Measure, ...],
+        relevant: tuple[tree.Sql, ...],
+        *rest: Any,
+    ) -> partial[tree.Mine]:
+        sides = _attributes(relevant), None
+        return _task(replace, name, sides, *rest, measures=measures, condensed="closed")
+
+    def comparison(
+        self,
+        replace: bool,
+        name: tuple[tree.Name, ...] | None,
+        first: tree.Sql,
+        second: tree.Sql,
+        measures: tuple[tree.Measure, ...],
+        relevant: tuple[tree.Sql, ...],
+        source: tree.Source,
+        *rest: Any,
+    ) -> partial[tree.Mine]:
+        source = changed(source, compare=(first, second))
+        return _task(replace, name, (_attributes(relevant), None), source, *rest, measures=measures)
+
+    def classification(
+        self,
+        replace: bool,
+        name: tuple[tree.Name, ...] | None,
+        target: tree.Sql,
+        relevant: tuple[tree.Sql, ...],
+        source: tree.Source,
+        *rest: Any,
+    ) -> partial[tree.Mine]:
+        sides = _attributes(relevant, _LONGEST_BODY), tree.Side((target,), 1, 1, target.span)
+        return _task(replace, name, sides, changed(source, cut_by=target), *rest, covering=True)
+
+    def set(self, _name: tree.Name | Text, condition: tree.Sql) -> tree.Sql:
+        return condition
+
+    def counts(self, *words: Text) -> tuple[tree.Measure, ...]:
+        names = ("support", "count") if len(words) == 2 else ()
+        return tuple(tree.Measure(tree.Name(name, words[1].span)) for name in names)
 
     def metarule(self, body: _Terms | None, head: _Terms) -> tuple[_Terms, _Terms] | None:
         if body is None:
@@ -214,9 +273,8 @@ def _interval(low: Number, high: Number) -> tree.Interval:
 
 
 _FILE = "dmql.lark"
-ASSOCIATIONS: Grammar[tree.Mine] = Grammar(
-    _FILE, "associations", _AssociationsBuilder(), _QUERY_CLAUSES
-)
+ASSOCIATIONS: Grammar[tree.Mine] = Grammar(_FILE, "associations", _TaskBuilder(), _QUERY_CLAUSES)
+OTHER_TASKS: Grammar[tree.Mine] = Grammar(_FILE, "task", _TaskBuilder(), _QUERY_CLAUSES)
 USE_HIERARCHY: Grammar[tree.HierarchyUse] = Grammar(
     _FILE, "use_hierarchy", _HierarchyBuilder(), _QUERY_CLAUSES
 )

@@ -26,15 +26,17 @@ _TERMINALS = {
     "TABLE": "a table of rules",
     "TEXT": "a quoted value",
     "TIME": "an expression",
+    "TOTAL (": "",
 }
 _MOST_LISTED = 5
 
 _SOURCE_ORDER = (
-    "FROM, WHERE, PARTITION BY, GROUP BY, CLUSTER BY or SEQUENCE BY, DISCRETIZE, USING HIERARCHY"
+    "FROM, WHERE, PARTITION BY, COMPARE, GROUP BY, CLUSTER BY or SEQUENCE BY, DISCRETIZE, "
+    "USING HIERARCHY"
 )
 _CLAUSE = (
     r"(FROM|WHERE|HAVING|(PARTITION|GROUP|CLUSTER|SEQUENCE|LABEL|ORDER) BY|DISCRETIZE"
-    r"|USING HIERARCHY|EXTRACTING|LIMIT) "
+    r"|COMPARE|USING HIERARCHY|EXTRACTING|LIMIT) "
 )
 _RULE_FORM = (
     "MINE RULE [name AS] SELECT DISTINCT item AS BODY, item AS HEAD FROM sales GROUP BY basket "
@@ -49,6 +51,13 @@ _FORMS = {
     r"APPLY ": "APPLY RULES rules TO item FROM sales GROUP BY basket RETURNING RECOMMENDATIONS",
     r"MINE ASSOCIATIONS? ": "MINE ASSOCIATIONS [AS name] [MATCHING P(X, Y) => buys(X, Z)] "
     "IN RELEVANCE TO age, buys FROM sales WITH SUPPORT THRESHOLD = 5%",
+    r"(MINE|FIND) (OR REPLACE )?CHARACTERISTIC": "MINE CHARACTERISTICS [AS name] "
+    "IN RELEVANCE TO age, city FROM sales WHERE buys = 'tent' WITH SUPPORT THRESHOLD = 5%",
+    r"(MINE|FIND) (OR REPLACE )?(COMPARISON|DISCRIMINANT) ": "MINE COMPARISON [AS name] "
+    "FOR young WHERE age < 40 VERSUS old WHERE age >= 40 IN RELEVANCE TO city, buys FROM sales "
+    "WITH SUPPORT THRESHOLD = 5%",
+    r"(MINE|FIND) (OR REPLACE )?CLASSIFICATION ": "MINE CLASSIFICATION [AS name] ANALYZE buys "
+    "IN RELEVANCE TO age, city FROM sales WITH SUPPORT THRESHOLD = 1%",
     r"FIND ": "FIND ASSOCIATION RULES [AS name] RELATED TO age, buys FROM sales "
     "WITH SUPPORT THRESHOLD = 5%",
     r"DEFINE HIERARCHY \S+ FOR ": "DEFINE HIERARCHY ages FOR age ON customer AS "
@@ -92,14 +101,31 @@ _HINTS = (
         "Keep this order: SEQUENCE BY time AFTER gap WITHIN gap SPAN length COUNTING EVENTS.",
     ),
     _Hint("NONREDUNDANT", "(CLOSED|MAXIMAL|GENERATOR|ITEMSETS) ", "That needs MINE ITEMSETS."),
-    _Hint("CLOSED", "(NONREDUNDANT|RULES) ", "That needs MINE RULE."),
+    _Hint("CLOSED", "(NONREDUNDANT|COVERING|RULES) ", "That needs MINE RULE."),
+    _Hint(
+        "RULES",
+        "(NONREDUNDANT|COVERING) ",
+        "Write COVERING RULES: such a list has no rule that it could do without.",
+        "NONREDUNDANT does not work with COVERING.",
+    ),
+    _Hint(
+        "RECOMMENDATIONS",
+        "PREDICTIONS ",
+        "PREDICTIONS gives one row for each group. For "
+        "several, write TOP 3 RECOMMENDATIONS INCLUDING HELD.",
+    ),
+    *(
+        _Hint(kind, r"\( ", "Name it first, as in TOTAL(price) AS revenue ... TOP 20 BY revenue.")
+        for kind in ("RULES", "ITEMSETS")
+    ),
+    _Hint("COUNT", "", "Write ANALYZE COUNT. For a sum, write MINE ITEMSETS with TOTAL(...)."),
     _Hint(">=", "(<|<=) ", "WITH sets minimums. For a maximum, put HAVING LIFT <= 2 before FROM."),
     _Hint(">=", "", "A threshold is an inclusive minimum: SUPPORT: 0.1 or SUPPORT >= 0.1."),
     _Hint(
         "HAVING",
         r"\( ",
-        "After the sides come only names of measures. Compute anything else around the "
-        "statement: SELECT round(lift, 2) FROM (MINE RULE ...).",
+        "After the sides come only names of measures, and TOTAL(...). Compute anything else "
+        "around the statement: SELECT round(lift, 2) FROM (MINE RULE ...).",
     ),
     _Hint("BINS", "", "Write DISCRETIZE age INTO 5 BINS, or INTO 5 EQUAL WIDTH BINS."),
     _Hint("EXTRACTING", ", ", "This clause takes one expression. Join conditions with AND."),
@@ -128,7 +154,7 @@ _HINTS = (
     _Hint(
         "RETURNING",
         "(EXTRACTING | $)",
-        "End the statement with RETURNING RECOMMENDATIONS, MATCHES or MEASURES.",
+        "End the statement with RETURNING RECOMMENDATIONS, PREDICTIONS, MATCHES or MEASURES.",
         "The RETURNING clause is missing.",
     ),
     _Hint(

@@ -24,8 +24,18 @@ _SQL_CLAUSES = r"""
 """
 _QUERY_WORDS = frozenset(("SELECT", "PIVOT", "UNPIVOT"))
 _RESERVED = re.compile(rf"(?:{_SQL_CLAUSES})\ ", re.VERBOSE)
+_OPERANDS = ("word", "quoted", "number", "string", "parameter")
 _TIME_WORDS = ("AFTER", "WITHIN", "SPAN", "COUNTING")
 _BEFORE_OPERAND = ("CASE", "WHEN", "THEN", "ELSE", "AND", "OR", "NOT")
+# These begin a clause only where the SQL before them could end, and are names anywhere else.
+_AFTER_OPERAND = re.compile(
+    r"""(COMPARE|VERSUS)\ (?!(AND|OR|IS|IN|AS|ON|USING|ASC|DESC|NULLS|THEN|ELSE|END|WHEN|TO)\ )
+      (?!(\w+\ ){0,3}JOIN\ |TABLESAMPLE\ |(UN)?PIVOT\ )[\w<(\[{+-]
+    | DISCRETIZE\ (?!(GROUP|ORDER|PARTITION|CLUSTER|LABEL|SEQUENCE)\ BY)\S+\ (,|BY)[ ]
+    | MERGING\ UP\ TO\ """,
+    re.VERBOSE,
+)
+_OPERATORS = (*_BEFORE_OPERAND, "AS", "BY", "ON", "JOIN", "IN", "LIKE", "ILIKE", "BETWEEN", "FROM")
 LOOKAHEAD = 6  # tokens: enough to recognise any clause or keyword
 
 
@@ -94,9 +104,19 @@ class Lexer:
             return False
         return bool(self._clauses.match(sql.phrase(position, LOOKAHEAD)))
 
+    def _ends_sql(self, start: int, position: int) -> bool:
+        """Whether a clause ends the SQL that began at `start`."""
+        sql, before = self._sql, self._sql.keyword(position - 1)
+        if position >= len(sql.tokens) or self.starts_clause(position):
+            return True
+        if position == start or not _AFTER_OPERAND.match(sql.phrase(position, LOOKAHEAD)):
+            return False
+        is_operand = sql.kind(position - 1) in _OPERANDS and before not in _OPERATORS
+        return (is_operand or before in CLOSERS) and not self.starts_clause(position + 1)
+
     def _embedded(self, start: int, enders: Container[str]) -> Reading:
         sql, stop = self._sql, start
-        while stop < len(sql.tokens) and not self.starts_clause(stop):
+        while not self._ends_sql(start, stop):
             word = sql.keyword(stop)
             if word in CLOSERS or word == ";":
                 break
@@ -108,12 +128,13 @@ class Lexer:
     def _time(self, start: int) -> Reading:
         """AFTER, WITHIN, SPAN and COUNTING end it, except where a column of that name is due."""
         sql, stop, is_due = self._sql, start, True
-        while stop < len(sql.tokens) and not self.starts_clause(stop):
+        while not self._ends_sql(start, stop):
             word = sql.keyword(stop)
             if word in (*CLOSERS, ";", ",", "AS") or (word in _TIME_WORDS and not is_due):
                 break
-            is_operand = sql.kind(stop) in ("word", "quoted", "number", "string", "parameter")
-            is_due = word in _BEFORE_OPERAND or not (is_operand or word in BRACKETS)
+            is_due = word in _BEFORE_OPERAND or not (
+                sql.kind(stop) in _OPERANDS or word in BRACKETS
+            )
             stop = sql.after(stop)
         return (self._embed(sql.part(start, stop)), stop) if stop > start else None
 

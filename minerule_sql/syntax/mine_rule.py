@@ -10,7 +10,8 @@ from minerule_sql.syntax.parser import Builder, Grammar, members, spanning, take
 
 # The clauses that end embedded SQL. Their first word alone could be a column's name.
 _CLAUSES = clause_pattern(r"""
-    EXTRACTING\ (TOP|RULES?|ITEMSETS?|SEQUENCES?|NONREDUNDANT|CLOSED|MAXIMAL|GENERATORS?|WITH)
+    EXTRACTING\ (TOP|RULES?|ITEMSETS?|SEQUENCES?|WITH)
+  | EXTRACTING\ (NONREDUNDANT|COVERING|CLOSED|MAXIMAL|GENERATORS?)
   | EXTRACTING\ (?!EXTRACTING)\S+\ (RULES|ITEMSETS|SEQUENCES)\ WITH
   | SEQUENCE\ BY
   | DISCRETIZE\ (?!INTO\ |DISCRETIZE\ \S+\ (INTO|AT)\ )\S+\ (\.\ \S+\ )?(INTO|AT\ \(|<number>\ BINS)
@@ -19,6 +20,8 @@ _CLAUSES = clause_pattern(r"""
 _Fields = dict[str, Any]  # some of a statement's fields, by name
 _Names = tuple[tree.Name, ...]
 _Keys = tuple[tree.Named, ...]
+_Ranges = tuple[tree.Discretize, ...]
+_Merging = tree.Quantity | None
 
 
 def _side(cardinality: Cardinality | None, elements: tree.Elements, most: int | None) -> tree.Side:
@@ -35,7 +38,7 @@ def _side(cardinality: Cardinality | None, elements: tree.Elements, most: int | 
 
 @takes_values
 class _MineRuleBuilder(Builder):
-    measures = discretize = hierarchy_uses = members
+    measures = compare = hierarchy_uses = members
 
     def mine_rule(
         self,
@@ -103,6 +106,12 @@ class _MineRuleBuilder(Builder):
     def measure(self, name: tree.Name, alias: tree.Name | None) -> tree.Measure:
         return tree.Measure(name, alias)
 
+    def total(self, keyword: Text) -> tree.Name:
+        return tree.Name("total", keyword.span)
+
+    def summed(self, name: tree.Name, amount: tree.Sql, alias: tree.Name | None) -> tree.Measure:
+        return tree.Measure(name, alias, amount)
+
     def conditions(self, where: tree.Sql | None, having: tree.Sql | None) -> _Fields:
         return {"mining_condition": where, "rule_condition": having}
 
@@ -111,6 +120,7 @@ class _MineRuleBuilder(Builder):
         from_clause: tree.Sql,
         where: tree.Sql | None,
         partition_by: _Keys | None,
+        compare: tuple[tree.Sql, ...],
         groups: tuple[_Keys, tree.Sql | None],
         clusters: tuple[_Keys, tree.Sql | None],
         sequence_by: tree.SequenceBy | None,
@@ -119,7 +129,9 @@ class _MineRuleBuilder(Builder):
         labels: tuple[tree.Sql | None, tree.Sql | None],
     ) -> tree.Source:
         keys = (partition_by or (), *groups, *clusters)
-        return tree.Source(from_clause, where, *keys, discretize, hierarchies, *labels, sequence_by)
+        return tree.Source(
+            from_clause, where, *keys, discretize, hierarchies, *labels, sequence_by, compare
+        )
 
     def sequence_by(self, *parts: Any) -> tree.SequenceBy | None:
         return tree.SequenceBy(*parts) if parts else None
@@ -135,20 +147,20 @@ class _MineRuleBuilder(Builder):
     ) -> tuple[tree.Sql | None, tree.Sql | None]:
         return body, head
 
-    def equal_depth(
-        self, column: tree.Name, bins: tree.Quantity, merging: tree.Quantity | None
-    ) -> tree.Discretize:
-        return tree.Discretize(column, "depth", bins, merging=merging)
+    def discretize(self, *clauses: _Ranges) -> _Ranges:
+        return tuple(one for clause in clauses for one in clause)
 
-    def equal_width(
-        self, column: tree.Name, bins: tree.Quantity, merging: tree.Quantity | None
-    ) -> tree.Discretize:
-        return tree.Discretize(column, "width", bins, merging=merging)
+    def equal_depth(self, columns: _Names, bins: tree.Quantity, merging: _Merging) -> _Ranges:
+        return tuple(tree.Discretize(one, "depth", bins, merging=merging) for one in columns)
 
-    def given_cuts(
-        self, column: tree.Name, cuts: tuple[tree.Sql, ...], merging: tree.Quantity | None
-    ) -> tree.Discretize:
-        return tree.Discretize(column, "cuts", cuts=cuts, merging=merging)
+    def equal_width(self, columns: _Names, bins: tree.Quantity, merging: _Merging) -> _Ranges:
+        return tuple(tree.Discretize(one, "width", bins, merging=merging) for one in columns)
+
+    def given_cuts(self, columns: _Names, cuts: tuple[tree.Sql, ...], merging: _Merging) -> _Ranges:
+        return tuple(tree.Discretize(one, "cuts", cuts=cuts, merging=merging) for one in columns)
+
+    def by_class(self, columns: _Names, by: tree.Sql, merging: _Merging) -> _Ranges:
+        return tuple(tree.Discretize(one, "entropy", merging=merging, by=by) for one in columns)
 
     def hierarchies(
         self, uses: tuple[tree.HierarchyUse, ...] = (), levels: _Fields | None = None
@@ -167,7 +179,8 @@ class _MineRuleBuilder(Builder):
     def extracting_rules(
         self, top: tree.Top | None, kind: str | None, thresholds: tuple[tree.Threshold, ...]
     ) -> _Fields:
-        return {"top": top, "condensed": kind, "thresholds": thresholds}
+        chosen = {"covering": True} if kind == "covering" else {"condensed": kind}
+        return {"top": top, "thresholds": thresholds, **chosen}
 
     extracting_itemsets = extracting_rules
 
@@ -194,8 +207,18 @@ class _MineRuleBuilder(Builder):
     def ordering(self, order_by: tuple[tree.Sql, ...] | None, limit: tree.Sql | None) -> _Fields:
         return {"order_by": order_by or (), "limit": limit}
 
-    def recommendations(self, top: tree.Quantity | None, by: tree.Name | None) -> _Fields:
-        return {"returning": "recommendations", "top": top, "by": by}
+    def recommendations(self, top: tree.Quantity | None, choices: _Fields) -> _Fields:
+        return {"returning": "recommendations", "top": top, **choices}
+
+    def choices(self, *given: tree.Name | bool | None) -> _Fields:
+        by = next((one for one in given if isinstance(one, tree.Name)), None)
+        return {"by": by, "including_held": True in given}
+
+    def held(self, _keyword: Text) -> bool:
+        return True
+
+    def predictions(self, by: tree.Name | None) -> _Fields:
+        return {"returning": "predictions", "by": by}
 
     def matches(self) -> _Fields:
         return {"returning": "matches"}

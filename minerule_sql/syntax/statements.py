@@ -16,16 +16,17 @@ FIRST_WORDS = frozenset(("MINE", "APPLY", "FIND", "DEFINE", "GENERALIZE"))
 
 _MINE = r"MINE (?:OR REPLACE )?"
 _OTHER_TASK = re.compile(
-    rf"({_MINE}(CHARACTERISTICS|COMPARISON|CLASSIFICATION|PREDICTION|CLUSTERS)"
-    r"|FIND (CHARACTERISTIC|DISCRIMINANT|CLASSIFICATION) RULES|GENERALIZE DATA) "
+    rf"({_MINE}(CHARACTERISTICS|COMPARISON|CLASSIFICATION)"
+    r"|FIND (OR REPLACE )?(CHARACTERISTIC|DISCRIMINANT|CLASSIFICATION) RULES) "
 )
+_NO_PATTERNS = re.compile(rf"({_MINE}(PREDICTION|CLUSTERS)|GENERALIZE DATA) ")
 _DMQL = re.compile(rf"{_MINE}ASSOCIATIONS? |FIND ")
 _USE = r"USE (DATABASE|HIERARCHY) (?!$|\. )"  # `USE database` alone is DuckDB's
 # Inside SQL, `mine rule` could also be a column and its alias or type, or a table and its alias.
 _OPENING = (
     rf"({_MINE}(RULES?|ITEMSETS?|SEQUENCES?|ASSOCIATIONS?) |APPLY RULES "
     r"|FIND (OR REPLACE )?ASSOCIATION RULES "
-    rf"|{_OTHER_TASK.pattern}|{_USE})(?!$|[,)] |JOIN )"
+    rf"|{_OTHER_TASK.pattern}|{_NO_PATTERNS.pattern}|{_USE})(?!$|[,)] |JOIN )"
 )
 _OTHER_OPENING = r"DEFINE HIERARCHY |EXPLAIN (MINE|FIND|USE|ANALY[SZ]E) "
 
@@ -80,17 +81,17 @@ def parse_mining(
             reason = "USE DATABASE cannot stand inside another statement."
             raise MineRuleError(reason, use.span, "Put it first, followed by a semicolon.")
         hierarchies.append(use)
-    opening = sql.phrase(0, 4)
-    if task := _OTHER_TASK.match(opening):
+    opening = sql.phrase(0, 5)
+    if task := _NO_PATTERNS.match(opening):
         raise MineRuleError(
-            f"{task[1]} is not supported: of DMQL's tasks, only association rules are.",
+            f"{task[1]} is not supported: it asks for no rules or itemsets.",
             sql.part(0, task[0].count(" ")).span,
-            "For rules that predict one attribute, make it the head: MINE ASSOCIATIONS "
-            "MATCHING P+(X, Y) => outcome(X, Z) IN RELEVANCE TO ...",
+            "To predict an attribute, write MINE CLASSIFICATION and APPLY RULES ... RETURNING "
+            "PREDICTIONS. To describe a set of rows, write MINE CHARACTERISTICS.",
         )
     statement: tree.Mine | tree.Apply
-    if _DMQL.match(opening):
-        statement = _associations(sql, embed, hierarchies)
+    if _DMQL.match(opening) or _OTHER_TASK.match(opening):
+        statement = _dmql_task(sql, embed, hierarchies)
     else:
         from minerule_sql.syntax import mine_rule
 
@@ -104,12 +105,13 @@ def parse_mining(
     return statement
 
 
-def _associations(sql: TokenRange, embed: Embed, waiting: list[tree.HierarchyUse]) -> tree.Mine:
+def _dmql_task(sql: TokenRange, embed: Embed, waiting: list[tree.HierarchyUse]) -> tree.Mine:
     from minerule_sql.syntax import dmql
 
     uses = tuple(waiting)
     waiting.clear()
-    statement = dmql.ASSOCIATIONS.parse(sql, embed)
+    grammar = dmql.OTHER_TASKS if _OTHER_TASK.match(sql.phrase(0, 5)) else dmql.ASSOCIATIONS
+    statement = grammar.parse(sql, embed)
     if not uses:
         return statement
     span = Span(sql.span.script, uses[0].table.span.start, uses[-1].table.span.end)

@@ -113,6 +113,7 @@ class Side:
 class Measure:
     name: Name
     alias: Name | None = None
+    amount: Sql | None = None  # the x of TOTAL(x)
 
 
 @dataclass(frozen=True)
@@ -133,10 +134,11 @@ class Top:
 @dataclass(frozen=True)
 class Discretize:
     column: Name
-    method: Literal["depth", "width", "cuts"]
+    method: Literal["depth", "width", "cuts", "entropy"]
     bins: Quantity | None = None
     cuts: tuple[Sql, ...] = ()
     merging: Quantity | None = None
+    by: Sql | None = None  # the class
 
 
 @dataclass(frozen=True)
@@ -181,6 +183,8 @@ class Source:
     label_by: Sql | None = None
     head_label_by: Sql | None = None
     sequence_by: SequenceBy | None = None
+    compare: tuple[Sql, ...] = ()  # its condition, and any after VERSUS
+    cut_by: Sql | None = None  # DMQL's class, by which every number and date is cut
 
 
 @dataclass(frozen=True)
@@ -200,6 +204,7 @@ class Mine:
     order_by: tuple[Sql, ...] = ()  # each with its DESC and NULLS LAST
     limit: Sql | None = None
     display: Literal["table", "rules"] = "table"
+    covering: bool = False
 
 
 @dataclass(frozen=True)
@@ -207,13 +212,14 @@ class Apply:
     rules: Sql  # what may follow FROM: a name, a file, a table function or a subquery
     elements: Elements
     source: Source
-    returning: Literal["recommendations", "matches", "measures"]
+    returning: Literal["recommendations", "predictions", "matches", "measures"]
     span: Span
     mining_condition: Sql | None = None
     top: Quantity | None = None
     by: Name | None = None
     head_elements: Elements | None = None  # from `TO item AS BODY, category AS HEAD`
     measures: tuple[Measure, ...] = ()
+    including_held: bool = False
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,8 @@ def test_apply_rules():
 
 NAMES = (
     "body head support n top level label cluster rule rules mine apply extracting discretize "
-    "hierarchy partition itemset bins same present columns closed groups matches find 牛奶"
+    "hierarchy partition itemset bins same present columns closed groups matches find 牛奶 "
+    "compare versus total covering merging"
 )
 
 

@@ -1,0 +1,97 @@
+"""COMPARE, TOTAL and COVERING: what each takes from the source, and what it does not work with."""
+
+import re
+
+from minerule_sql.binder.query import SETS, BoundSource, Column, Total
+from minerule_sql.binder.references import Sides
+from minerule_sql.binder.scope import Scope
+from minerule_sql.binder.types import FLOATS, is_number
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.syntax import tree
+from minerule_sql.syntax.expressions import Expression
+
+
+def bind_comparison(conditions: tuple[tree.Sql, ...], scope: Scope) -> Column:
+    """Each row's set: one of SETS, or NULL."""
+    for clause, written in zip(("COMPARE", "VERSUS"), conditions, strict=False):
+        _, kind = scope.describe(Expression.of(written), clause)
+        if kind not in ("BOOLEAN", '"NULL"'):
+            raise MineRuleError(
+                f"{clause} takes a condition, but {written.span.text} is {kind}.",
+                written.span,
+                "Say which rows form each set, as in COMPARE country = 'DE' VERSUS country = 'FR'.",
+            )
+    first, *second = (f"(({written.text}) IS TRUE)::INTEGER" for written in conditions)
+    number = f"{first} + 2 * {second[0]}" if second else f"2 - {first}"
+    names = " ".join(f"WHEN {at} THEN '{name}'" for at, name in enumerate(SETS, 1))
+    return scope.take("set", f"CASE {number} {names} END", "VARCHAR", "COMPARE")
+
+
+def bind_totals(measures: tuple[tree.Measure, ...], sides: Sides) -> tuple[Total, ...]:
+    totals: list[Total] = []
+    for written in (measure.amount for measure in measures if measure.amount):
+        amount, scope = Expression.of(written), sides.scope
+        if found := sides.references(amount):
+            bare = amount.edited((one.first, one.first + 2, "") for one in found)
+            reason = "TOTAL sums over the rows of the whole pattern, so it names no side."
+            raise MineRuleError(reason, written.span, f"Write TOTAL({bare}).")
+        _, kind = scope.describe(amount, "TOTAL")
+        if not is_number(kind) and kind != "BOOLEAN":
+            reason = f"TOTAL sums numbers, but {written.span.text} is {kind}."
+            hint = f"If it holds numbers, write TOTAL(CAST({written.span.text} AS DOUBLE))."
+            raise MineRuleError(reason, written.span, hint)
+        scale = int(decimal[1]) if (decimal := re.search(r"(\d+)\)", kind)) else 0
+        held = "DOUBLE" if kind in FLOATS else f"DECIMAL(38,{scale})"
+        column = scope.take("amount", f"CAST(({amount.text}) AS {held})", held, amount.text)
+        summed = held if decimal or kind in FLOATS else "HUGEINT"  # as DuckDB's sum
+        totals.append(Total(f"row_total{len(totals) + 1}", summed, column, scale))
+    return tuple(totals)
+
+
+def refuse_combinations(statement: tree.Mine | tree.Apply) -> None:
+    source = statement.source
+    totals = [measure.name.span for measure in statement.measures if measure.amount]
+    compared = [condition.span for condition in source.compare]
+    by_class = [clause.by.span for clause in source.discretize if clause.by]
+    is_covering = isinstance(statement, tree.Mine) and statement.covering
+    if source.sequence_by:
+        whose = "SEQUENCE BY"
+        _refuse("TOTAL", whose, totals, "Join the rows to APPLY RULES ... RETURNING MATCHES.")
+        hint = "Mine one set, and measure its rules on the other with APPLY RULES."
+        _refuse("COMPARE", whose, compared, hint)
+        _refuse("DISCRETIZE ... BY", whose, by_class, "Write INTO 5 BINS, or give cuts with AT.")
+        hint = "Leave out SEQUENCE BY, and give each group one class."
+        _refuse("COVERING", whose, [source.sequence_by.time.expression.span] * is_covering, hint)
+    if isinstance(statement, tree.Apply):
+        hint = "Write PARTITION BY, or apply the rules twice with a WHERE after FROM."
+        _refuse("COMPARE", "APPLY RULES", compared, hint)
+    elif is_covering:
+        hint = "Store the list, and write APPLY RULES ... RETURNING MEASURES (TOTAL(...))."
+        _refuse("TOTAL", "COVERING", totals, hint)
+        _refuse("COMPARE", "COVERING", compared, "For a list for each set, write PARTITION BY.")
+        clusters = [key.expression.span for key in source.cluster_by]
+        _refuse("CLUSTER BY", "COVERING", clusters, "Add its key to GROUP BY.")
+        ranking = [statement.top.by.span] if statement.top and statement.top.by else []
+        _refuse("TOP k BY", "COVERING", ranking, "Write TOP k COVERING RULES for k rules at most.")
+
+
+def _refuse(clause: str, other: str, places: list[Span], hint: str) -> None:
+    if places:
+        raise MineRuleError(f"{clause} does not work with {other}.", places[0], hint)
+
+
+def check_class(statement: tree.Mine, source: BoundSource) -> None:
+    """The head of a rule list must give each group one value, whatever the body."""
+    head, element = statement.head, source.elements["head"]
+    assert head
+    if element.is_list or head.least > 1:
+        hint = "Name the class alone, as in income AS HEAD."
+        reason = "COVERING predicts one column, with one value in each group."
+        raise MineRuleError(reason, head.span, hint)
+    if source.link or "head" in source.row_filters:
+        raise MineRuleError(
+            "Under COVERING, the mining condition cannot test the head.",
+            statement.mining_condition.span if statement.mining_condition else head.span,
+            "To leave out rows, put the WHERE after FROM. To list rules for one class only, write "
+            "HAVING 'yes' IN HEAD before FROM.",
+        )
