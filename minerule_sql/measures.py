@@ -127,16 +127,20 @@ def _tail_over_first_term() -> str:
     )
 
 
+def tail_probability(cells: str) -> str:
+    """P(a first cell as high or higher), for a list [a, b, c, d] whose a is above expectation."""
+    return _let("cells", cells, f"exp({_log_probability()} + ln({_tail_over_first_term()}))")
+
+
 def _fisher() -> str:
     """P(count or more). At or below the expected count, it is one minus the opposite tail."""
     upper = f"[{_BOTH}, {_BODY_ONLY}, {_HEAD_ONLY}, {_NEITHER}]"
     opposite = f"[{_BODY_ONLY} + 1, {_BOTH} - 1, {_NEITHER} - 1, {_HEAD_ONLY} + 1]"
-    tail = f"exp({_log_probability()} + ln({_tail_over_first_term()}))"
     cells = f"(CASE WHEN {_EXCESS} > 0 THEN {upper} ELSE {opposite} END)::DOUBLE[]"
     return (
         f"(CASE WHEN group_count = 0 OR list_min({upper}) < 0 THEN NULL"
         f" WHEN {_BOTH} = 0 OR {_NEITHER} = 0 THEN 1::DOUBLE"
-        f" ELSE abs(({_EXCESS} <= 0)::INTEGER - {_let('cells', cells, tail)}) END)"
+        f" ELSE abs(({_EXCESS} <= 0)::INTEGER - {tail_probability(cells)}) END)"
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from minerule_sql.binder.query import SETS, BoundSource, Column, Total
+from minerule_sql.binder.query import BoundSource, Column, Total
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import Scope
 from minerule_sql.binder.types import FLOATS, is_number
@@ -12,7 +12,7 @@ from minerule_sql.syntax.expressions import Expression
 
 
 def bind_comparison(conditions: tuple[tree.Sql, ...], scope: Scope) -> Column:
-    """Each row's set: one of SETS, or NULL."""
+    """Each row's set: FIRST, OTHER or BOTH, or else 0."""
     for clause, written in zip(("COMPARE", "VERSUS"), conditions, strict=False):
         _, kind = scope.describe(Expression.of(written), clause)
         if kind not in ("BOOLEAN", '"NULL"'):
@@ -23,8 +23,7 @@ def bind_comparison(conditions: tuple[tree.Sql, ...], scope: Scope) -> Column:
             )
     first, *second = (f"(({written.text}) IS TRUE)::INTEGER" for written in conditions)
     number = f"{first} + 2 * {second[0]}" if second else f"2 - {first}"
-    names = " ".join(f"WHEN {at} THEN '{name}'" for at, name in enumerate(SETS, 1))
-    return scope.take("set", f"CASE {number} {names} END", "VARCHAR", "COMPARE")
+    return scope.take("set", number, "INTEGER", "COMPARE")
 
 
 def bind_totals(measures: tuple[tree.Measure, ...], sides: Sides) -> tuple[Total, ...]:

@@ -12,7 +12,7 @@ from minerule_sql.measures import type_of
 Role = Literal["body", "head"]
 Unit = Literal["groups", "events"]
 MINED_CELLS = "minerule_cells"
-SETS = ("COMPARE", "VERSUS", "both")  # the values of `BoundSource.compared`, in order
+FIRST, OTHER, BOTH = 1, 2, 3  # the sets of COMPARE that a row is in
 
 
 @dataclass(frozen=True)

@@ -81,11 +81,11 @@ def stand_in(columns: Iterable[tuple[str, str]]) -> str:
     return f"(SELECT {', '.join(nulls) or 'NULL AS nothing_'})"
 
 
-def having_value(select: str, column: Column | None) -> str:
-    """The rows in which that column, if there is one, is not NULL."""
-    if not column:
+def in_either_set(select: str, compared: Column | None) -> str:
+    """Leaves out the rows that pass no condition of COMPARE."""
+    if not compared:
         return select
-    return f"SELECT * FROM ({select}) AS source_row\nWHERE {column.name} IS NOT NULL"
+    return f"SELECT * FROM ({select}) AS source_row\nWHERE {compared.name} > 0"
 
 
 class Scope:
@@ -200,13 +200,13 @@ class Scope:
     def row_stand_in(self) -> str:
         return stand_in((column.name, column.type) for column in self.taken)
 
-    def source_select(self, later: Collection[str], needed: Column | None) -> str:
+    def source_select(self, later: Collection[str], compared: Column | None) -> str:
         """Leaves out the derived columns named in `later`, which are computed after unnesting."""
 
         def listed(columns: list[Column]) -> str:
             return ",\n       ".join(f"{column.sql} AS {column.name}" for column in columns)
 
-        select = having_value(f"SELECT {listed(self.taken)}\n{self.clause}", needed)
+        select = in_either_set(f"SELECT {listed(self.taken)}\n{self.clause}", compared)
         if derived := [column for column in self.derived if column.name not in later]:
             select = f"SELECT *, {listed(derived)}\nFROM ({select}) AS source_row"
         return self.catalog.complete(select)

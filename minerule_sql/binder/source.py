@@ -19,7 +19,7 @@ from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.quantities import level_name
 from minerule_sql.binder.query import BoundSource, Column, Element, ItemProperty, Role
 from minerule_sql.binder.references import Sides
-from minerule_sql.binder.scope import Catalog, Scope, as_written, having_value
+from minerule_sql.binder.scope import Catalog, Scope, as_written, in_either_set
 from minerule_sql.binder.sequences import bind_timeline, refuse_links
 from minerule_sql.binder.warnings import about_columns, key_probes, refuse_mined_keys, slots
 from minerule_sql.errors import MineRuleError
@@ -122,7 +122,7 @@ class SourceBinder:
             columns = [f"{column.sql} AS {column.name}" for column in others]
             columns += [f"{cell} AS cell{at}" for at, cell in enumerate(cells)]
             streamed = f"SELECT {', '.join(columns)}\n{self.scope.clause}"
-            streamed = self.scope.catalog.complete(having_value(streamed, source.compared))
+            streamed = self.scope.catalog.complete(in_either_set(streamed, source.compared))
         mined = [pair for side in sides if side.columns for pair in self.attributes.of(side)]
         return replace(
             source,

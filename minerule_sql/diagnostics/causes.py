@@ -40,7 +40,8 @@ def _largest_group(run: Run) -> Steps[list[tuple[int, int]]]:
     """Its size, and its partition's min_count."""
     encoding = run.encoding
     if run.largest_group is not None:
-        [(least,)] = yield Fetch(_LABEL, f"SELECT min_count FROM {encoding.table('partitions')}")
+        select = f"SELECT min(min_count) FROM {encoding.table('partitions')}"
+        [(least,)] = yield Fetch(_LABEL, select)
         return [(run.largest_group, least)]
     sizes = lines(
         "(SELECT count(DISTINCT base_item) AS size, min(min_count) AS least",

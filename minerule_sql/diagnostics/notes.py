@@ -14,7 +14,7 @@ from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.runtime.gathering import fetch_gathered
 from minerule_sql.runtime.run import Run
-from minerule_sql.sql_text import lines, listed
+from minerule_sql.sql_text import lines, listed, union
 from minerule_sql.steps import Fetch, Note, Steps
 
 _SLOT_NAME = re.compile(r"item|product|article|sku", re.IGNORECASE)
@@ -38,6 +38,7 @@ def about_source(run: Run) -> Steps[None]:
     yield from _about_text(run)
     yield from _slots(encoding)
     yield from _many_valued(encoding)
+    yield from _fewer_bins(encoding)
     yield from _missing_heads(encoding)
     yield from _missing_leaves(encoding)
 
@@ -106,7 +107,33 @@ def _many_valued(encoding: Encoding) -> Steps[None]:
         )
 
 
+def _fewer_bins(encoding: Encoding) -> Steps[None]:
+    asked = {a.number: (a.name, a.bins.count) for a in encoding.source.attributes if a.bins}
+    asked = {number: (name, count) for number, (name, count) in asked.items() if count > 1}
+    select = lines(
+        "SELECT attribute, min(bins) FROM (",
+        union(
+            f"SELECT {number} AS attribute, count(DISTINCT k.bin) + 1 AS bins "
+            f"FROM (SELECT DISTINCT part FROM {encoding.table('dictionary')} "
+            f"WHERE attribute = {number}) "
+            f"LEFT JOIN {encoding.table(f'cuts{number}')} k USING (part) GROUP BY part"
+            for number in asked
+        ),
+        ") GROUP BY attribute ORDER BY attribute ASC",
+    )
+    for number, bins in (yield Fetch("count the bins", select)) if asked else ():
+        name, count = asked[number]
+        if bins < count:
+            where = " in some partition" if encoding.source.shown_keys else ""
+            yield Note(
+                f"{name} has {counted(bins, 'bin')}{where}, not {count:,}, since equal values "
+                f"share a bin. To choose the cuts, write DISCRETIZE {as_written(name)} AT (...)."
+            )
+
+
 def _missing_heads(encoding: Encoding) -> Steps[None]:
+    if encoding.source.has_class:  # such groups are left out
+        return
     elements = encoding.source.elements
     body, head = elements["body"], elements.get("head", elements["body"])
     in_body = {attribute.number for attribute in body.attributes}
@@ -176,10 +203,12 @@ def _folded(text: str) -> str:
 
 
 def _thin_partitions_query(encoding: Encoding) -> str:
-    keys = (f"coalesce({key}::VARCHAR, 'NULL')" for key in partition_keys(encoding))
+    keys = [f"coalesce({key.name}::VARCHAR, 'NULL')" for key in encoding.source.shown_keys]
+    if compared := encoding.source.compared:
+        keys.append(f"['the first set', 'the other set'][{compared.name}]")
     name = f"concat_ws('/', {listed(keys)})"
-    table = encoding.table("partitions")
-    return f"SELECT {some_of(name)} FROM {table} WHERE min_count = 1 HAVING count(*) > 0"
+    table, is_thin = encoding.table("partitions"), "min_count = 1 AND group_count > 0"
+    return f"SELECT {some_of(name)} FROM {table} WHERE {is_thin} HAVING count(*) > 0"
 
 
 def _about_text_query(encoding: Encoding, element: Element) -> str:

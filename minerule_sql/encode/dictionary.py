@@ -161,8 +161,8 @@ def _join_link_classes(encoding: Encoding, element: Element) -> str:
     return f"JOIN {encoding.table('link_classes')} s ON {all_of(matches)}"
 
 
-def coded_rows(encoding: Encoding, *, merged: bool = True) -> str:
-    """(gid, code), then any cluster and any link class. Rows may repeat."""
+def coded_rows(encoding: Encoding, *extra: str, merged: bool = True) -> str:
+    """(gid, code), any cluster and link class, and `extra` source columns. Rows may repeat."""
     bound_source, selects = encoding.source, []
     places = (
         "s.cluster, s.link_class"
@@ -182,7 +182,7 @@ def coded_rows(encoding: Encoding, *, merged: bool = True) -> str:
                 test = f"CASE side.is_head WHEN 0 THEN {tests[0]} ELSE {tests[1]} END"
         elif encoding.tagged:
             code = f"2 * d.entry + {int(roles == ['head'])}"
-        select = f"SELECT {listed('r.gid', f'{code} AS code', places)}"
+        select = f"SELECT {listed('r.gid', f'{code} AS code', places, extra)}"
         source = _join_dictionary(encoding, element, merged=merged)
         selects.append(lines(select, source, *joins, sides, where([test])))
     return union(selects)
@@ -239,6 +239,10 @@ def encode_values(run: Run) -> Steps[None]:
     select = values(encoding, statistics)
     yield Create("list the values", select, table("values" if source.attributes else "dictionary"))
     yield from canonical_items(run, "values" if source.attributes else "dictionary")
+    if any(attribute.bins and attribute.bins.by for attribute in source.attributes):
+        from minerule_sql.encode.entropy import cut_by_classes
+
+        yield from cut_by_classes(encoding)
     if source.attributes:
         yield from encode_ranges_and_levels(run)
         yield Create("label the values", text_dictionary(encoding), table("dictionary"))

@@ -1,9 +1,9 @@
 """From source rows to groups and partitions."""
 
-from minerule_sql.binder.query import Support, Thresholds
+from minerule_sql.binder.query import BOTH, FIRST, OTHER, Support, Thresholds
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.sql_text import all_of, ascending, lines, listed, same, where
+from minerule_sql.sql_text import all_of, ascending, lines, listed, same, union, where
 
 NULL_SAFE = "IS NOT DISTINCT FROM"  # NULL is a partition like any other
 
@@ -14,6 +14,40 @@ def partition_keys(encoding: Encoding) -> list[str]:
 
 def group_keys(encoding: Encoding) -> list[str]:
     return [key.name for key in encoding.source.group_keys]
+
+
+def opposite(part: str) -> str:
+    """Under COMPARE a first set has an odd number, and its other set the next."""
+    return f"({part} + 2 * ({part} % 2) - 1)"
+
+
+def pooled(encoding: Encoding, relation: str) -> str:
+    """Under COMPARE, gives each set the other's rows too."""
+    if not encoding.source.compared:
+        return relation
+    return f"(SELECT * REPLACE (unnest([part, {opposite('part')}]) AS part) FROM {relation})"
+
+
+def rows_in_both_sets(encoding: Encoding) -> str:
+    test = f"{partition_keys(encoding)[-1]} = {BOTH}"
+    return f"SELECT count(*) AS n FROM {encoding.table('source')} WHERE {test} HAVING count(*) > 0"
+
+
+def without_class(encoding: Encoding) -> str:
+    """Deletes the groups whose head is NULL in every row."""
+    table, head = encoding.table("source"), encoding.source.elements["head"].column
+    if not encoding.source.group_keys:
+        return f"DELETE FROM {table} WHERE {head} IS NULL"
+    matches = all_of(same("s", "g", [*partition_keys(encoding), *group_keys(encoding)], NULL_SAFE))
+    return f"DELETE FROM {table} s USING ({classless_groups(encoding)}) g WHERE {matches}"
+
+
+def classless_groups(encoding: Encoding) -> str:
+    keys = listed(partition_keys(encoding), group_keys(encoding))
+    return lines(
+        f"SELECT {keys} FROM {encoding.table('source')} {where(_has_key(encoding))}",
+        f"GROUP BY {keys} HAVING count({encoding.source.elements['head'].column}) = 0",
+    )
 
 
 def _has_key(encoding: Encoding) -> list[str]:
@@ -59,8 +93,10 @@ def members(encoding: Encoding) -> str:
     """The same rows, with their group's number as `gid` and their partition's as `part`."""
     gid = {"row": "s.rowid", "key": "s.key1::BIGINT", "table": "g.gid"}[encoding.numbering]
     part, join_partitions = partition_of("s", encoding)
+    is_summed = bool(encoding.source.totals)
+    columns = listed(f"{gid} AS gid, {part} AS part, s.*", "s.rowid AS row_id" * is_summed)
     select = lines(
-        f"SELECT {gid} AS gid, {part} AS part, s.* FROM {encoding.table('source')} s",
+        f"SELECT {columns} FROM {encoding.table('source')} s",
         _join_groups(encoding) if encoding.numbering == "table" else None,
         join_partitions,
         where(_has_key(encoding)) if encoding.numbering == "key" else None,
@@ -104,6 +140,10 @@ def partitions(encoding: Encoding, counts: str, thresholds: Thresholds | None) -
         columns += [f"least({listed(least)}) AS lowest_count"]
         columns += ["lowest_count AS min_count"]
         columns += [f"{literal(at)} AS min_{name}" for name, at in thresholds.minimums.items()]
+    if encoding.source.compared:  # both sets get a number, even if one has no group
+        sets = f"unnest([{FIRST}, {OTHER}]) AS {keys[-1]}, 0 AS n"
+        empty = f"SELECT {listed(keys[:-1], sets)} {'FROM counts' if keys[1:] else ''}"
+        counts = f"WITH counts AS ({counts})\n{union(['FROM counts', empty], by_name=True)}"
     totals = listed(keys, "coalesce(sum(n), 0)::BIGINT AS group_count")
     return f"SELECT {listed(columns)}\nFROM (SELECT {totals} FROM ({counts}) GROUP BY ALL)"
 

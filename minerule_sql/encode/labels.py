@@ -2,6 +2,7 @@
 
 from minerule_sql.binder.query import MINED_CELLS, Attribute, Bins, Hierarchy
 from minerule_sql.binder.types import FLOATS, bound_type, is_number, outgrows_bounds, unrounded_cast
+from minerule_sql.encode.groups import pooled
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal, text_list
 from minerule_sql.runtime.run import Run
@@ -42,10 +43,10 @@ def collated_as(attribute: Attribute, text: str) -> str:
 
 
 def cells_once(encoding: Encoding, attribute: Attribute) -> str:
-    """An attribute's cells from one side only, since both may have it."""
+    """The cells to cut. They are from one side only, since both may have the attribute."""
     elements = encoding.source.distinct_elements
     first = next(at for at, element in enumerate(elements, 1) if attribute in element.attributes)
-    return f"(FROM {cells(encoding, attribute)} WHERE element = {first})"
+    return pooled(encoding, f"(FROM {cells(encoding, attribute)} WHERE element = {first})")
 
 
 def _meaning(
@@ -94,6 +95,9 @@ def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
     if bins.method == "cuts":
         given = listed(f"CAST({cut} AS {kind})" for cut in bins.cuts)
         found = f"SELECT part, unnest([{given}]) AS cut FROM (SELECT DISTINCT part FROM {seen})"
+    elif bins.method == "entropy":
+        found = f"SELECT part, text::{kind} AS cut FROM {encoding.table('class_cuts')}"
+        found += f" WHERE attribute = {attribute.number}"
     elif bins.method == "depth":
         below = "sum(sum(n)) OVER (PARTITION BY part ORDER BY x ASC) - sum(n)"
         depth = f"({below}) * {count} // sum(sum(n)) OVER (PARTITION BY part)"
@@ -118,7 +122,7 @@ def cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:
 
 
 def _is_wide(attribute: Attribute, bins: Bins) -> bool:
-    return bins.method != "depth" and outgrows_bounds(attribute.type)
+    return bins.method in ("width", "cuts") and outgrows_bounds(attribute.type)
 
 
 def _wide_cuts(encoding: Encoding, attribute: Attribute, bins: Bins) -> str:

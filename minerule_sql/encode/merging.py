@@ -6,6 +6,7 @@ The table `ranges` then puts each entry, as `member`, beside itself and each run
 
 from minerule_sql.encode import labels
 from minerule_sql.encode.dictionary import coded_rows, extremes
+from minerule_sql.encode.groups import pooled
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.runtime.gathering import gathered
@@ -61,14 +62,14 @@ def runs(encoding: Encoding, counted_gaps: str) -> str:
             "GROUP BY ALL",
         )
         allowed = lines(
-            f"(SELECT DISTINCT {_COLUMN}, first, last FROM ({counts})",
-            f" JOIN {encoding.table('partitions')} USING (part) WHERE {attribute.bins.merging}) c",
+            f"(SELECT {_COLUMN}, first, last FROM ({counts})",
+            f" JOIN {encoding.table('partitions')} USING (part) WHERE {attribute.bins.merging})",
         )
         selects.append(
             lines(
                 f"SELECT c.*, {literal(attribute.name)} || '=' || {labels.RANGE_TEXT} AS label,",
                 f"       {labels.RANGE_TEXT} AS text",
-                f"FROM {allowed}",
+                f"FROM (SELECT DISTINCT * FROM {pooled(encoding, allowed)}) c",
                 labels.join_bounds(cuts, "c.first", "c.last"),
             )
         )

@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from minerule_sql.binder.query import BoundSource, Thresholds
+from minerule_sql.binder.query import FIRST, BoundSource, Thresholds
 from minerule_sql.binder.types import SMALL_INTEGERS
 from minerule_sql.encode import canonical, clusters, dictionary, groups, labels, merging
+from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.strategy import SMALL_ROWS
 from minerule_sql.runtime.gathering import SUMMED, gathered
@@ -15,10 +16,13 @@ from minerule_sql.runtime.run import Run
 from minerule_sql.steps import (
     IN_KERNEL,
     PIECES,
+    Change,
+    Check,
     Compute,
     Create,
     Distribute,
     Fetch,
+    Note,
     PerGroup,
     Steps,
     Stream,
@@ -27,16 +31,15 @@ from minerule_sql.steps import (
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_MOST_KEYED_ROWS = 5_000_000  # of a streamed source, whose text keys are all held in memory
+_MOST_KEYED_ROWS = 5_000_000  # of a streamed source, whose text keys or amounts are held in memory
 _CELLS_AT_ONCE, _FEWEST_ROWS = 2**22, 2**15
+_OVERLAP = "A row passes both conditions of COMPARE"
 
 
 def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     """Leaves the tables partitions, dictionary and C1, which has each code's count."""
     if (yield from _can_stream(run)):
-        yield from _stream(run)
-        counts = f"SELECT count AS n FROM {run.encoding.table('C1')} WHERE code = 0"
-        yield from _partitions(run, counts, thresholds)
+        yield from _partitions(run, (yield from _stream(run)), thresholds)
     else:
         yield from _store(run, thresholds)
 
@@ -45,7 +48,9 @@ def _can_stream(run: Run) -> Steps[bool]:
     encoding, source = run.encoding, run.encoding.source
     if run.strategy.counting != "kernel" or run.dry or encoding.sharded or not _is_simple(source):
         return False
-    if encoding.numbering == "table" and run.estimated_rows() >= _MOST_KEYED_ROWS:
+    if (
+        encoding.numbering == "table" or source.totals
+    ) and run.estimated_rows() >= _MOST_KEYED_ROWS:
         return False
     probed = f"({source.streamed})"
     if source.elements["body"].cells:  # read as they stand, so only a default collation could apply
@@ -60,17 +65,17 @@ def _can_stream(run: Run) -> Steps[bool]:
 def _is_simple(source: BoundSource) -> bool:
     """One element and at most one key, whose values are equal just if their bytes are."""
     [element, *others], keys = source.distinct_elements, source.group_keys
-    if source.members or source.odd_word:
+    if source.members or source.odd_word or source.has_class:
         return False
-    needs_rows = source.partition_keys or source.group_condition or source.relates_sides
+    needs_rows = source.shown_keys or source.group_condition or source.relates_sides
     needs_labels = element.attributes and (source.row_filters or not element.cells)
     needs_more = source.properties or source.label or needs_labels or others or keys[1:]
     types = {element.type, *(key.type for key in keys)}
     return not (needs_rows or needs_more) and types <= SMALL_INTEGERS | {"VARCHAR"}
 
 
-def _stream(run: Run) -> Steps[None]:
-    """Numbers the items as they go by, so that DuckDB need not store the rows."""
+def _stream(run: Run) -> Steps[str]:
+    """Numbers the items as they go by, and so stores no rows. It gives the counts of groups."""
     from minerule_sql.kernel.groups import Groups
     from minerule_sql.kernel.stream_encoder import StreamEncoder
 
@@ -82,19 +87,50 @@ def _stream(run: Run) -> Steps[None]:
         lambda pieces: held.load_rows(encoder.coded(pieces), places=0),
         max(_FEWEST_ROWS, _CELLS_AT_ONCE // cells) if cells else None,
     )
+    _refuse_overlap(run, encoder.rows_in_both_sets)
     values = encoding.table("values" if cells else "dictionary")
     yield Compute("list the values", IN_KERNEL, encoder.values, values)
     if encoding.source.attributes:
         yield Create("label the values", labels.meanings(encoding), encoding.table("dictionary"))
     run.groups, run.last_code = held, encoder.last_code
-    run.group_count = yield from _count_codes(run)
+    group_count, run.amounts = (yield from _count_codes(run)), encoder.amounts
     run.rows_without_key = encoder.rows_without_key
     run.largest_group = held.largest // (1 + encoding.tagged)
+    if compared := encoding.source.compared:
+        counts = ", ".join(map(str, enumerate(encoder.set_sizes(), FIRST)))
+        return f"FROM (VALUES {counts}) AS sets({compared.name}, n)"
+    run.group_count = group_count
+    return f"SELECT count AS n FROM {encoding.table('C1')} WHERE code = 0"
+
+
+def _refuse_overlap(run: Run, rows: int) -> None:
+    if rows:
+        raise MineRuleError(
+            f"{_OVERLAP}{f', and so do {rows - 1:,} more' if rows > 1 else ''}.",
+            run.span,
+            "The two sets may share no row. Narrow a condition, or leave out VERSUS to compare "
+            "the first set with all the other rows.",
+        )
+
+
+def _drop_classless(encoding: Encoding) -> Steps[None]:
+    rows = yield Change("leave out the groups without a class", groups.without_class(encoding))
+    if rows:
+        head = encoding.source.elements["head"]
+        name = head.attributes[0].name if head.attributes else " or ".join(head.written)
+        whose = "of the groups in which" if encoding.source.group_keys else "in which"
+        yield Note(f"Left out {rows:,} row{'s' * (rows > 1)} {whose} {name} is NULL.")
 
 
 def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     encoding, source, table = run.encoding, run.encoding.source, run.encoding.table
     yield PerGroup("read the source", source.select, table("source"))
+    if source.compared:
+        label = "check that the sets share no row"
+        select = yield from gathered(encoding, label, groups.rows_in_both_sets(encoding))
+        _refuse_overlap(run, sum(n for (n,) in (yield Check(label, select, f"{_OVERLAP}."))))
+    if source.has_class:
+        yield from _drop_classless(encoding)
     if encoding.numbering == "table":
         yield PerGroup("number the groups", groups.groups(encoding), table("groups"))
     select, ahead = groups.group_counts(encoding), _other_statistics(encoding)

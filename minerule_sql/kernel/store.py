@@ -33,6 +33,14 @@ class Items:
         return len(self.codes)
 
 
+class Amounts:
+    """For TOTAL, the source's rows: the group and the codes that each gives, and what it is worth."""
+
+    def __init__(self) -> None:
+        self.coded: list[list[Array]] = []  # pieces of (gid, code, row), with rows from 0
+        self.values: list[pa.Table] = []  # pieces with a DOUBLE or DECIMAL column for each total
+
+
 class GroupStore(Protocol):
     """`is_live` and `required` are by item id. With the second, only groups that hold one count."""
 

@@ -21,14 +21,6 @@ _BLOCK_WORDS = 2**22  # of all the items' bitmaps, for the groups that are summe
 _VISITS_PER_TASK = 2**24
 
 
-class Amounts:
-    """The source's rows: the group and the codes that each gives, and what it is worth."""
-
-    def __init__(self) -> None:
-        self.coded: list[list[Array]] = []  # pieces of (gid, code, row), with rows from 0
-        self.values: list[pa.Table] = []  # pieces with a DOUBLE or DECIMAL column for each total
-
-
 class _Holders(NamedTuple):
     """A holder is an item in a group. They are numbered in the order of their bits."""
 
@@ -58,9 +50,17 @@ def known(values: pa.ChunkedArray) -> Array:
 
 
 def sum_sets(
-    coded: list[list[Array]], columns: list[Array], item_of: Array, sets: Lists, workers: Workers
+    coded: list[list[Array]],
+    columns: list[Array],
+    item_of: Array,
+    sets: Lists,
+    is_shared: bool,
+    workers: Workers,
 ) -> Array:
-    """By set and column, the sum and its error. `item_of` gives each code's item, or 0."""
+    """By set and column, the sum and its error.
+
+    `item_of` gives each code's item, or 0. A row `is_shared` if it may give several items.
+    """
     count = len(sets.starts) - 1
     sums = np.zeros((count, len(columns), 2))
     if not count:
@@ -73,7 +73,6 @@ def sum_sets(
     items, amounts = slots[item_of].take(codes), np.array(columns, np.float64)
     stop, step = int(groups.max(initial=0)) + 1, 64 * max(1, _BLOCK_WORDS // width)
     tasks = min(count, max(workers.threads, count * min(stop, step) // _VISITS_PER_TASK))
-    is_shared = len(rows) > amounts.shape[1]  # some row gives several items
     for low in range(0, stop, step):
         held = _list_holders(groups, items, rows, low, min(stop, low + step), width)
         workers.map(

@@ -13,7 +13,7 @@ from minerule_sql.steps import Check, Remark, Steps
 from minerule_sql.workers import Workers
 
 if TYPE_CHECKING:
-    from minerule_sql.kernel.store import GroupStore
+    from minerule_sql.kernel.store import Amounts, GroupStore
 
 _SHOWN_ROUNDS = 3
 
@@ -39,6 +39,7 @@ class Run:
     rows_without_key: int | None = None
     largest_group: int | None = None
     group_count: int | None = None
+    amounts: Amounts | None = None  # for TOTAL
 
     @property
     def is_trial(self) -> bool:
