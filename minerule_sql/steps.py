@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
+    from minerule_sql.record import Record
+
 
 @dataclass(frozen=True)
 class Step:
@@ -114,6 +116,7 @@ class Answer:
     relation: duckdb.DuckDBPyRelation | None = None
     table: pa.Table | None = None
     types: dict[str, str] = field(default_factory=dict)  # of columns that Arrow may have changed
+    record: Record | None = None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ from minerule_sql.errors import MineRuleError
 from minerule_sql.executor.ctrl_c import stopped_by_ctrl_c
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.plain_arrow import batch_rows
+from minerule_sql.record import Record
 from minerule_sql.session import Result, Session
+from minerule_sql.session.recalling import attach, record_of
 
 MODES = ("table", "rules", "csv", "json", "markdown")
 
@@ -55,6 +57,7 @@ class Runner:
     keep_last: bool = False  # for a report; it stores each result, and so stops it streaming
     timer: bool = False
     _last: duckdb.DuckDBPyRelation | None = None
+    _record: Record | None = None
 
     def run(self, script: str) -> None:
         with stopped_by_ctrl_c(self.session.interrupt):
@@ -82,12 +85,15 @@ class Runner:
         if self._last is None:
             hint = "End the script with MINE RULE, or with a SELECT from a table of rules."
             raise MineRuleError("The script gave no rules to report.", None, hint)
-        minerule_sql.report(self._last.to_arrow_table(batch_rows(self._last)), path)
+        table = self._last.to_arrow_table(batch_rows(self._last))
+        minerule_sql.report(attach(table, self._record), path)
 
     def _print(self, result: Result) -> None:
         relation = rows_of(result)
         if relation is None:
             return
+        if self.keep_last:
+            self._record = record_of(relation)
         drawn = self.mode in ("table", "rules")
         if (drawn or self.keep_last) and not result.is_mined:
             relation = result.database.stored(relation)  # or each read would run the query again

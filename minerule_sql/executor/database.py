@@ -69,7 +69,7 @@ class Database:
         self.connection = connection
         self.cancellation = cancellation
         self.frames = Frames(connection)
-        self._variables = self.frames.hidden(variables, script)
+        self.variables = self.frames.hidden(variables, script)
         self.held: dict[str, object] = {}  # Arrow tables of ours, which DuckDB finds the same way
 
     @cached_property
@@ -152,4 +152,4 @@ class Database:
     def _call(self, method: Any, sql: str, **options: object) -> Any:
         call = {**self.held, "__method": method, "__sql": sql, "__options": options}
         with self.cancellation.interruptible():
-            return eval(_CALL, call, self._variables)
+            return eval(_CALL, call, self.variables)

@@ -1,1 +1,1 @@
-"""The offline HTML report of a rules table."""
+"""The offline HTML report of a table of rules, itemsets or sequences."""

@@ -1,70 +1,39 @@
-"""Turn a rules table into the compact, column-wise data that the page's script reads."""
+"""Turn a result into the compact, column-wise data that the page's script reads."""
 
 import logging
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from statistics import median
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from minerule_sql.errors import MineRuleError
+from minerule_sql.record import Record, partition_digest
+from minerule_sql.reporting.wording import Wording
 
 # A browser holds every rule in memory, and scans them all for each change of a filter.
 MAX_RULES = 500_000
 
-_SIDES = ("body", "head")
+_SIDES = {"rules": ("body", "head"), "itemsets": ("itemset",), "sequences": ("sequence",)}
 _LARGEST_EXACT_INTEGER = 2**53  # of JavaScript's numbers
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60}
 _PANDAS_ROW_NUMBERS = re.compile(r"__index_level_\d+__")
-_RULES_HINT = "Give it the result of MINE RULE, or any table with list columns body and head."
+_RULES_HINT = (
+    "Give it the result of a mining statement, or any table with list columns body and head, or "
+    "with one named itemset or sequence."
+)
 
 _Item = tuple[str, str | None]  # value and label
+_Steps = list[list[str | None]]  # a set is one step
 
 _log = logging.getLogger("minerule_sql")
 
 
-def page_contents(rules: object) -> dict[str, Any]:
-    """Each item and each itemset is stored once; a rule refers to two itemsets by position."""
-    whole = _as_arrow(rules)
-    table = whole.slice(0, MAX_RULES)
-    places = _item_columns(table)
-    if whole.num_rows > MAX_RULES:
-        _log.warning(
-            f"The report holds only the first {MAX_RULES:,} of {whole.num_rows:,} rules. "
-            "Choose them with TOP k, or with ORDER BY and LIMIT."
-        )
-
-    # A connection of our own leaves the user's transaction and catalog alone.
-    with duckdb.connect() as con:
-        item_lists = {name: _text_lists(con, name, table[place]) for name, place in places.items()}
-        columns = [
-            _column(con, name, table[place], leading=place < places["body"])
-            for place, name in enumerate(table.column_names)
-            if place not in places.values() and not _PANDAS_ROW_NUMBERS.fullmatch(name)
-        ]
-
-    items: dict[_Item, int] = {}
-    itemsets: dict[tuple[int, ...], int] = {}
-    sides = {
-        side: [
-            itemsets.setdefault(
-                tuple(items.setdefault(item, len(items)) for item in members), len(itemsets)
-            )
-            for members in _labelled(side, item_lists)
-        ]
-        for side in _SIDES
-    }
-    return {
-        "total": whole.num_rows,
-        "itemValues": [value for value, _ in items],
-        "itemNames": _names(list(items)),
-        "itemsets": list(itemsets),
-        "columns": columns,
-        **sides,
-    }
-
-
-def _as_arrow(rules: object) -> pa.Table:
+def as_arrow(rules: object) -> pa.Table:
     try:
         return pa.table(rules)
     except (TypeError, ValueError, pa.ArrowException, duckdb.Error) as error:
@@ -75,17 +44,93 @@ def _as_arrow(rules: object) -> pa.Table:
         ) from error
 
 
-def _item_columns(table: pa.Table) -> dict[str, int]:
-    """The positions of body and head, and of their labels where the table has them."""
+def fitted(record: Record | None, table: pa.Table) -> Record:
+    """The table's record. If it has none of its kind, then what its columns alone can tell."""
     names = [name.lower() for name in table.column_names]
-    if missing := [side for side in _SIDES if side not in names]:
+    kind = next((kind for kind, sides in _SIDES.items() if set(sides) <= set(names)), None)
+    if not kind:
+        missing = [side for side in _SIDES["rules"] if side not in names]
         raise MineRuleError(
             f"A report needs rules, but the table has no {' and no '.join(missing)} column. "
             f"Its columns are: {', '.join(table.column_names) or 'none'}.",
             hint=_RULES_HINT,
         )
-    wanted = [*_SIDES, *(f"{side}_labels" for side in _SIDES)]
-    return {name: names.index(name) for name in wanted if name in names}
+    if record and record.kind == kind:
+        return record
+    depths = [_depth(table.field(names.index(side)).type) for side in _SIDES[kind]]
+    if kind == "sequences" or depths[0] > depths[-1] > 0:
+        by_events = {"lift", "event_count"} & set(names)
+        return Record(kind, relation="later", unit="events" if by_events else "groups")
+    return Record(kind)
+
+
+def _depth(kind: pa.DataType) -> int:
+    return 1 + _depth(kind.value_type) if hasattr(kind, "value_field") else 0
+
+
+def page_contents(whole: pa.Table, record: Record) -> dict[str, Any]:
+    """Each item and each itemset is stored once; a rule refers to two itemsets by position."""
+    table, sides = whole.slice(0, MAX_RULES), _SIDES[record.kind]
+    names = [name.lower() for name in table.column_names]
+    wanted = [*sides, *(f"{side}_labels" for side in sides)]
+    places = {name: names.index(name) for name in wanted if name in names}
+    if whole.num_rows > MAX_RULES:
+        _log.warning(
+            f"The report holds only the first {MAX_RULES:,} of {whole.num_rows:,} {record.kind}. "
+            "Choose them with TOP k, or with ORDER BY and LIMIT."
+        )
+    has_steps = record.relation == "later" and (
+        _depth(table.field(places[sides[0]]).type) > 1 and "cluster" not in record.clauses
+    )
+    wording = Wording(record)
+
+    # A connection of our own leaves the user's transaction and catalog alone.
+    with duckdb.connect() as con:
+        lists = {
+            name: _text_lists(con, name, table[place], has_steps and name.startswith(sides[0]))
+            for name, place in places.items()
+        }
+        columns = [
+            _column(con, name, table[place], wording, leading=place < places[sides[0]])
+            for place, name in enumerate(table.column_names)
+            if place not in places.values() and not _PANDAS_ROW_NUMBERS.fullmatch(name)
+        ]
+        totals = _totals(con, table, record)
+
+    items: dict[_Item, int] = {}
+    itemsets: dict[tuple[tuple[int, ...], ...], int] = {}
+
+    def numbered(steps: list[list[_Item]]) -> int:
+        key = tuple(tuple(items.setdefault(item, len(items)) for item in step) for step in steps)
+        return itemsets.setdefault(key, len(itemsets))
+
+    values = {side: list(map(numbered, _labelled(side, lists))) for side in sides}
+    return {
+        "kind": record.kind,
+        "total": whole.num_rows,
+        "itemValues": [value for value, _ in items],
+        "itemNames": _names(list(items)),
+        "itemsets": [list(chain(*steps)) for steps in itemsets],
+        "steps": list(itemsets) if has_steps else None,
+        "sides": [{"name": side, "values": values[side]} for side in sides],
+        "columns": columns,
+        "countColumn": wording.measure("count"),
+        "totals": totals,
+        "words": wording.for_script(),
+    }
+
+
+def _totals(con: duckdb.DuckDBPyConnection, table: pa.Table, record: Record) -> dict[str, Any]:
+    """Each partition's number of groups in each set, and the partition of each row."""
+    if not record.partition_keys:
+        return {"counts": [[record.count, record.other_count]]}
+    # The keys lead the table. If other columns have taken their place, no digest is found.
+    leading = table.columns[: len(record.partition_keys)]
+    texts = (_alone(con, cells).select("cell::VARCHAR") for cells in leading)
+    parts: dict[tuple[str | None, ...], int] = {}
+    rows = [parts.setdefault(keys, len(parts)) for keys in zip(*map(_values, texts), strict=True)]
+    counts = [record.partition_counts.get(partition_digest(keys), []) for keys in parts]
+    return {"counts": counts, "parts": rows}
 
 
 def _alone(con: duckdb.DuckDBPyConnection, cells: pa.ChunkedArray) -> duckdb.DuckDBPyRelation:
@@ -98,8 +143,8 @@ def _values(relation: duckdb.DuckDBPyRelation) -> list[Any]:
 
 
 def _text_lists(
-    con: duckdb.DuckDBPyConnection, name: str, cells: pa.ChunkedArray
-) -> list[list[str | None]]:
+    con: duckdb.DuckDBPyConnection, name: str, cells: pa.ChunkedArray, has_steps: bool
+) -> list[_Steps]:
     # An empty data frame has no list type to show.
     if len(cells) == 0:
         return []
@@ -109,23 +154,25 @@ def _text_lists(
             f"A report needs lists of items in {name}, but that column is {column.types[0]}.",
             hint=_RULES_HINT,
         )
-    return _values(column.select("coalesce(cell::VARCHAR[], [])"))
+    if has_steps and _depth(cells.type) > 1:
+        return _values(column.select("[coalesce(s, []) FOR s IN coalesce(cell::VARCHAR[][], [])]"))
+    return [[texts] for texts in _values(column.select("coalesce(cell::VARCHAR[], [])"))]
 
 
-def _labelled(side: str, item_lists: dict[str, list[list[str | None]]]) -> list[list[_Item]]:
-    labels_by_rule = item_lists.get(f"{side}_labels")
-    rows = []
-    for rule, values in enumerate(item_lists[side]):
-        labels = (labels_by_rule and labels_by_rule[rule]) or [None] * len(values)
-        if len(labels) != len(values):
+def _labelled(side: str, lists: dict[str, list[_Steps]]) -> Iterator[list[list[_Item]]]:
+    labels_by_rule = lists.get(f"{side}_labels")
+    for rule, steps in enumerate(lists[side]):
+        size = sum(map(len, steps))
+        given = list(chain(*labels_by_rule[rule])) if labels_by_rule else []
+        labels = given or [None] * size
+        if len(labels) != size:
             raise MineRuleError(
-                f"In row {rule + 1}, {side} has length {len(values)} but {side}_labels has "
+                f"In row {rule + 1}, {side} has length {size} but {side}_labels has "
                 f"length {len(labels)}.",
                 hint=f"Give each item one label, or leave {side}_labels out.",
             )
-        texts = ["NULL" if value is None else value for value in values]
-        rows.append(list(zip(texts, labels, strict=True)))
-    return rows
+        label = iter(labels)
+        yield [[("NULL" if one is None else one, next(label)) for one in step] for step in steps]
 
 
 def _names(items: list[_Item]) -> list[str]:
@@ -138,12 +185,20 @@ def _names(items: list[_Item]) -> list[str]:
 
 
 def _column(
-    con: duckdb.DuckDBPyConnection, name: str, cells: pa.ChunkedArray, *, leading: bool
+    con: duckdb.DuckDBPyConnection,
+    name: str,
+    cells: pa.ChunkedArray,
+    wording: Wording,
+    *,
+    leading: bool,
 ) -> dict[str, Any]:
     """A measure holds numbers. Any other column holds positions in its sorted `texts`."""
     column = _alone(con, cells)
-    described = {"name": name, "leading": leading}
+    described = {"name": name, "label": name, "leading": leading}
+    if not leading and column.types[0].id == "interval":
+        return described | wording.measure(name) | _durations(_values(column.select("epoch(cell)")))
     if _is_measure(cells, leading=leading):
+        described |= wording.measure(name)
         # By way of text, a FLOAT's 0.1 stays 0.1, and passes a minimum of 0.1.
         numbers = column.select("nullif(cell::VARCHAR::DOUBLE, 'nan'::DOUBLE)")
         return described | {"values": _values(numbers), "whole": pa.types.is_integer(cells.type)}
@@ -152,6 +207,13 @@ def _column(
     positions = {text: position for position, text in enumerate(texts)}
     values = [positions.get(text) for text in _values(column.select("cell::VARCHAR"))]
     return described | {"values": values, "texts": texts}
+
+
+def _durations(seconds: list[float | None]) -> dict[str, Any]:
+    """As numbers of the largest unit that the typical one fills twice."""
+    typical = median([one for one in seconds if one is not None] or [0])
+    unit = next((unit for unit, length in _SECONDS.items() if typical >= 2 * length), "seconds")
+    return {"values": [one and one / _SECONDS.get(unit, 1) for one in seconds], "unit": unit}
 
 
 def _is_measure(cells: pa.ChunkedArray, *, leading: bool) -> bool:

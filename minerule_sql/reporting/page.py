@@ -4,20 +4,26 @@ import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+
+import pyarrow as pa
 
 from minerule_sql.errors import MineRuleError
-from minerule_sql.reporting.contents import page_contents
+from minerule_sql.record import Record
+from minerule_sql.reporting.contents import as_arrow, fitted, page_contents
+from minerule_sql.reporting.wording import Wording
+from minerule_sql.session.recalling import record_of
 
 
 def report(rules: object, path: str | os.PathLike[str]) -> None:
     """Write `rules` to `path` as a page that works offline.
 
     `rules` is an Arrow table, a DuckDB relation, or a pandas or Polars DataFrame with list
-    columns `body` and `head`. The file is written whole or not at all.
+    columns `body` and `head`, or with one named `itemset` or `sequence`. The file is written whole
+    or not at all.
     """
     target = Path(os.path.expanduser(path))
-    page = _render(page_contents(rules), title=target.stem)
+    table = as_arrow(rules)
+    page = _render(table, fitted(record_of(rules), table), title=target.stem)
     try:
         _write_whole(target, page)
     except OSError as error:
@@ -27,15 +33,13 @@ def report(rules: object, path: str | os.PathLike[str]) -> None:
         ) from error
 
 
-def _render(contents: dict[str, Any], title: str) -> str:
+def _render(table: pa.Table, record: Record, title: str) -> str:
     try:
         import jinja2
-        from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
     except ImportError as error:
         raise MineRuleError(
-            f"The report needs Jinja2 and Plotly: {error}.",
-            hint='Run pip install jinja2 plotly, or pip install ".[report]" in a clone of '
-            "minerule-sql.",
+            f"The report needs Jinja2: {error}.",
+            hint='Run pip install jinja2, or pip install ".[report]" in a clone of minerule-sql.',
         ) from error
 
     templates = jinja2.Environment(
@@ -45,7 +49,7 @@ def _render(contents: dict[str, Any], title: str) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates.get_template("page.html").render(
-        contents=contents, title=title, plotly=get_plotlyjs()
+        contents=page_contents(table, record), record=record, wording=Wording(record), title=title
     )
 
 

@@ -13,10 +13,11 @@ from minerule_sql.executor.database import AS_STORED, Database
 from minerule_sql.executor.failures import explained
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
+from minerule_sql.session.recalling import sources_of
 from minerule_sql.session.result import Result
 from minerule_sql.session.settings import settings_restored
 from minerule_sql.session.statements import Mining, StatementRunner, execute
-from minerule_sql.session.targets import create_clause, written_name
+from minerule_sql.session.targets import comment_clause, create_clause, written_name
 from minerule_sql.steps import Answer, Create
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.tokens import tokenize
@@ -112,12 +113,15 @@ class _Writer(StatementRunner):
         name = written_name(statement)
         temporary = len(statement.name) > 1 and statement.name[0].text.lower() == "temp"
         create = create_clause(statement, name, temporary=temporary)
-        return self._write(f"{create} {select}", f"SELECT * FROM {name} ORDER BY {AS_STORED}")
+        self._write(f"{create} {select}")
+        if record := self._records[sources_of(select, in_from=False)[0].text]:
+            self._write(comment_clause(name, record))
+        return self._write(f"SELECT * FROM {name} ORDER BY {AS_STORED}")
 
-    def _write(self, *texts: str) -> Result:
-        self._script.texts += texts
-        if self._script.is_rehearsed and self._changes_data(texts[0]):
-            self._database.fetch(texts[0])
+    def _write(self, text: str) -> Result:
+        self._script.texts.append(text)
+        if self._script.is_rehearsed and self._changes_data(text):
+            self._database.fetch(text)
             self._database.forget_settings()
         return self._result(Answer(0))
 
@@ -148,6 +152,7 @@ class _Writer(StatementRunner):
         name = self._new_name("result")
         self._script.texts += listing.script(job.dry_run(depths), name)
         self._workspace.register(name, self._result(answer, statement.span).relation)
+        self._records[name] = job.record  # without counts: the script may run on other rows
         return f"SELECT * FROM {name} ORDER BY {AS_STORED}"
 
     def _refuse_frames(self, select: str, span: Span) -> None:

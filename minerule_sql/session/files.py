@@ -16,6 +16,7 @@ from minerule_sql.executor.database import Database
 from minerule_sql.quoting import identifier, literal
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Edit, Expression
+from minerule_sql.syntax.table_names import ENDS_FROM
 
 if TYPE_CHECKING:
     from minerule_sql.readers.column_uses import Uses
@@ -26,10 +27,8 @@ Mining = tree.Mine | tree.Apply
 _CSV_ENDING = re.compile(r"\.[ct]sv\b", re.IGNORECASE)
 _CSV_NAME = re.compile(r".*\.[ct]sv(\.gz|\.zst)?(\?.*)?", re.IGNORECASE)
 _BEFORE_TABLE = ("FROM", "JOIN", "PIVOT", "UNPIVOT")
-_ENDS_FROM = {*"SELECT VALUES WHERE GROUP HAVING QUALIFY WINDOW ORDER LIMIT".split()}
-_ENDS_FROM |= {"UNION", "EXCEPT", "INTERSECT"}
 _AFTER_TABLE = {
-    *_ENDS_FROM,
+    *ENDS_FROM,
     *_BEFORE_TABLE,
     *"INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ASOF POSITIONAL ON USING".split(),
     *("TABLESAMPLE", "OFFSET", "FETCH", "INTO"),
@@ -155,9 +154,7 @@ def _table_names(sql: Expression, starts_in_from: bool) -> Iterator[tuple[int, i
     for at, token in enumerate(sql.tokens):
         word = token.keyword
         if is_due and token.kind == "string":
-            quote = token.text[: token.text.index("$", 1) + 1] if token.text[0] == "$" else "'"
-            text = token.text[token.text.index(quote) + len(quote) : -len(quote)]
-            yield at, at + 1, text.replace("''", "'") if quote == "'" else text
+            yield at, at + 1, token.string
         elif is_due and token.name:
             stop = at + 1
             while sql.keyword(stop) == "." and sql.name(stop + 1):
@@ -169,6 +166,6 @@ def _table_names(sql: Expression, starts_in_from: bool) -> Iterator[tuple[int, i
             in_from = in_from[:-1] or [False]
         elif word in _BEFORE_TABLE:
             in_from[-1] = sql.keyword(at - 1) != "DISTINCT" or sql.keyword(at - 2) == "SELECT"
-        elif word in _ENDS_FROM:
+        elif word in ENDS_FROM:
             in_from[-1] = False
         is_due = in_from[-1] and word in (*_BEFORE_TABLE, ",", "(", ":")

@@ -16,9 +16,11 @@ from minerule_sql.options import Options
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.planner.planner import plan_encoding, plan_query, sides_differ
 from minerule_sql.planner.strategy import Strategy, choose_strategy
+from minerule_sql.record import Record
 from minerule_sql.rules import result
 from minerule_sql.runtime.run import Run
 from minerule_sql.session.files import with_files_read
+from minerule_sql.session.recording import describe
 from minerule_sql.steps import Answer, Step, Steps
 from minerule_sql.syntax import tree
 from minerule_sql.tasks.mine import mine
@@ -39,6 +41,7 @@ class Job:
     schema: Schema  # of the result
     span: Span
     steps: Callable[[Run], Steps[Answer]]
+    record: Record | None  # without its counts
 
     def new_run(self, workers: Workers) -> Run:
         return Run(self.encoding, self.strategy, workers, self.span, self.estimated_rows)
@@ -103,7 +106,9 @@ def prepare(
         explained=explained,
         exported=exported,
     )
-    return Job(encoding, strategy, estimate, schema, statement.span, steps)
+    gives_patterns = isinstance(statement, tree.Mine) or statement.returning == "measures"
+    record = describe(statement, encoding.source) if gives_patterns else None
+    return Job(encoding, strategy, estimate, schema, statement.span, steps, record)
 
 
 def _estimated_rows(database: Database, source: BoundSource) -> int:

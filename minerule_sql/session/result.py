@@ -11,6 +11,7 @@ import duckdb
 from minerule_sql.errors import Span
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.plain_arrow import batch_rows, typed_relation
+from minerule_sql.session.recalling import attach, record_of
 from minerule_sql.steps import Answer
 
 if TYPE_CHECKING:
@@ -31,10 +32,11 @@ class Result:
     @cached_property
     def relation(self) -> duckdb.DuckDBPyRelation | None:
         """None for a statement without rows. For an ordinary SELECT it is lazy, as in DuckDB."""
-        if self.answer.table is None:
-            return self.answer.relation
-        relation = typed_relation(self.database.connection, self.answer.table, self.answer.types)
-        return self._settings.in_order(relation) if self._settings else relation
+        relation = self.answer.relation
+        if self._settings:
+            typed = typed_relation(self.database.connection, self.answer.table, self.answer.types)
+            relation = self._settings.in_order(typed)
+        return attach(relation, self.answer.record)
 
     @cached_property
     def table(self) -> pa.Table | None:
@@ -45,6 +47,8 @@ class Result:
         import pyarrow as pa
 
         if self._settings and self._settings.usual_arrow:
-            return self.answer.table
+            return attach(self.answer.table, self.answer.record)
         relation = self.relation
-        return pa.table({}) if relation is None else relation.to_arrow_table(batch_rows(relation))
+        if relation is None:
+            return pa.table({})
+        return attach(relation.to_arrow_table(batch_rows(relation)), record_of(relation))

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
+from typing import Any
 
 from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog, stand_in
@@ -10,16 +12,19 @@ from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.executor import Executor, Timing, drive
-from minerule_sql.executor.macros import refuse_captures
+from minerule_sql.executor.macros import making_no_macro, refuse_captures
 from minerule_sql.executor.workspace import Workspace, new_suffix
 from minerule_sql.options import Options
 from minerule_sql.progress import Progress
 from minerule_sql.quoting import literal
+from minerule_sql.record import Record
 from minerule_sql.session.files import definition_with_files_read
 from minerule_sql.session.jobs import Job, prepare, remember
 from minerule_sql.session.placeholders import Substitution
+from minerule_sql.session.recalling import holds_patterns, record_named, record_of, sources_of
+from minerule_sql.session.recording import recorded
 from minerule_sql.session.result import Result
-from minerule_sql.session.targets import check_target
+from minerule_sql.session.targets import check_target, comment_clause, created_table
 from minerule_sql.steps import Answer, Remark, Step
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.token_range import TokenRange
@@ -47,6 +52,8 @@ class StatementRunner:
         self._span = span
         self._substitution = Substitution(database, params, self._subquery, self._store, span)
         self._lends_tables = False
+        # Of the tables that the statement registers, by lower-case name.
+        self._records: dict[str, Record | None] = {}
         self._suffix = new_suffix()
         self._numbers = count(1)
         self._listed: list[Step] | None = None  # under EXPLAIN
@@ -67,6 +74,7 @@ class StatementRunner:
             raise MineRuleError(reason, span, "Pass the data frame under another name.")
         for name, frame in tables.items():
             self._workspace.register(name, self._database.frames.lent(name, frame))
+            self._records[name.lower()] = record_of(frame)
         self._lends_tables = True
 
     def run(self, statement: tree.Statement) -> Result:
@@ -100,10 +108,21 @@ class StatementRunner:
         text, bindings = self._substitution.with_bindings(statement.sql)
         with self._database.cancellation.interruptible():
             relation = self._database.relation(text, bindings)
+            record = self._passed_on(text, relation) if self._records else None
             self._database.forget_settings()
             if relation is not None and (mines or self._lends_tables):
                 relation = self._database.stored(relation)  # its inputs go when the statement ends
-        return self._result(Answer(0, relation))
+        return self._result(Answer(0, relation, record=record))
+
+    def _passed_on(self, text: str, relation: Any) -> Record | None:
+        """A query of one result keeps its record, and so does a table made from such a query."""
+        names = sources_of(text, in_from=False)
+        record = self._records.get(names[0].text.lower()) if len(names) == 1 else None
+        if record and (table := created_table(TokenRange(text, self._span))):
+            if holds_patterns(self._database.relation(f"FROM {table} LIMIT 0")):
+                self._database.run_own(comment_clause(table, record))
+            return None
+        return record if relation is not None and holds_patterns(relation) else None
 
     def _define(self, statement: tree.DefineHierarchy) -> Result:
         if self._substitution.has_mined:
@@ -130,11 +149,15 @@ class StatementRunner:
 
     def _top_level(self, statement: Mining) -> Result:
         named = statement if isinstance(statement, tree.Mine) and statement.name else None
-        create = named and check_target(self._database, named)
+        target = named and check_target(self._database, named)
         result = self._mine(self._prepare(self._substitution.filled(statement), []))
-        if create:  # one statement, so the table appears whole or not at all
+        if target:  # one statement, so the table appears whole or not at all
             with self._database.cancellation.interruptible():
-                self._database.run_own(f"{create} {self._keep(result)}")
+                self._database.run_own(f"{target.create} {self._keep(result)}")
+            if target.takes_comments and result.answer.record:
+                comment = comment_clause(target.name, result.answer.record)
+                with making_no_macro(self._database.connection, 1):  # too late to be cancelled
+                    self._database.connection.execute(comment).fetchall()
         display = statement.display if isinstance(statement, tree.Mine) else "table"
         return replace(result, is_mined=True, display=display)
 
@@ -157,6 +180,8 @@ class StatementRunner:
         return f"SELECT * FROM {name}"
 
     def _prepare(self, statement: Mining, ctes: Sequence[str], *, exported: bool = False) -> Job:
+        if isinstance(statement, tree.Apply):
+            self._check_order(statement, ctes)
         return prepare(
             statement,
             ctes,
@@ -168,7 +193,24 @@ class StatementRunner:
             explained=self._listed is not None or self._timings is not None,
         )
 
+    def _check_order(self, statement: tree.Apply, ctes: Sequence[str]) -> None:
+        from minerule_sql.binder.rule_order import refuse_lost_order
+
+        catalog = Catalog(self._database.describe, ctes)
+        for name in sources_of(statement.rules.text, ctes, in_from=True):
+            record = self._records.get(key := name.text.lower())
+            # If a file cannot be read, the binder will say why.
+            is_missing = key.endswith(".parquet") and not catalog.attempt(
+                f"FROM {literal(name.text)}"
+            )
+            if key not in self._records and not is_missing:
+                record = record_named(name, self._database)
+            if record:
+                refuse_lost_order(statement, record)
+
     def _mine(self, job: Job) -> Result:
+        if job.record:
+            job = replace(job, steps=partial(recorded, job.steps, job.record))
         answer = execute(job, self._database, self._options, self._timings)[0]
         return self._result(answer, job.span)
 
@@ -176,6 +218,7 @@ class StatementRunner:
         """A SELECT of the rows, good until the statement ends."""
         name = self._new_name("mined")
         self._workspace.register(name, result.relation)
+        self._records[name] = result.answer.record
         return f"SELECT * FROM {name}"
 
 

@@ -1,9 +1,34 @@
 """The table that a named statement creates. It is looked up first, so no mining is wasted."""
 
+import re
+from typing import NamedTuple
+
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
 from minerule_sql.quoting import identifier, literal
+from minerule_sql.record import Record
 from minerule_sql.syntax import tree
+from minerule_sql.syntax.token_range import TokenRange
+
+_CREATES = re.compile(r"CREATE (OR REPLACE )?((TEMP|TEMPORARY) )?TABLE (?!IF NOT )")
+
+
+class Target(NamedTuple):
+    name: str
+    create: str  # the `CREATE TABLE name AS` that will store the result
+    takes_comments: bool  # an attached SQLite database, say, does not
+
+
+def comment_clause(table: str, record: Record) -> str:
+    return f"COMMENT ON TABLE {table} IS {literal(record.to_json())}"
+
+
+def created_table(sql: TokenRange) -> str | None:
+    """The name in `CREATE TABLE name AS`. IF NOT EXISTS may have left an older table there."""
+    opening = _CREATES.match(sql.phrase(0, 8))
+    first = opening[0].count(" ") if opening else 0
+    stop = next((at for at in sql.top_level() if sql.keyword(at) in ("AS", "(")), 0)
+    return sql.part(first, stop).text if opening and sql.keyword(stop) == "AS" else None
 
 
 def written_name(statement: tree.Mine) -> str:
@@ -14,14 +39,13 @@ def create_clause(statement: tree.Mine, name: str, *, temporary: bool) -> str:
     return f"CREATE {'OR REPLACE ' * statement.replace}{'TEMP ' * temporary}TABLE {name} AS"
 
 
-def check_target(database: Database, statement: tree.Mine) -> str:
-    """The `CREATE TABLE name AS` that will store the result."""
+def check_target(database: Database, statement: tree.Mine) -> Target:
     *place, table = (part.text for part in statement.name)
     first, last = statement.name[0].span, statement.name[-1].span
     span = Span(first.script, first.start, last.end)
     named = f"lower({literal(table)})"
     found = database.fetch(
-        f"""SELECT database_name, schema_name, readonly, kind
+        f"""SELECT database_name, schema_name, readonly, kind, type = 'duckdb'
         FROM duckdb_schemas() JOIN duckdb_databases() USING (database_name)
         LEFT JOIN (
             SELECT schema_oid, 'table' AS kind FROM duckdb_tables()
@@ -36,7 +60,7 @@ def check_target(database: Database, statement: tree.Mine) -> str:
     if not found:
         hint = "Create it first, with CREATE SCHEMA or ATTACH."
         raise MineRuleError(f"There is no schema or database {'.'.join(place)}.", span, hint)
-    catalog, schema, is_read_only, kind = found[0]
+    catalog, schema, is_read_only, kind, is_duckdb = found[0]
     if kind == "view":
         raise MineRuleError(f"{table} already exists, as a view.", span, "Choose another name.")
     if kind and not statement.replace:
@@ -46,7 +70,7 @@ def check_target(database: Database, statement: tree.Mine) -> str:
         hint = f"Leave the name out, or write temp.{table} for a temporary table."
         raise MineRuleError(f"The database {catalog} is read-only.", span, hint)
     name = ".".join(map(identifier, (catalog, schema, table)))
-    return create_clause(statement, name, temporary=catalog == "temp")
+    return Target(name, create_clause(statement, name, temporary=catalog == "temp"), is_duckdb)
 
 
 def _is_home(place: list[str]) -> str:

@@ -42,6 +42,14 @@ class Token(NamedTuple):
             return self.text[1:-1].replace(self.text[0] * 2, self.text[0])
         return self.text if self.kind == "word" else ""
 
+    @property
+    def string(self) -> str:
+        """The text between a string's quotes."""
+        text = self.text
+        quote = text[: text.index("$", 1) + 1] if text[0] == "$" else "'"
+        inside = text[text.index(quote) + len(quote) : -len(quote)]
+        return inside.replace("''", "'") if quote == "'" else inside
+
 
 def tokenize(text: str) -> Iterator[Token]:
     position = 0

@@ -15,18 +15,24 @@ import pytest
 import minerule_sql
 from minerule_sql import MineRuleError
 from minerule_sql.reporting import contents
-from minerule_sql.reporting.contents import page_contents
+from minerule_sql.reporting.contents import as_arrow, fitted, page_contents
 
 RULES = {"body": [["a", "b"], ["c"]], "head": [["c"], ["a"]], "support": [0.5, 0.25]}
 
 
+def contents_in(rules):
+    table = as_arrow(rules)
+    return page_contents(table, fitted(None, table))
+
+
 def contents_of(query):
     with duckdb.connect() as con:
-        return page_contents(con.sql(query))
+        return contents_in(con.sql(query))
 
 
 def names(page, side):
-    return [[page["itemNames"][item] for item in page["itemsets"][s]] for s in page[side]]
+    [itemsets] = [one["values"] for one in page["sides"] if one["name"] == side]
+    return [[page["itemNames"][item] for item in page["itemsets"][s]] for s in itemsets]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +46,7 @@ def names(page, side):
     ids=["arrow", "polars", "pandas", "relation"],
 )
 def test_every_kind_of_table_gives_its_rules(make):
-    page = page_contents(make(RULES))
+    page = contents_in(make(RULES))
     assert names(page, "body") == RULES["body"]
     assert names(page, "head") == RULES["head"]
     assert [(c["name"], c["values"]) for c in page["columns"]] == [("support", [0.5, 0.25])]
@@ -90,7 +96,7 @@ def test_numbers_reach_the_page_unchanged():
 @pytest.mark.parametrize(
     ("rules", "reason"),
     [
-        (pa.table({"itemset": [["a"]]}), "no body and no head column. Its columns are: itemset"),
+        (pa.table({"items": [["a"]]}), "no body and no head column. Its columns are: items"),
         (pa.table({"body": [["a"]]}), "has no head column"),
         (pa.table({"body": ["a"], "head": [["b"]]}), "in body, but that column is VARCHAR"),
         (pa.table(RULES | {"body_labels": [["x"], ["y"]]}), "row 1, body has length 2"),
@@ -154,15 +160,12 @@ def test_a_missing_folder_is_named(tmp_path):
         minerule_sql.report(pa.table(RULES), tmp_path / "absent" / "r.html")
 
 
-@pytest.mark.parametrize("module", ["jinja2", "plotly.offline"])
-def test_a_missing_extra_says_how_to_install_it(module, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MineRuleError, match="pip install jinja2 plotly"):
+def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    with pytest.raises(MineRuleError, match="pip install jinja2"):
         minerule_sql.report(pa.table(RULES), tmp_path / "r.html")
 
 
 def test_the_extra_is_not_loaded_by_an_import():
-    script = (
-        "import sys; from minerule_sql import report; print({'jinja2', 'plotly'} & {*sys.modules})"
-    )
+    script = "import sys; from minerule_sql import report; print({'jinja2'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -1,4 +1,4 @@
-// The filtered rules as CSV, in which no cell can run as a formula.
+// The table's rules as CSV, in which no cell can run as a formula.
 //
 // A spreadsheet may be set to split at semicolons or tabs, and then ignores our quotes. So a
 // formula is disarmed after those and after a line break, as well as at the start of a cell.
@@ -13,20 +13,30 @@ function csvNumber(value) {
   return String(value);
 }
 
-/** The name and the cell writer of each CSV column that one of the table's columns gives. */
-function csvFields(column) {
-  const { name, texts, values } = column;
-  if (column.side) {
-    const list = (source) => (rule) => csvList(itemsOf(column, rule).map((item) => source[item]));
-    const labelled = itemNames.some((label, item) => label !== itemValues[item]);
-    return [[name, list(itemValues)], ...(labelled ? [[`${name}_labels`, list(itemNames)]] : [])];
-  }
+/** A field is a heading, and what writes its cell for a rule. */
+function valueField({ name, texts, values, unit }) {
   const write = texts ? (position) => csvText(texts[position]) : csvNumber;
-  return [[name, (rule) => (values[rule] === null ? "" : write(values[rule]))]];
+  const heading = unit ? `${name} (${unit})` : name;
+  return [heading, (rule) => (values[rule] === null ? "" : write(values[rule]))];
+}
+
+/** For programs: a side's items, and its labels if there are any, exactly as they are. */
+function listFields(side) {
+  const list = (source) => (rule) => {
+    const steps = stepsOf(side.values[rule]).map((step) => step.map((item) => source[item]));
+    return csvList(contents.steps && side === body ? steps : steps[0]);
+  };
+  const labelled = itemNames.some((label, item) => label !== itemValues[item]);
+  return [[side.name, list(itemValues)], ...(labelled ? [[`${side.name}_labels`, list(itemNames)]] : [])];
 }
 
 function download(rules) {
-  const fields = columns.flatMap(csvFields);
+  const fields = [
+    ...sides.map((side) => [side.label, (rule) => csvText(cellText(side, rule))]),
+    ...columns.filter((column) => !column.side).map(valueField),
+    ["In words", (rule) => csvText(plainText(sentenceOf(rule)))],
+    ...sides.flatMap(listFields),
+  ];
   const lines = [
     fields.map(([name]) => csvText(name)),
     ...rules.map((rule) => fields.map(([, write]) => write(rule))),
@@ -34,6 +44,6 @@ function download(rules) {
   // Without a byte-order mark, Excel does not read the file as UTF-8.
   const text = `\ufeff${lines.map((cells) => `${cells.join(",")}\r\n`).join("")}`;
   const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  element("a", { href, download: "rules.csv" }).click();
+  element("a", { href, download: `${document.title}.csv` }).click();
   URL.revokeObjectURL(href);
 }

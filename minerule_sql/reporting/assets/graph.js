@@ -1,31 +1,18 @@
 // Items and rules as one graph: lines join a body to its rule's dot, and arrows lead to the head.
 
-const GRAPH_RULES = 25;
-// Labels can be kept apart while they cover no more than this share of the picture.
-const GRAPH_FILL = 0.65;
+const GRAPH_RULES = 20;
+const GRAPH_FILL = 0.4; // the share of the picture that labels may cover
+const GAP = 14; // between two nodes, in pixels
 
-const ruler = element("canvas", {}).getContext("2d");
-ruler.font = `${FONT.size}px ${FONT.family}`;
-const itemLabel = (item) => shortened(itemNames[item], 28);
-const itemBox = (item) => ({ width: 12 + ruler.measureText(itemLabel(item)).width, height: 46 });
-
-/** The first rules, for as long as their items can still be read. */
-function graphOf(rules, area) {
-  const shown = [];
-  let items = [];
-  for (const rule of rules.slice(0, GRAPH_RULES)) {
-    const more = [...new Set([...items, ...itemsOf(body, rule), ...itemsOf(head, rule)])];
-    const covered = more.map(itemBox).reduce((sum, box) => sum + box.width * box.height, 0);
-    if (shown.length && covered > area * GRAPH_FILL) break;
-    shown.push(rule);
-    items = more;
-  }
-  // Nodes are numbered with the items first, and then the rules.
-  const links = (side) =>
-    shown.flatMap((rule, place) =>
-      itemsOf(side, rule).map((item) => [items.length + place, items.indexOf(item)]),
-    );
-  return { shown, items, bodyLinks: links(body), headLinks: links(head) };
+/** Nodes are numbered with the rules first, and then their items. */
+function graphOf(rules) {
+  const items = [...new Set(rules.flatMap(allItemsOf))];
+  const links = rules.flatMap((rule, place) =>
+    sides.flatMap((side) =>
+      itemsOf(side, rule).map((item) => [place, rules.length + items.indexOf(item), side === head]),
+    ),
+  );
+  return { items, links };
 }
 
 /** Steps between each two nodes. The cap keeps unconnected parts from flying apart. */
@@ -54,7 +41,7 @@ function moveApart(a, b, dx, dy) {
   b.y -= dy;
 }
 
-/** Give each box an x and a y in pixels. The same graph always gets the same picture. */
+/** Gives each box an x and a y in pixels, the same each time. False if some still overlap. */
 function arrange(boxes, links, width, height) {
   const steps = stepsBetween(boxes.length, links);
   // Start from a spiral, then bring the distance of each pair nearer to its number of steps.
@@ -79,72 +66,80 @@ function arrange(boxes, links, width, height) {
   };
   fit("x", "width", width);
   fit("y", "height", height);
-  for (let round = 0; round < 60; round++) {
+  for (let round = 0; round < 200; round++) {
+    let isClear = true;
     eachPair(boxes, (a, b) => {
       const overlapX = (a.width + b.width) / 2 - Math.abs(a.x - b.x);
       const overlapY = (a.height + b.height) / 2 - Math.abs(a.y - b.y);
       if (overlapX <= 0 || overlapY <= 0) return;
+      isClear &&= Math.min(overlapX, overlapY) < GAP / 2;
       if (overlapX < overlapY) moveApart(a, b, (a.x < b.x ? -overlapX : overlapX) / 2, 0);
       else moveApart(a, b, 0, (a.y < b.y ? -overlapY : overlapY) / 2);
     });
+    if (isClear) return true;
     for (const box of boxes) {
       box.x = Math.min(Math.max(box.x, box.width / 2), width - box.width / 2);
       box.y = Math.min(Math.max(box.y, box.height / 2), height - box.height / 2);
     }
   }
+  return false;
 }
 
-function linkLines(links, boxes, color, arrows) {
-  const ends = (axis) => links.flatMap(([from, to]) => [boxes[from][axis], boxes[to][axis], null]);
-  const tip = { symbol: "arrow", angleref: "previous", standoff: 5, opacity: 1, line: { width: 0 } };
-  const size = links.flatMap(() => [0, 9, 0]);
-  return {
-    mode: arrows ? "lines+markers" : "lines",
-    x: ends("x"),
-    y: ends("y"),
-    hoverinfo: "skip",
-    line: { color, width: 1 },
-    marker: { ...tip, size, color },
-  };
+/** A line from a rule's dot to the edge of an item's label. */
+function linkLine(from, to, isArrow) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const inside = Math.min((to.width - GAP) / 2 / Math.abs(dx), (to.height - GAP) / 2 / Math.abs(dy), 1);
+  const ends = { x1: from.x, y1: from.y, x2: to.x - dx * inside, y2: to.y - dy * inside };
+  return shape("line", isArrow ? { ...ends, class: "to-head", "marker-end": "url(#tip)" } : ends);
 }
 
-function drawGraph(rules, scale) {
-  if (!rules.length) return plotNothing("graph", noRulesNote);
-  const { clientWidth: width, clientHeight: height } = byId("graph");
-  const { shown, items, bodyLinks, headLinks } = graphOf(rules, width * height);
+function itemNode(item) {
+  const name = itemNames[item];
+  const node = element("button", { className: "node" }, name);
+  return asMark(node, `item ${item}`, () => [`Add ${name} to the search.`], () => {
+    const { value } = byId("search");
+    if (!value.includes(quoted(name))) byId("search").value = `${value.trim()} ${quoted(name)}`.trim();
+    changed();
+  });
+}
+
+function drawGraph(rules, colours) {
+  const graph = byId("graph");
+  const shown = rules.slice(0, GRAPH_RULES);
+  const labels = new Map(graphOf(shown).items.map((item) => [item, itemNode(item)]));
+  graph.replaceChildren(...labels.values());
+  const boxOf = (node) => ({ node, width: node.offsetWidth + GAP, height: node.offsetHeight + GAP });
+  const itemBoxes = new Map([...labels].map(([item, node]) => [item, boxOf(node)]));
+  const dotBoxes = shown.map((rule) => {
+    const dot = styled(element("button", { className: "dot" }), { background: colours.of(rule) });
+    return { node: ruleMark(dot, "rule", [rule]), width: 16 + GAP, height: 16 + GAP };
+  });
+
+  // Rules are taken off the end until every name can be read.
+  const width = widthOf(graph);
+  let boxes, links, height;
+  for (; ; shown.pop()) {
+    let items;
+    ({ items, links } = graphOf(shown));
+    boxes = [...dotBoxes.slice(0, shown.length), ...items.map((item) => itemBoxes.get(item))];
+    const needed = boxes.reduce((sum, box) => sum + box.width * box.height, 0) / GRAPH_FILL / width;
+    height = Math.max(needed, Math.min(160 + 20 * shown.length, 460));
+    const isLast = shown.length === 1;
+    if ((height <= 560 || isLast) && (arrange(boxes, links, width, height) || isLast)) break;
+  }
+
+  const tip = { id: "tip", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };
+  const lines = links.map(([from, to, isArrow]) => linkLine(boxes[from], boxes[to], isArrow));
+  graph.style.height = `${height}px`;
+  graph.replaceChildren(
+    shape("svg", { width, height }, shape("marker", tip, shape("path", { d: "M0 0L8 4L0 8z" })), ...lines),
+    ...boxes.map(({ node, x, y }) => styled(node, { left: `${x}px`, top: `${y}px` })),
+  );
   setNote("graph", [
     showing(shown, rules, "the first in the table"),
-    "A coloured dot is a rule: lines come from its body, and arrows go to its head.",
-    "Click an item to filter by it.",
+    head
+      ? "A dot is a rule: lines come from its If items, and arrows go to its Then items."
+      : `A dot is one ${noun}, with lines to its items.`,
+    "Select a dot to read it, or a name to search for it.",
   ]);
-
-  const boxes = [...items.map(itemBox), ...shown.map(() => ({ width: 20, height: 20 }))];
-  arrange(boxes, [...bodyLinks, ...headLinks], width, height);
-
-  const places = (nodes) => ["x", "y"].map((axis) => nodes.map((box) => box[axis]));
-  const [x, y] = places(boxes.slice(0, items.length));
-  const itemDots = {
-    name: "items",
-    mode: "markers+text",
-    x,
-    y,
-    text: items.map(itemLabel).map(plotText),
-    textposition: "top center",
-    customdata: items,
-    hoverinfo: "text",
-    hovertext: items.map((item) => plotText(itemNames[item])),
-    marker: { size: 9, color: "white", line: { color: "#1f5fa8", width: 2 } },
-  };
-  const marker = { size: dotSizes(shown, 9, 18), showscale: false };
-  const axis = (length) => ({ range: [0, length], visible: false, fixedrange: true });
-  plot(
-    "graph",
-    [
-      linkLines(bodyLinks, boxes, "#c3d3e6", false),
-      linkLines(headLinks, boxes, "#8794a3", true),
-      ruleDots(shown, ...places(boxes.slice(items.length)), scale, marker),
-      itemDots,
-    ],
-    { xaxis: axis(width), yaxis: axis(height), margin: { l: 0, r: 0, t: 0, b: 0 } },
-  );
 }

@@ -1,51 +1,50 @@
-// Bodies down the side, heads along the top, and a dot wherever a rule joins them.
+// Bodies down the side, heads along the top, and a cell wherever a rule joins them.
 
-const MATRIX_BODIES = 15;
-const MATRIX_HEADS = 20;
+const MATRIX_BODIES = 12;
+const HEAD_WIDTH = 84; // pixels, enough for a name to wrap between its words
 
-/** The first few itemsets on one side of these rules, each with its place on the axis. */
+/** The first rule for each of the first few itemsets on one side. */
 function firstItemsets(side, rules, limit) {
-  const places = new Map();
+  const firsts = new Map();
   for (const rule of rules) {
-    if (places.size === limit) break;
-    if (!places.has(side.values[rule])) places.set(side.values[rule], places.size);
+    if (firsts.size === limit) break;
+    if (!firsts.has(side.values[rule])) firsts.set(side.values[rule], rule);
   }
-  return places;
+  return firsts;
 }
 
-function drawMatrix(rules, scale) {
-  if (!rules.length) return plotNothing("matrix", noRulesNote);
+function matrixHeading(side, rule, scope) {
+  const text = cellText(side, rule);
+  const describe = () => [`Show the rules whose ${side.label} items are ${text}.`];
+  const label = asMark(element("button", {}, text), `${side.name} ${rule}`, describe, () => pick(side.name, rule));
+  return element("th", { scope }, label);
+}
+
+function drawMatrix(rules, colours) {
   const bodies = firstItemsets(body, rules, MATRIX_BODIES);
   const inRows = rules.filter((rule) => bodies.has(body.values[rule]));
-  const heads = firstItemsets(head, inRows, MATRIX_HEADS);
-  const inCells = inRows.filter((rule) => heads.has(head.values[rule]));
-  const row = (rule) => bodies.get(body.values[rule]);
-  const column = (rule) => heads.get(head.values[rule]);
+  const room = Math.max(Math.floor((widthOf(byId("matrix")) * 0.72) / HEAD_WIDTH), 2);
+  const heads = firstItemsets(head, inRows, room);
+  const shown = inRows.filter((rule) => heads.has(head.values[rule]));
 
   // Several partitions can hold the same rule.
-  const shown = onePerCell(inCells, (rule) => row(rule) * MATRIX_HEADS + column(rule));
-  const [down, along] = [amount(bodies.size, "body", "bodies"), amount(heads.size, "head")];
+  const cell = (members) => {
+    if (!members.length) return element("td", {});
+    const [rule] = members;
+    const text = `${cellText(colours.measure, rule)}${members.length > 1 ? ` +${members.length - 1}` : ""}`;
+    const look = { background: colours.of(rule), color: colours.isDark(rule) ? "white" : "black" };
+    return element("td", {}, ruleMark(styled(element("button", {}, text), look), "cell", members));
+  };
+  const rows = [...bodies].flatMap(([itemset, first]) => {
+    const inRow = shown.filter((rule) => body.values[rule] === itemset);
+    const cells = [...heads.keys()].map((one) => cell(inRow.filter((rule) => head.values[rule] === one)));
+    return inRow.length ? [element("tr", {}, matrixHeading(body, first, "row"), ...cells)] : [];
+  });
+  const corner = element("th", { className: "corner" }, `${body.label} ↓ · ${head.label} →`);
+  const top = element("tr", {}, corner, ...[...heads.values()].map((rule) => matrixHeading(head, rule, "col")));
+  byId("matrix").replaceChildren(element("table", {}, top, ...rows));
   setNote("matrix", [
-    showing(shown, rules, `the table's first ${down}, and their first ${along}`),
-    shown.length < inCells.length && "A cell with several rules shows the first.",
-    channel("size") && `Larger dots have more ${channel("size").name}.`,
-    ...scale.notes,
+    showing(shown, rules, "those with the items that come first in the table"),
+    "Select a cell or a name to see its rules.",
   ]);
-
-  const axis = (places, length) => ({
-    tickvals: [...places.values()],
-    ticktext: [...places.keys()].map((set) => plotText(shortened(itemsetText(set), length))),
-    gridcolor: GRID,
-    zeroline: false,
-    fixedrange: true,
-    automargin: true,
-  });
-  byId("matrix").style.height = `${Math.max(220, 110 + 22 * bodies.size)}px`;
-  const bodyLength = Math.min(56, byId("matrix").clientWidth / 18);
-  const marker = { size: dotSizes(shown, 9, 20) };
-  plot("matrix", [ruleDots(shown, shown.map(column), shown.map(row), scale, marker)], {
-    xaxis: { ...axis(heads, 24), range: [-0.6, heads.size - 0.4], side: "top" },
-    yaxis: { ...axis(bodies, bodyLength), range: [bodies.size - 0.4, -0.6] },
-    margin: { l: 20, r: 10, t: 44, b: 8 },
-  });
 }

@@ -1,55 +1,117 @@
 // The rules as the views see them. A rule is its row number; a column holds a value for each.
+// An itemset or a sequence is held as a rule that has a body and no head.
 
-const { itemNames, itemValues, itemsets } = contents;
-const allRules = contents.body.map((_, rule) => rule);
+const { itemNames, itemValues, itemsets, words } = contents;
+const noun = contents.kind.slice(0, -1);
+const allRules = contents.sides[0].values.map((_, rule) => rule);
 
-const body = { name: "body", side: true, values: contents.body };
-const head = { name: "head", side: true, values: contents.head };
+const SIDE_LABELS = { body: "If", head: "Then", itemset: "Items", sequence: "Steps" };
+const sides = contents.sides.map((side) => ({ ...side, label: SIDE_LABELS[side.name], side: true }));
+const [body, head] = sides;
+if (head && words.timing) head.label = words.relation === "later" ? "Then, later" : "Then, earlier";
+
+const byMeasure = new Map(contents.columns.map((column) => [column.measure, column]));
+const isComparison = byMeasure.has("change_p");
+const isRuleList = Boolean(head) && byMeasure.has("position") && byMeasure.has("covered");
+
+const itemsOf = (side, rule) => itemsets[side.values[rule]];
+const allItemsOf = (rule) => sides.flatMap((side) => itemsOf(side, rule));
+const stepsOf = (itemset) => contents.steps?.[itemset] ?? [itemsets[itemset]];
+
+/**
+ * A rule's counts and rates, in the first set or in the other. Those that the table lacks are worked
+ * out from the rest, or else undefined.
+ */
+function factsOf(rule, inOther = false) {
+  const given = (name) => byMeasure.get(inOther ? `other_${name}` : name)?.values[rule] ?? undefined;
+  const finite = (value) => (Number.isFinite(value) ? value : undefined);
+  // A count that does not come out whole was worked out from rounded figures.
+  const whole = (value) => (Math.abs(value - Math.round(value)) < 1e-5 ? Math.round(value) : undefined);
+  const { counts, parts } = contents.totals;
+  const total =
+    given(words.unit === "event" ? "event_count" : "group_count") ??
+    whole(given("count") / given("support")) ??
+    counts[parts?.[rule] ?? 0][Number(inOther)] ??
+    undefined;
+  let bodyCount = given("body_count") ?? whole(given("body_support") * total);
+  const count =
+    given("count") ?? whole(given("support") * total) ?? whole(given("confidence") * bodyCount);
+  bodyCount ??= whole(count / given("confidence"));
+  const confidence = given("confidence") ?? finite(count / bodyCount);
+  // Where the sides must be linked, the head's share of all groups is no fair baseline.
+  const hasBaseline = words.relation === "together" || words.unit === "event";
+  const usual = hasBaseline
+    ? (given("head_support") ?? finite(given("head_count") / total) ?? finite(confidence / given("lift")))
+    : undefined;
+  return {
+    total,
+    count,
+    bodyCount,
+    confidence,
+    usual,
+    support: given("support") ?? finite(count / total),
+    lift: hasBaseline ? (given("lift") ?? finite(confidence / usual)) : undefined,
+  };
+}
+
+/** A reader thinks in baskets, so their number is shown even if it was not selected. */
+function countColumns() {
+  if (byMeasure.has("count") || !allRules.length) return [];
+  const values = allRules.map((rule) => factsOf(rule).count);
+  const column = { ...contents.countColumn, name: "count", whole: true, values };
+  return values.includes(undefined) ? [] : [column];
+}
+
 const columns = [
   ...contents.columns.filter((column) => column.leading),
-  body,
-  head,
+  ...sides,
+  ...countColumns(),
   ...contents.columns.filter((column) => !column.leading),
 ];
 const textColumns = columns.filter((column) => column.texts);
 const measures = columns.filter((column) => !column.side && !column.texts);
+const measureNamed = (name) => measures.find((column) => column.measure === name);
 
-const itemsOf = (side, rule) => itemsets[side.values[rule]];
-const itemsetText = (itemset) => itemsets[itemset].map((item) => itemNames[item]).join(", ") || "∅";
+const ruleSize = {
+  name: "size",
+  label: "Number of items",
+  whole: true,
+  values: allRules.map((rule) => allItemsOf(rule).length),
+};
+const drawable = [...measures, ruleSize];
 
-const wholeNumbers = new Intl.NumberFormat("en");
-const largeNumbers = new Intl.NumberFormat("en", { minimumFractionDigits: 3 });
-const amount = (count, noun, plural = `${noun}s`) =>
-  `${wholeNumbers.format(count)} ${count === 1 ? noun : plural}`;
-
-const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
-
-function numberText(measure, value) {
-  if (Math.abs(value) === Infinity) return value > 0 ? "∞" : "−∞";
-  if (measure.whole) return wholeNumbers.format(value);
-  // Three significant digits at least, so that a small support never reads as zero.
-  if (value === 0 || Math.abs(value) >= 0.1) return largeNumbers.format(value);
-  return Math.abs(value) < 0.0001 ? value.toExponential(2) : value.toPrecision(3);
+/** The least and greatest finite values among these rules, or nothing if there is none. */
+function extent(measure, rules, accepts = Number.isFinite) {
+  let low = Infinity;
+  let high = -Infinity;
+  for (const rule of rules) {
+    const value = measure.values[rule];
+    if (!accepts(value)) continue;
+    low = Math.min(low, value);
+    high = Math.max(high, value);
+  }
+  return low <= high ? [low, high] : undefined;
 }
+
+for (const measure of drawable) {
+  measure.range = extent(measure, allRules);
+  if (measure.range?.[1] > 1) measure.isShare = false; // the user's own figures, under that name
+  if (measure.measure === "median_gap") measure.unit ??= words.gapUnit;
+  if (measure.unit) measure.label += ` (${measure.unit})`;
+}
+
+const noItems = isRuleList ? "anything else" : "anything";
+const itemsetText = (itemset) =>
+  stepsOf(itemset)
+    .map((step) => step.map((item) => itemNames[item]).join(", "))
+    .join(" > ") || noItems;
+const ruleText = (rule) => sides.map((side) => itemsetText(side.values[rule])).join(" → ");
 
 function cellText(column, rule) {
   const value = column.values[rule];
   if (value === null) return "–";
   if (column.side) return itemsetText(value);
   return column.texts ? column.texts[value] : numberText(column, value);
-}
-
-/** The least and greatest finite values among these rules, or nothing if there is none. */
-function extent(measure, rules) {
-  let low = Infinity;
-  let high = -Infinity;
-  for (const rule of rules) {
-    const value = measure.values[rule];
-    if (!Number.isFinite(value)) continue;
-    low = Math.min(low, value);
-    high = Math.max(high, value);
-  }
-  return low <= high ? [low, high] : undefined;
 }
 
 function alphabeticalRanks(texts) {
@@ -63,26 +125,17 @@ function alphabeticalRanks(texts) {
 
 let itemsetRanks;
 
-/** All rules by one column. Missing values come last, and ties keep the table's own order. */
-function sortedRules(column, descending) {
+/** The rules by one column. Missing values come last, and ties keep their order. */
+function sortedRules(rules, column, descending) {
   let keys = column.values;
   if (column.side) {
     itemsetRanks ??= alphabeticalRanks(itemsets.map((_, itemset) => itemsetText(itemset)));
     keys = keys.map((itemset) => itemsetRanks[itemset]);
   }
   const sign = descending ? -1 : 1;
-  return allRules.toSorted((a, b) => {
+  return rules.toSorted((a, b) => {
     if (keys[a] === keys[b]) return 0;
     if (keys[a] === null || keys[b] === null) return keys[a] === null ? 1 : -1;
     return keys[a] < keys[b] ? -sign : sign;
   });
-}
-
-const byId = (id) => document.getElementById(id);
-
-/** The only way in which the page is built. A string among the children becomes text. */
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
 }
