@@ -1,4 +1,4 @@
-"""The interest measures, each one DuckDB expression over a rule's four counts.
+"""The interest measures, each one formula over a rule's four counts.
 
 A ratio is one division of two whole numbers, so that a rule that lies exactly on a threshold
 passes it. The whole numbers are held as DOUBLE, which cannot overflow, is exact below 2^53 and
@@ -6,20 +6,39 @@ rounds once above. No expression divides by zero: what that does depends on Duck
 """
 
 from dataclasses import dataclass
-from math import inf, isqrt, tau
+from math import inf, tau
+
+from minerule_sql.formulas import (
+    Formula,
+    call,
+    determinant,
+    difference,
+    product,
+    ratio,
+    total,
+    variable,
+)
 
 
 @dataclass(frozen=True)
 class Measure:
     """A formula over the BIGINT columns count, body_count, head_count and group_count."""
 
-    sql: str
+    formula: Formula
     low: float
     high: float
     needs_table: bool = False
     """It reads the counts as a 2x2 table, so count must be all groups that hold both sides."""
     costly: bool = False
-    """It is worth computing only once for each distinct tuple of counts."""
+    """It is worth computing only once for each distinct tuple of counts. The kernel lacks it."""
+    has_peak: bool = True
+    """Of a head's rules with at most some count, none beats that count at full confidence."""
+    is_monotone: bool = False
+    """Nor does a rule beat one of the same head that has at least its count and confidence."""
+
+    @property
+    def sql(self) -> str:
+        return self.formula.sql
 
     @property
     def compares_with_head(self) -> bool:
@@ -28,33 +47,14 @@ class Measure:
 
 
 # The cells and margins of the 2x2 table.
-_BOTH = "count"
-_BODY_ONLY = "(body_count - count)"
-_HEAD_ONLY = "(head_count - count)"
-_NEITHER = "(group_count - body_count - head_count + count)"
-_BODY = "body_count"
-_HEAD = "head_count"
-_EITHER = "(body_count + head_count - count)"
-_NO_BODY = "(group_count - body_count)"
-_NO_HEAD = "(group_count - head_count)"
-_ALL = "group_count"
-
-# Zero under independence. Its two products nearly cancel, so they are subtracted as integers.
-_EXCESS = (
-    f"(CASE WHEN group_count <= {isqrt(2**63 - 1)}"
-    " THEN (count * group_count - body_count * head_count)::DOUBLE"
-    " ELSE (count::HUGEINT * group_count - body_count::HUGEINT * head_count)::DOUBLE END)"
-)
-
-
-def _product(*factors: str) -> str:
-    return "(" + " * ".join(f"{factor}::DOUBLE" for factor in factors) + ")"
-
-
-def _ratio(top: str, bottom: str, *, unbounded: bool = False) -> str:
-    """top / bottom, or NULL at 0 / 0. `unbounded` says that bottom can be zero when top is not."""
-    limit = f" WHEN {top} <> 0 THEN {top} * 'Infinity'::DOUBLE" if unbounded else ""
-    return f"(CASE WHEN {bottom} <> 0 THEN {top}::DOUBLE / {bottom}{limit} END)"
+_BOTH, _BODY, _HEAD, _ALL = map(variable, ("count", "body_count", "head_count", "group_count"))
+_BODY_ONLY = difference(_BODY, _BOTH)
+_HEAD_ONLY = difference(_HEAD, _BOTH)
+_EITHER = total(_BODY, _HEAD_ONLY)
+_NEITHER = difference(_ALL, _EITHER)
+_NO_BODY = difference(_ALL, _BODY)
+_NO_HEAD = difference(_ALL, _HEAD)
+_EXCESS = determinant(_BOTH, _ALL, _BODY, _HEAD)  # zero under independence
 
 
 def _let(name: str, value: str, expression: str) -> str:
@@ -144,54 +144,62 @@ def _fisher() -> str:
     )
 
 
-_MARGINS = _product(_BODY, _NO_BODY, _HEAD, _NO_HEAD)
-_AGREEING = _product(_BOTH, _NEITHER)
-_DISAGREEING = _product(_BODY_ONLY, _HEAD_ONLY)
-_RISK_WITH_BODY = _product(_BOTH, _NO_BODY)
-_RISK_WITHOUT_BODY = _product(_BODY, _HEAD_ONLY)
+_MARGINS = product(_BODY, _NO_BODY, _HEAD, _NO_HEAD)
+_AGREEING = product(_BOTH, _NEITHER)
+_DISAGREEING = product(_BODY_ONLY, _HEAD_ONLY)
+_RISK_WITH_BODY = product(_BOTH, _NO_BODY)
+_RISK_WITHOUT_BODY = product(_BODY, _HEAD_ONLY)
 
 MEASURES: dict[str, Measure] = {
-    "count": Measure(_BOTH, 0, inf),
-    "body_count": Measure(_BODY, 0, inf),
-    "head_count": Measure(_HEAD, 0, inf),
-    "group_count": Measure(_ALL, 0, inf),
-    "support": Measure(_ratio(_BOTH, _ALL), 0, 1),
-    "body_support": Measure(_ratio(_BODY, _ALL), 0, 1),
-    "head_support": Measure(_ratio(_HEAD, _ALL), 0, 1),
-    "confidence": Measure(_ratio(_BOTH, _BODY), 0, 1),
-    "lift": Measure(_ratio(_product(_BOTH, _ALL), _product(_BODY, _HEAD)), 0, inf),
+    "count": Measure(_BOTH, 0, inf, is_monotone=True),
+    "body_count": Measure(_BODY, 0, inf, has_peak=False),
+    "head_count": Measure(_HEAD, 0, inf, is_monotone=True),
+    "group_count": Measure(_ALL, 0, inf, is_monotone=True),
+    "support": Measure(ratio(_BOTH, _ALL), 0, 1, is_monotone=True),
+    "body_support": Measure(ratio(_BODY, _ALL), 0, 1, has_peak=False),
+    "head_support": Measure(ratio(_HEAD, _ALL), 0, 1, is_monotone=True),
+    "confidence": Measure(ratio(_BOTH, _BODY), 0, 1, is_monotone=True),
+    "lift": Measure(ratio(product(_BOTH, _ALL), product(_BODY, _HEAD)), 0, inf, is_monotone=True),
     # Below -1/4 only where a condition keeps the sides from pairing.
-    "leverage": Measure(_ratio(_EXCESS, _product(_ALL, _ALL)), -1, 0.25),
-    "added_value": Measure(_ratio(_EXCESS, _product(_BODY, _ALL)), -1, 1),
-    "certainty": Measure(_ratio(_EXCESS, _product(_BODY, _NO_HEAD), unbounded=True), -inf, 1),
+    "leverage": Measure(ratio(_EXCESS, product(_ALL, _ALL)), -1, 0.25),
+    "added_value": Measure(ratio(_EXCESS, product(_BODY, _ALL)), -1, 1, is_monotone=True),
+    "certainty": Measure(
+        ratio(_EXCESS, product(_BODY, _NO_HEAD), unbounded=True), -inf, 1, is_monotone=True
+    ),
     "conviction": Measure(
-        _ratio(_product(_BODY, _NO_HEAD), _product(_ALL, _BODY_ONLY), unbounded=True), 0, inf
+        ratio(product(_BODY, _NO_HEAD), product(_ALL, _BODY_ONLY), unbounded=True),
+        0,
+        inf,
+        is_monotone=True,
     ),
-    "zhang": Measure(_ratio(_EXCESS, f"greatest({_RISK_WITH_BODY}, {_RISK_WITHOUT_BODY})"), -1, 1),
-    "jaccard": Measure(_ratio(_BOTH, _EITHER), 0, 1),
-    "cosine": Measure(_ratio(_BOTH, f"sqrt{_product(_BODY, _HEAD)}"), 0, 1),
+    "zhang": Measure(ratio(_EXCESS, call("greatest", _RISK_WITH_BODY, _RISK_WITHOUT_BODY)), -1, 1),
+    "jaccard": Measure(ratio(_BOTH, _EITHER), 0, 1, is_monotone=True),
+    "cosine": Measure(ratio(_BOTH, call("sqrt", product(_BODY, _HEAD))), 0, 1, is_monotone=True),
     "kulczynski": Measure(
-        _ratio(_product(_BOTH, f"({_BODY} + {_HEAD})"), _product("2", _BODY, _HEAD)), 0, 1
+        ratio(product(_BOTH, total(_BODY, _HEAD)), product(total(_BODY, _BODY), _HEAD)),
+        0,
+        1,
+        is_monotone=True,
     ),
-    "imbalance": Measure(_ratio(f"abs({_BODY} - {_HEAD})", _EITHER), 0, 1),
+    "imbalance": Measure(
+        ratio(call("abs", difference(_BODY, _HEAD)), _EITHER), 0, 1, has_peak=False
+    ),
     "phi": Measure(
         # Paired like this, the product is a square when the sides coincide, and phi exactly 1.
-        _ratio(_EXCESS, f"sqrt({_product(_BODY, _NO_BODY)} * {_product(_HEAD, _NO_HEAD)})"),
+        ratio(_EXCESS, call("sqrt", product(product(_BODY, _NO_BODY), product(_HEAD, _NO_HEAD)))),
         -1,
         1,
         needs_table=True,
     ),
     "chi_squared": Measure(
-        _ratio(f"(pow({_EXCESS}, 2) * {_ALL})", _MARGINS), 0, inf, needs_table=True
+        ratio(product(_EXCESS, _EXCESS, _ALL), _MARGINS), 0, inf, has_peak=False, needs_table=True
     ),
-    "odds_ratio": Measure(
-        _ratio(_AGREEING, _DISAGREEING, unbounded=True), 0, inf, needs_table=True
-    ),
-    "yule_q": Measure(_ratio(_EXCESS, f"({_AGREEING} + {_DISAGREEING})"), -1, 1, needs_table=True),
+    "odds_ratio": Measure(ratio(_AGREEING, _DISAGREEING, unbounded=True), 0, inf, needs_table=True),
+    "yule_q": Measure(ratio(_EXCESS, total(_AGREEING, _DISAGREEING)), -1, 1, needs_table=True),
     "relative_risk": Measure(
-        _ratio(_RISK_WITH_BODY, _RISK_WITHOUT_BODY, unbounded=True), 0, inf, needs_table=True
+        ratio(_RISK_WITH_BODY, _RISK_WITHOUT_BODY, unbounded=True), 0, inf, needs_table=True
     ),
-    "p_value": Measure(_fisher(), 0, 1, needs_table=True, costly=True),
+    "p_value": Measure(Formula(_fisher(), ()), 0, 1, has_peak=False, needs_table=True, costly=True),
 }
 
 

@@ -1,14 +1,18 @@
 """The clauses about whole rules: measures, the rule condition, ORDER BY and LIMIT."""
 
+import re
+
 from minerule_sql.binder.quantities import measure_name
 from minerule_sql.binder.query import (
     BoundSource,
     Comparison,
     ItemProperty,
+    MeasureBound,
     Membership,
     Output,
     Role,
     SideAggregate,
+    SortKey,
     Term,
 )
 from minerule_sql.binder.references import Sides
@@ -32,6 +36,20 @@ _LIST_FUNCTIONS = {
     "avg": "list_avg",
     "count": "list_count",
 }
+_STABLE_FUNCTIONS = (
+    "abs",
+    "cast",
+    "coalesce",
+    "greatest",
+    "least",
+    "len",
+    "ln",
+    "log",
+    "round",
+    "sqrt",
+)
+# What Python and DuckDB read as the same DOUBLE: a short literal, or a parameter's value.
+_NUMBER = re.compile(r"(-?(?=[\d.]{1,15}(?:e|$))\d*\.?\d+(?:e-?\d\d?)?)|'(-?\d[\d.e+-]*)'::DOUBLE")
 _ALLOWED = (
     "It can use measures, COUNT(BODY), value IN BODY, and SUM, MIN, MAX or AVG of BODY.x or HEAD.x."
 )
@@ -161,6 +179,7 @@ class OutputBinder:
         self._calls: dict[str, _Typed] = {}  # the aggregates, as written
         self._mentioned: list[str] = []  # our names for what the clauses read, in order
         self._members: list[Membership] = []
+        self._sort_keys: list[SortKey] = []
         self.properties: list[ItemProperty] = []
         self.sort_measures: list[str] = []  # those in the first key of ORDER BY
 
@@ -195,6 +214,7 @@ class OutputBinder:
             frozenset(role for role in self._source.elements if {role, f"{role}_labels"} & names),
             tuple(self._members),
             frozenset(self._mentioned[sorted_from:]),
+            tuple(self._sort_keys),
         )
 
     def ranked_by(self, name: tree.Name) -> str:
@@ -237,12 +257,14 @@ class OutputBinder:
         select = f"SELECT 1 FROM {self._rule_stand_in()} WHERE {sql}"
         types = self._sides.types_hint([term], _CONDITION)
         self._catalog.describe(select, term.span, _CONDITION, _ALLOWED, types)
-        return Term(sql, term.text, tuple(self._constraints(term)), reads)
+        shapes = (*self._constraints(term), *self._measure_bounds(term))
+        is_whole = len(shapes) == max(len(term.comparisons()), 1)
+        return Term(sql, term.text, shapes, reads, is_whole)
 
     def _order(self, key: Expression) -> list[str]:
         names = list(self._titles.values())
         rest = key.part(1)
-        if set(rest.spelling) <= {"asc", "desc", "nulls", "first", "last"}:
+        if is_column := set(rest.spelling) <= {"asc", "desc", "nulls", "first", "last"}:
             if key.keyword(0) == "ALL":
                 chosen = names
                 self._mentioned += leading_columns(self._source).values()
@@ -256,11 +278,25 @@ class OutputBinder:
                 hint = f"The result has {len(names)} columns."
                 raise MineRuleError("In ORDER BY: there is no such column.", key.span, hint)
             if chosen:
+                self._sort_keys += (SortKey(name, rest.text) for name in chosen)
                 return [f"result.{name} {rest.text}" for name in chosen]
         sql = self._rewrite(key, "ORDER BY", "result.")
         select = f"SELECT 1 FROM {self._rule_stand_in()} result ORDER BY {sql}"
         self._catalog.describe(select, key.span, "ORDER BY", _ALLOWED)
+        column = self._column(key.part(0, 1)) if is_column else ""
+        self._sort_keys.append(SortKey(column, rest.text, self._is_stable(key)))
         return [sql]
+
+    def _column(self, expression: Expression) -> str:
+        """Our name for the column that the expression is, or else ""."""
+        word = expression.name(0).lower() if len(expression.tokens) == 1 else ""
+        return next((name for title, name in self._titles.items() if title.lower() == word), word)
+
+    def _is_stable(self, key: Expression) -> bool:
+        calls = {key.name(at).lower() for at in range(len(key.tokens)) if key.call_end(at)}
+        return calls <= {*_LIST_FUNCTIONS, *_STABLE_FUNCTIONS} and not (
+            key.has_subquery() or "over" in key.spelling
+        )
 
     def _rewrite(self, expression: Expression, clause: str, table: str = "") -> str:
         """The expression over our names for a rule's measures, lists and aggregates."""
@@ -387,6 +423,15 @@ class OutputBinder:
                 if keeps_order(kind, its_kind):
                     constraints.append(Comparison(aggregate, sign, limit))
         return constraints
+
+    def _measure_bounds(self, term: Expression) -> list[MeasureBound]:
+        bounds = []
+        for left, operator, right in term.comparisons():
+            for one, sign, other in ((left, operator, right), (right, MIRRORED[operator], left)):
+                number = _NUMBER.fullmatch(other.text.replace(" ", ""))
+                if number and (measure := self._column(one)) in MEASURES:
+                    bounds.append(MeasureBound(measure, sign, float(number[1] or number[2])))
+        return bounds
 
     def _constant(self, expression: Expression) -> str:
         """The type of literals, casts and arithmetic, or else "". A call could be random()."""

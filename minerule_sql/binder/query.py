@@ -212,6 +212,12 @@ class BoundSource:
         return self.timeline.gap_type if self.timeline and name == "median_gap" else type_of(name)
 
     @property
+    def has_closures(self) -> bool:
+        """They exist only where any items that share a group may share an itemset."""
+        excludes_pairs = any(a.hierarchies or (a.bins and a.bins.merging) for a in self.attributes)
+        return not (excludes_pairs or self.clusters or self.timeline)
+
+    @property
     def relates_sides(self) -> bool:
         """Whether holding all of a rule's items is not enough for a group to count."""
         return bool(self.clusters or self.link)
@@ -253,13 +259,30 @@ class Membership(NamedTuple):
     negated: bool
 
 
+class MeasureBound(NamedTuple):
+    """A minimum, or a term `measure operator number`."""
+
+    measure: str
+    operator: str
+    value: float
+
+
+class SortKey(NamedTuple):
+    column: str  # "" for any other expression
+    direction: str  # of a column, as written
+    is_stable: bool = True  # it is sure to give a row the same value each time
+
+
 class Term(NamedTuple):
     """One AND term of the rule condition."""
 
     sql: str
     text: str  # as the user wrote it
-    shapes: tuple[Comparison | Membership, ...] = ()  # the constraints that it may push
+    shapes: tuple[
+        Comparison | MeasureBound | Membership, ...
+    ] = ()  # the constraints that it may push
     reads: frozenset[str] = frozenset()  # our names for the columns that it mentions
+    is_whole: bool = False  # its shapes say all that it does
 
 
 @dataclass(frozen=True)
@@ -275,6 +298,12 @@ class Output:
     reads_lists: frozenset[Role]
     members: tuple[Membership, ...]  # every constant that is looked for in a side
     sorted_by: frozenset[str] = frozenset()  # our names for the columns that ORDER BY mentions
+    sort_keys: tuple[SortKey, ...] = ()
+
+    @property
+    def reads_body(self) -> bool:
+        """Whether a clause looks at the body's items, and not only at counts."""
+        return "body" in self.reads_lists or any(one.role == "body" for one in self.aggregates)
 
 
 @dataclass(frozen=True)

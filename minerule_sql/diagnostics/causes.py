@@ -1,9 +1,10 @@
 """Turns a limit that was passed into an error that says what in the data caused it."""
 
 from minerule_sql.diagnostics.notes import some_of, thin_partitions
+from minerule_sql.diagnostics.remedies import remedies
 from minerule_sql.encode.dictionary import coded_rows
 from minerule_sql.errors import MineRuleError
-from minerule_sql.planner.plan import Encoding
+from minerule_sql.planner.plan import Encoding, Plan
 from minerule_sql.runtime.gathering import fetch_gathered
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
@@ -14,7 +15,7 @@ _LABEL = "look for a cause"
 _LARGE_GROUP = 20
 
 
-def refusal(run: Run, error: LimitError) -> Steps[MineRuleError]:
+def refusal(run: Run, plan: Plan, error: LimitError) -> Steps[MineRuleError]:
     encoding, causes = run.encoding, []
     for count, names in (yield Fetch(_LABEL, _ubiquitous_items(encoding))):
         causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
@@ -25,7 +26,7 @@ def refusal(run: Run, error: LimitError) -> Steps[MineRuleError]:
                 f"The largest group has {size:,} items, and {enough} can meet the support."
             )
     causes += yield from thin_partitions(encoding)
-    return MineRuleError(" ".join([error.problem, *causes]), run.span, error.ways_out)
+    return MineRuleError(" ".join([error.problem, *causes]), run.span, remedies(run, plan, error))
 
 
 def _ubiquitous_items(encoding: Encoding) -> str:

@@ -11,8 +11,10 @@ from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.engines.search import search
 from minerule_sql.planner.plan import Encoding, Plan, Pushed
 from minerule_sql.rules.filters import scored
+from minerule_sql.rules.finding import MOST_HELD
 from minerule_sql.rules.generation import generate_rules
 from minerule_sql.rules.itemsets import choose_itemsets
+from minerule_sql.rules.patterns import Patterns
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines
@@ -21,14 +23,19 @@ from minerule_sql.steps import Change, Fetch, Note, Steps
 _PROBED_ITEMS = 300
 
 
-def explain_emptiness(run: Run, itemsets: Itemsets) -> Steps[None]:
+def explain_emptiness(run: Run, found: Patterns) -> Steps[None]:
     """It searches again, so it comes after the result has been read."""
-    plan, reason = itemsets.plan, "the source has no groups"
+    plan, itemsets, reason = found.itemsets.plan, found.itemsets, "the source has no groups"
     [(groups,)] = yield Fetch("count the groups", _group_total(plan.encoding))
     if groups:
-        reason = (yield from _best_measures(run, itemsets)) or (
-            yield from _best_support(run, itemsets)
-        )
+        try:
+            if found.is_partial:
+                itemsets = yield from search(run, replace(plan, most_held=MOST_HELD))
+            reason = (yield from _best_measures(run, itemsets)) or (
+                yield from _best_support(run, itemsets)
+            )
+        except LimitError:
+            reason = "many reach the support, but none passes the other thresholds and conditions"
     yield Note(f"No {'rule' if plan.query.is_rules else 'itemset'} was found: {reason}.")
 
 
@@ -46,15 +53,10 @@ def _best_measures(run: Run, itemsets: Itemsets) -> Steps[str | None]:
         itemsets.plan.query,
         list(itemsets.plan.query.thresholds.minimums),
     )
-    try:
-        yield from itemsets.publish()
-        frequent = yield from (
-            generate_rules(run, itemsets, prunes=False)
-            if query.is_rules
-            else choose_itemsets(itemsets)
-        )
-    except LimitError:
-        return "many reach the support, but none passes the other thresholds and conditions"
+    yield from itemsets.publish()
+    frequent = yield from (
+        generate_rules(run, itemsets, prunes=False) if query.is_rules else choose_itemsets(itemsets)
+    )
     columns = ["count(*)", *(f"max({name})" for name in names)]
     for name in names:
         others = " AND ".join(f"{other} >= min_{other}" for other in names if other != name)

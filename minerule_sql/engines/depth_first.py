@@ -1,5 +1,6 @@
 """The depth-first engine: pattern growth in the kernel, for groups that fit in memory."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,39 +10,34 @@ from minerule_sql.engines import constraints
 from minerule_sql.engines.apriori.search import AfterLevel
 from minerule_sql.engines.held import BYTES_PER_EDGE, HeldItemsets, shown_columns
 from minerule_sql.errors import MineRuleError
-from minerule_sql.kernel import depth_first, growth, trie
+from minerule_sql.kernel import depth_first, stack, trie
 from minerule_sql.kernel.arrays import Array, to_numpy
+from minerule_sql.kernel.branch_and_bound import Goal
 from minerule_sql.kernel.groups import Groups
 from minerule_sql.kernel.items import COLUMNS, by_id, is_listed, read_items
-from minerule_sql.kernel.itemsets import condensed_sets
+from minerule_sql.kernel.itemsets import Members, condensed_sets
+from minerule_sql.kernel.store import Items
 from minerule_sql.planner.plan import SLACK, Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, listed, numbered
 from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps
+from minerule_sql.workers import Workers
 
-_KINDS = {"generator": growth.GENERATORS, "closed": growth.CLOSED, "maximal": growth.MAXIMAL}
+_KINDS = {"generator": stack.GENERATORS, "closed": stack.CLOSED, "maximal": stack.MAXIMAL}
 _BYTES_PER_OCCURRENCE = 16
 _MOST_OCCURRENCES = 2**29  # the kernel finds a row by 32 bits
 _SHARE_OF_MEMORY = 4
-_VISITS_PER_PATTERN = 40  # most sets that a search for maximal ones visits are not maximal
 
 
 def search_depth_first(
     run: Run, plan: Plan, after_level: AfterLevel | None, *, projected: bool
 ) -> Steps[HeldItemsets | None]:
     """None if the groups would not fit in memory."""
-    select = (
-        f"SELECT {listed(COLUMNS, 'rank, count', shown_columns(plan))} FROM {plan.table('items')}"
-    )
-    table = yield Read("hand the items to the kernel", select)
-    if not _fits(run, int(to_numpy(table["count"]).sum())):
+    search = yield from project(run, plan, projected=projected)
+    if not search:
         return None
-    search = _Search(run, plan, table, projected)
-    yield from search.prepare()
-    longest = plan.longest or len(table) + 1
-    if search.kind >= growth.CLOSED:  # a closed set is told without its supersets
-        longest = plan.pushed.sizes["body"].most or len(table) + 1
+    longest = search.longest
     reach = min(2, longest) if after_level else longest
     while True:
         found: HeldItemsets = yield Compute(
@@ -60,6 +56,43 @@ def search_depth_first(
         search.min_counts = by_id(partitions, "min_count", np.int64)[search.items.parts]
 
 
+def project(
+    run: Run, plan: Plan, *, projected: bool = False, needed: Array | None = None
+) -> Steps["Projected | None"]:
+    """Lists the groups of each frequent item, if they fit in memory.
+
+    An item can be in an answer only if it is frequent beside those that are `needed`.
+    """
+    select = (
+        f"SELECT {listed(COLUMNS, 'rank, count', shown_columns(plan))} FROM {plan.table('items')}"
+    )
+    table = yield Read("hand the items to the kernel", select)
+    if not _fits(run, int(to_numpy(table["count"]).sum())):
+        return None
+    items, groups, required = read_items(table, frozenset(), linked=False), run.groups, None
+    assert isinstance(groups, Groups)
+    if projected:
+        select = f"SELECT id FROM {plan.table('required')}"
+        required = is_listed((yield Read("hand the required items over", select)), items)
+    is_live, rules = yield from _read_constraints(plan, table, _kind(plan))
+
+    def project_all() -> depth_first.FirstProjection:
+        if needed is not None:
+            blocks = groups.item_lists(items, is_live, needed)
+            counts = sum(np.bincount(members, minlength=len(items)) for _, members in blocks)
+            is_live[counts < items.min_counts] = False
+            groups.restart()
+        blocks = groups.item_lists(items, is_live, required)
+        return depth_first.project_all(blocks, len(items), run.workers)
+
+    first = yield Compute("list each item's groups", IN_KERNEL, project_all)
+    return Projected(run, plan, table, items, is_live, rules, first, projected)
+
+
+def _kind(plan: Plan) -> int:
+    return _KINDS[str(plan.query.condensed)] if plan.condenses else stack.FREQUENT
+
+
 def _fits(run: Run, occurrences: int) -> bool:
     needed = occurrences * _BYTES_PER_OCCURRENCE
     is_short = (
@@ -75,83 +108,109 @@ def _fits(run: Run, occurrences: int) -> bool:
     return not is_short
 
 
-class _Search:
-    def __init__(self, run: Run, plan: Plan, table: pa.Table, projected: bool) -> None:
-        self._run, self._plan, self._table, self._projected = run, plan, table, projected
-        self.items = read_items(table, frozenset(), linked=False)
-        self.kind = _KINDS[str(plan.query.condensed)] if plan.condenses else growth.FREQUENT
-        self.min_counts = self.items.min_counts
-        self.next_size = 0  # the least size that the last search cut off, if any
+class Projected:
+    """The groups of each item, ready to be searched."""
 
-    def prepare(self) -> Steps[None]:
-        plan, items, groups, required = self._plan, self.items, self._run.groups, None
-        assert isinstance(groups, Groups)
-        if self._projected:
-            select = f"SELECT id FROM {plan.table('required')}"
-            required = is_listed((yield Read("hand the required items over", select)), items)
-        self._is_live, self._constraints = yield from _read_constraints(
-            plan, self._table, self.kind
+    def __init__(
+        self,
+        run: Run,
+        plan: Plan,
+        table: pa.Table,
+        items: Items,
+        is_live: Array,
+        rules: stack.Constraints,
+        first: depth_first.FirstProjection,
+        projected: bool,
+    ) -> None:
+        self._run, self._plan, self._projected = run, plan, projected
+        self._is_live, self._constraints, self._first = is_live, rules, first
+        self.table, self.items, self.kind = table, items, _kind(plan)
+        self.ranks = np.maximum(by_id(table, "rank", np.int32) - 1, 0)
+        self.counts, self.min_counts = by_id(table, "count", np.int32), items.min_counts
+        self.occurrences = int(first.counts.sum())
+        self.next_size = 0  # the least size that the last search cut off, if any
+        self.longest = plan.longest or len(table) + 1
+        if self.kind >= stack.CLOSED:  # a closed set is told without its supersets
+            self.longest = plan.pushed.sizes["body"].most or len(table) + 1
+
+    def start(
+        self,
+        longest: int,
+        workers: Workers,
+        watch: Callable[[depth_first.Totals], None],
+        goal: Goal | None = None,
+    ) -> depth_first.Search:
+        kind, rules = stack.BOUNDED if goal else self.kind, self._constraints
+        return depth_first.Search(
+            self._first, kind, longest, self.min_counts, self.ranks, rules, workers, watch, goal
         )
 
-        def project() -> depth_first.FirstProjection:
-            blocks = groups.item_lists(items, self._is_live, required)
-            return depth_first.project_all(blocks, len(items), self._run.workers)
-
-        self._first = yield Compute("list each item's groups", IN_KERNEL, project)
+    def held(
+        self,
+        sizes: list[int],
+        counts: Array,
+        roots: Array,
+        sets: trie.Trie | Members,
+        is_live: Array | None = None,
+    ) -> HeldItemsets:
+        return HeldItemsets(
+            self._run,
+            self._plan,
+            self.table,
+            self.items,
+            self.ranks,
+            self._projected,
+            sizes,
+            counts,
+            roots,
+            sets,
+            is_live,
+        )
 
     def to(self, longest: int) -> HeldItemsets:
         """The itemsets of up to so many items."""
-        run, table, workers = self._run, self._table, self._run.workers
-        ranks = np.maximum(by_id(table, "rank", np.int32) - 1, 0)
-        chunks, totals = depth_first.search(
-            self._first,
-            self.kind,
-            longest,
-            self.min_counts,
-            ranks,
-            self._constraints,
-            workers,
-            self._watch,
-        )
-        held = partial(HeldItemsets, run, self._plan, table, self.items, ranks, self._projected)
+        workers = self._run.workers
+        search = self.start(longest, workers, self._watch)
+        chunks, totals = search.advance(), search.totals()
         self.next_size = totals.shortest_cut if totals.shortest_cut <= self._first.largest else 0
-        if self.kind >= growth.CLOSED:
+        if self.kind >= stack.CLOSED:
             sizes = np.trim_zeros(totals.of_size[1:], "b").tolist() or [0]
-            return held(sizes, *condensed_sets(chunks, len(self.items), len(sizes), workers))
-        counts = by_id(table, "count", np.int32)
-        tree, is_cut = trie.expand(chunks, counts, longest, workers, self._guard)
-        if is_cut or (longest == 1 and len(table) > 1):
+            return self.held(sizes, *condensed_sets(chunks, len(self.items), len(sizes), workers))
+        tree, is_cut = trie.expand(chunks, self.counts, longest, workers, self._guard)
+        if is_cut or (longest == 1 and len(self.table) > 1):
             self.next_size = longest + 1
         sizes = [int(self._is_live.sum()), *np.diff(tree.levels)[2:].tolist()]
-        return held(sizes, tree.counts, tree.roots, tree, self._is_live)
+        return self.held(sizes, tree.counts, tree.roots, tree, self._is_live)
 
     def _watch(self, totals: depth_first.Totals) -> None:
         run, sizes = self._run, np.trim_zeros(totals.of_size[1:], "b").tolist()
         run.workers.report(f"depth first, {sum(sizes):,} itemsets")
         self._guard(sizes, "at least ")
-        most = _VISITS_PER_PATTERN * max(run.encoding.max_patterns, 1_000_000)
-        if self.kind == growth.MAXIMAL and totals.visited > most:
-            raise limits.too_many(run, f"The search has looked at over {most:,} itemsets")
+        if self.kind == stack.MAXIMAL:  # most of the sets that it visits are not kept
+            limits.guard_work(run, totals.work, self.occurrences)
 
     def _guard(self, sizes: list[int], at_least: str = "") -> None:
         """Sizes only grow, so a refusal does not depend on when this is called."""
         run, plan, limit = self._run, self._plan, self._run.encoding.max_patterns
-        kind = str(plan.query.condensed) if self.kind >= growth.CLOSED else "frequent"
+        kind = str(plan.query.condensed) if self.kind >= stack.CLOSED else "frequent"
         for k, size in enumerate(sizes, 1):
             limits.guard_level(run, k, size, kind, at_least)
         found = f"{at_least}{sum(sizes):,} {kind} itemsets"
-        if sum(sizes) > limit and plan.keeps_all and not plan.query.is_rules:
-            raise limits.too_many(run, f"Levels 1 to {len(sizes)} have {found}")
+        is_answer = plan.keeps_all and not plan.query.is_rules
+        if sum(sizes) > (limit if is_answer else plan.most_held or sum(sizes)):
+            raise limits.too_many(
+                run, f"Levels 1 to {len(sizes)} have {found}", is_of_answer=is_answer
+            )
         subject = f"Level {len(sizes)} brings the search to {found}, which take"
         needed = limits.itemset_bytes(sizes)
-        if self.kind == growth.GENERATORS:  # each is then compared with all its subsets
+        if self.kind == stack.GENERATORS:  # each is then compared with all its subsets
             needed += BYTES_PER_EDGE * sum(k * size for k, size in enumerate(sizes, 1))
         limits.guard_memory(run, subject, needed)
 
 
 def _read_constraints(
     plan: Plan, items: pa.Table, kind: int
-) -> Steps[tuple[Array, growth.Constraints]]:
+) -> Steps[tuple[Array, stack.Constraints]]:
     """Which items can be in an answer, and which of them together."""
     size, bounds, families = (
         len(items) + 1,
@@ -160,7 +219,7 @@ def _read_constraints(
     )
     counts = {"family": families, "variant": families, "total": len(bounds), "limit": len(bounds)}
     names = {name: numbered(name, count) for name, count in counts.items()}
-    tests = ["count < group_count"] if kind == growth.GENERATORS else []
+    tests = ["count < group_count"] if kind == stack.GENERATORS else []
     if tests or bounds or families:
         allowed = constraints.allowed_items(plan, *tests)
         select = f"SELECT {listed('id', *names.values())} FROM ({allowed})"
@@ -176,7 +235,7 @@ def _read_constraints(
         ids, places = to_numpy(pairs["id"]), to_numpy(pairs["place"])
         ancestors = np.zeros((size, places.max(initial=0)), np.int32)
         ancestors[ids, places - 1] = to_numpy(pairs["ancestor"])
-    return by_id(items, "id", np.bool_, size), growth.Constraints(
+    return by_id(items, "id", np.bool_, size), stack.Constraints(
         matrix("family", np.int32),
         matrix("variant", np.int32),
         ancestors,

@@ -141,7 +141,7 @@ class HeldItemsets(Itemsets):
         def watch(edges: int) -> None:
             if are_all_returned and edges > limit:
                 problem = f"Levels 2 to {self.depth} give over {limit:,} rules"
-                raise limits.too_many(run, problem, limits.FEWER_RULES)
+                raise limits.too_many(run, problem, is_of_answer=True)
             held = limits.itemset_bytes(self.sizes) + edges * BYTES_PER_EDGE
             limits.guard_memory(run, f"The {sum(self.sizes):,} itemsets and their rules take", held)
 

@@ -15,17 +15,13 @@ _WORTH_PROJECTING = 0.6
 
 def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps[Itemsets]:
     """Finds the frequent itemsets at each partition's min_count, which `after_level` may raise."""
-    label = "number the frequent items, the rarest first"
-    found = yield Create(label, items.frequent_items(plan), plan.table("items"), level=1)
-    limits.guard_level(run, 1, found)
+    limits.guard_level(run, 1, (yield from number_items(run, plan)))
     projected = yield from _project(plan)
     if run.dry and run.strategy.first_engine == "depth_first":
         yield Remark(
             "search depth first", "-- in the compiled kernel, which gives the table itemsets"
         )
         return Itemsets(plan, (0, 0, 0), projected)
-    if run.groups:
-        run.groups.restart()
     if run.groups and run.strategy.engine == "depth_first":
         from minerule_sql.engines.depth_first import search_depth_first
 
@@ -42,6 +38,17 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
             reason = "too many of the sets are not generators"
         yield Remark("engine", f"-- apriori, since {reason}")
     return (yield from search_by_levels(run, plan, after_level, projected=projected))
+
+
+def number_items(run: Run, plan: Plan) -> Steps[int | None]:
+    """Every search begins with this."""
+    if run.groups:
+        run.groups.restart()
+    label = "number the frequent items, the rarest first"
+    found: int | None = yield Create(
+        label, items.frequent_items(plan), plan.table("items"), level=1
+    )
+    return found
 
 
 def _project(plan: Plan) -> Steps[bool]:

@@ -46,3 +46,8 @@ def compiled(function: F) -> F:
 def inner(function: F) -> F:
     """For a function that only compiled ones call, which needs no way in from Python."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """For a step of a tight loop whose arguments would cost more to pass than the step itself."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))

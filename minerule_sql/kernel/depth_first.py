@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minerule_sql.kernel import growth, projections
+from minerule_sql.kernel import projections, ranking, stack
 from minerule_sql.kernel.arrays import Array, empty
+from minerule_sql.kernel.branch_and_bound import Goal, branch
 from minerule_sql.kernel.compiling import compiled
-from minerule_sql.kernel.growth import Constraints, Stack, Task
+from minerule_sql.kernel.growth import grow
 from minerule_sql.kernel.instructions import advanced, pointer
+from minerule_sql.kernel.stack import Constraints, Stack, Task
 from minerule_sql.workers import Workers
 
 _FIRST_ROOM = 2**16
-_MOST_MEMBERS = 2**23  # in one chunk of closed sets
+_MOST_MEMBERS = 2**23  # in one chunk
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """Records with the fields of `growth`, and the members of closed or maximal sets."""
+    """Records with the fields of `stack`, and their members unless they are a trie."""
 
     found: Array
     members: Array
@@ -29,7 +31,7 @@ class Totals:
     """How far all threads have come. Each figure only grows."""
 
     of_size: Array
-    visited: int
+    work: int
     shortest_cut: int  # the least size past `longest` that may have a set
 
 
@@ -107,55 +109,87 @@ def _deliver(
             to += size + 1
 
 
-def search(
-    first: FirstProjection,
-    kind: int,
-    longest: int,
-    min_counts: Array,
-    ranks: Array,
-    constraints: Constraints,
-    workers: Workers,
-    watch: Callable[[Totals], None],
-) -> tuple[list[Chunk], Totals]:
-    """`watch` is called now and then, and once at the end. It may raise to end the search."""
-    task = Task(kind, longest, min_counts, ranks, first.cells, first.words, np.ones(1, np.int64))
-    count = min(workers.threads, len(ranks))
-    stacks = [_new_stack(first, kind, len(constraints.limits)) for _ in range(count)]
-    failed = False
+class Search:
+    """`watch` is called now and then, and at each pause. It may raise to end the search."""
 
-    def totals() -> Totals:
-        states = np.array([stack.state for stack in stacks])
-        of_size = np.sum([stack.of_size for stack in stacks], axis=0)
-        visited, cut = states[:, growth.VISITED].sum(), states[:, growth.SHORTEST_CUT].min()
-        return Totals(of_size, int(visited), int(cut))
+    def __init__(
+        self,
+        first: FirstProjection,
+        kind: int,
+        longest: int,
+        min_counts: Array,
+        ranks: Array,
+        constraints: Constraints,
+        workers: Workers,
+        watch: Callable[[Totals], None],
+        goal: Goal | None = None,
+    ) -> None:
+        next_root, min_counts = np.ones(1, np.int64), min_counts.copy()
+        self._task = Task(kind, longest, min_counts, ranks, first.cells, first.words, next_root)
+        self._constraints, self._workers, self._watch, self._goal = (
+            constraints,
+            workers,
+            watch,
+            goal,
+        )
+        count, weights = min(workers.threads, len(ranks)), len(constraints.limits)
+        self._stacks = [_new_stack(first, kind, weights, goal) for _ in range(count)]
+        self._unfinished = set(range(count))
 
-    def run(thread: int) -> list[Chunk]:
-        nonlocal failed
-        chunks: list[Chunk] = []
-        try:
-            while not failed and not growth.grow(task, constraints, stacks[thread]):
-                workers.check()
-                watch(totals())
-                stacks[thread] = _with_room(
-                    stacks[thread], chunks if kind >= growth.CLOSED else None
-                )
-        except BaseException:
-            failed = True
-            raise
-        return [*chunks, _chunk(stacks[thread])]
+    @property
+    def is_done(self) -> bool:
+        return not self._unfinished
 
-    found = [chunk for chunks in workers.map(run, range(count)) for chunk in chunks]
-    watch(totals())
-    return found, totals()
+    def raise_support(self, min_counts: Array) -> None:
+        np.maximum(self._task.min_counts, min_counts, out=self._task.min_counts)
+
+    def totals(self) -> Totals:
+        states = np.array([own.state for own in self._stacks])
+        of_size = np.sum([own.of_size for own in self._stacks], axis=0)
+        work, cut = states[:, stack.WORK].sum(), states[:, stack.SHORTEST_CUT].min()
+        return Totals(of_size, int(work), int(cut))
+
+    def advance(self, enough: float = np.inf) -> list[Chunk]:
+        """Goes on to the end, or until it has `enough` new records. A trie cannot pause."""
+        stacks, is_trie = self._stacks, self._task.kind < stack.CLOSED
+        chunks: list[list[Chunk]] = [[] for _ in stacks]
+        stops = False
+
+        def run(thread: int) -> None:
+            nonlocal stops
+            try:
+                while not stops:
+                    if self._step(stacks[thread]):
+                        self._unfinished.remove(thread)
+                        return
+                    self._workers.check()
+                    self._watch(self.totals())
+                    stacks[thread] = _with_room(stacks[thread], None if is_trie else chunks[thread])
+                    full = sum(len(chunk.found) for own in chunks for chunk in own)
+                    stops |= full + sum(own.state[stack.FOUND] for own in stacks) >= enough
+            except BaseException:
+                stops = True
+                raise
+
+        self._workers.map(run, sorted(self._unfinished))
+        self._watch(self.totals())
+        for thread, own in enumerate(stacks):
+            stacks[thread] = _emptied(own, chunks[thread], 0 if self.is_done else len(own.members))
+        return [chunk for own in chunks for chunk in own]
+
+    def _step(self, own: Stack) -> bool:
+        if self._goal:
+            return branch(self._task, self._constraints, own, self._goal)
+        return grow(self._task, self._constraints, own)
 
 
-def _new_stack(first: FirstProjection, kind: int, weights: int) -> Stack:
+def _new_stack(first: FirstProjection, kind: int, weights: int, goal: Goal | None) -> Stack:
     """Its first frame is that of the empty set, with every item as an extension."""
     items, depths = len(first.counts), first.largest + 3
     room = max(_FIRST_ROOM, 3 * items)
-    stack = Stack(
-        state=np.zeros(growth.STATE_FIELDS, np.int64),
-        frames=empty((depths, growth.FRAME_FIELDS), np.int64),
+    own = Stack(
+        state=np.zeros(stack.STATE_FIELDS, np.int64),
+        frames=empty((depths, stack.FRAME_FIELDS), np.int64),
         items=empty(room, np.int32),
         counts=empty(room, np.int32),
         places=empty(room, np.int64),
@@ -165,44 +199,44 @@ def _new_stack(first: FirstProjection, kind: int, weights: int) -> Stack:
         tally=np.zeros(items + 1, np.int32),
         seen=empty(items + 1, np.int32),
         sums=np.zeros((depths, weights, 2)),
-        found=empty((room, growth.NODE_FIELDS), np.int32),
+        found=empty((room, stack.RULE_FIELDS if goal else stack.NODE_FIELDS), np.int32),
         members=empty(4 * room, np.int32),
         of_size=np.zeros(depths, np.int64),
+        heap=np.zeros(ranking.SCRATCH + goal.top * len(goal.criteria) if goal else 0),
     )
-    stack.items[:items], stack.counts[:items] = np.arange(items), first.counts
-    stack.places[:items], stack.words[: first.width] = first.places, 2**64 - 1
-    frame = stack.frames[0]
+    own.items[:items], own.counts[:items] = np.arange(items), first.counts
+    own.places[:items], own.words[: first.width] = first.places, 2**64 - 1
+    frame = own.frames[0]
     frame[:] = 0
-    frame[[growth.END, growth.WIDTH, growth.WORDS, growth.SHARED]] = items, *[first.width] * 2, 1
-    stack.state[growth.SHORTEST_CUT] = depths
-    if kind < growth.CLOSED:  # the first nodes are the items
-        stack.state[growth.FOUND], stack.found[:items] = items, 0
-    return stack
+    frame[[stack.END, stack.WIDTH, stack.WORDS, stack.SHARED]] = items, *[first.width] * 2, 1
+    own.state[stack.SHORTEST_CUT] = depths
+    if kind < stack.CLOSED:  # the first nodes are the items
+        own.state[stack.FOUND], own.found[:items] = items, 0
+    return own
 
 
-def _chunk(stack: Stack) -> Chunk:
-    state = stack.state
-    return Chunk(stack.found[: state[growth.FOUND]], stack.members[: state[growth.MEMBERS]])
+def _emptied(own: Stack, chunks: list[Chunk], room: int) -> Stack:
+    """Moves its records to the chunks, and makes room for so many members."""
+    state = own.state
+    chunks.append(Chunk(own.found[: state[stack.FOUND]], own.members[: state[stack.MEMBERS]]))
+    state[[stack.FOUND, stack.MEMBERS]] = 0
+    found = empty((room // 4, own.found.shape[1]), np.int32)
+    return own._replace(found=found, members=empty(room, np.int32))
 
 
-def _with_room(stack: Stack, chunks: list[Chunk] | None) -> Stack:
-    """Enlarges what is nearly full. A trie stays in one piece, but closed sets come in chunks."""
-    state, items = stack.state, len(stack.tally)
-    needs = dict.fromkeys(("items", "counts", "places", "path"), state[growth.NEEDED] + 1)
-    needs |= {"cells": state[growth.NEEDED_CELLS], "words": state[growth.NEEDED_WORDS]}
-    found, members = state[growth.FOUND] + items, state[growth.MEMBERS] + 2 * items
+def _with_room(own: Stack, chunks: list[Chunk] | None) -> Stack:
+    """Enlarges what is nearly full. A trie stays in one piece, but other records come in chunks."""
+    state, items = own.state, len(own.tally)
+    needs = dict.fromkeys(("items", "counts", "places", "path"), state[stack.NEEDED] + 1)
+    needs |= {"cells": state[stack.NEEDED_CELLS], "words": state[stack.NEEDED_WORDS]}
+    found, members = state[stack.FOUND] + items, max(2 * items, state[stack.NEEDED_MEMBERS])
     if chunks is None:
         needs["found"] = found
-    elif found >= len(stack.found) or members >= len(stack.members):
-        chunks.append(_chunk(stack))
-        room = max(min(2 * len(stack.members), _MOST_MEMBERS), 12 * items)
-        state[[growth.FOUND, growth.MEMBERS]] = 0
-        stack = stack._replace(
-            found=empty((room // 4, growth.NODE_FIELDS), np.int32), members=empty(room, np.int32)
-        )
+    elif found >= len(own.found) or state[stack.MEMBERS] + members >= len(own.members):
+        own = _emptied(own, chunks, max(min(2 * len(own.members), _MOST_MEMBERS), 6 * members))
     for name, needed in needs.items():
-        if needed >= len(old := getattr(stack, name)):
+        if needed >= len(old := getattr(own, name)):
             new = empty((2 * needed, *old.shape[1:]), old.dtype)
             new[: len(old)] = old
-            stack = stack._replace(**{name: new})
-    return stack
+            own = own._replace(**{name: new})
+    return own

@@ -1,81 +1,49 @@
-"""Pattern growth: the inner loop of the depth-first search.
-
-Items are in the order of their ids, the rarest first, and an itemset grows only by later items.
-Each itemset on the stack has a frame, and its extensions: the items that are frequent beside it.
-An extension is perfect if all of the itemset's groups hold it.
+"""Pattern growth: the loop that finds all frequent, closed or maximal sets.
 
 For closed and maximal sets, a frame also keeps the earlier items that were passed over. A perfect
 one shows that another branch finds all that this one could, as in LCM (Uno, Kiyomi and Arimura).
-
-The loop allocates nothing and checks no limit. It returns to its caller for both, and goes on
-where it stopped when it is called again.
 """
 
-from typing import NamedTuple
-
-from minerule_sql.kernel import projections
-from minerule_sql.kernel.arrays import Array
 from minerule_sql.kernel.compiling import compiled, inner, wide
-from minerule_sql.kernel.instructions import VECTOR_WORDS, Pointer, advanced, pointer, take_ticket
-from minerule_sql.kernel.projections import NONE, shared_count, sort_tail
-
-FREQUENT, GENERATORS, CLOSED, MAXIMAL = range(4)
-# A frame. Its extensions run from FIRST to END, and those from NEXT to STOP are still to be tried.
-# Its projection starts at BASE, in the cells or, if it has a WIDTH, in the words; in those of all
-# threads if it is SHARED. HELD is the bitmap of its own groups, and NODE its first child.
-FIRST, NEXT, STOP, END, BASE, WIDTH, SHARED, HELD, NODE, COUNT, SIZE, PATH, CELLS, WORDS = range(14)
-FRAME_FIELDS = 14
-# A thread's state. The last two say how much room it needs.
-DEPTH, FOUND, MEMBERS, VISITED, SHORTEST_CUT, NEEDED_CELLS, NEEDED_WORDS, NEEDED = range(8)
-STATE_FIELDS = 8
-# A frequent set is a node of a trie, whose CHILDREN start so many nodes after it. A closed or
-# maximal one has its first item as ITEM, and a number of members in place of children.
-ITEM, SUPPORT, CHILDREN, OFFSET = range(4)
-NODE_FIELDS = 4
-_WORK_AT_ONCE = 2**22
-
-
-class Constraints(NamedTuple):
-    """Which items may share an itemset. The arrays have a row for each item."""
-
-    families: Array  # in each column, two items of one family need the same variant; 0 is none
-    variants: Array
-    ancestors: Array  # padded with 0
-    weights: Array  # each column's sum, less `spare` times its greatest, is at most its limit
-    limits: Array
-    spare: Array
-    slack: float  # a sum is multiplied by it, in case of rounding
-
-
-class Task(NamedTuple):
-    """What all threads share."""
-
-    kind: int
-    longest: int
-    min_counts: Array  # by item
-    ranks: Array
-    cells: Array  # the first projection, of all groups
-    words: Array
-    next_root: Array
-
-
-class Stack(NamedTuple):
-    """What each thread has to itself."""
-
-    state: Array
-    frames: Array
-    items: Array  # of the extensions
-    counts: Array
-    places: Array  # of each one's holders or bitmap
-    path: Array  # each frame's members, by rank
-    cells: Array
-    words: Array
-    tally: Array
-    seen: Array
-    sums: Array  # for each frame and column of weights, the sum and the greatest
-    found: Array
-    members: Array
-    of_size: Array  # how many sets of each size it has found
+from minerule_sql.kernel.extensions import add_weights, admits, count_extensions, descend
+from minerule_sql.kernel.instructions import Pointer, advanced, pointer, take_ticket
+from minerule_sql.kernel.projections import shared_count, sort_tail
+from minerule_sql.kernel.stack import (
+    BASE,
+    CHILDREN,
+    CLOSED,
+    COUNT,
+    DEPTH,
+    END,
+    FIRST,
+    FOUND,
+    FRAME_FIELDS,
+    FREQUENT,
+    HELD,
+    ITEM,
+    MAXIMAL,
+    MEMBERS,
+    NEEDED,
+    NEEDED_WORDS,
+    NEXT,
+    NODE,
+    NODE_FIELDS,
+    OFFSET,
+    PATH,
+    SHARED,
+    SHORTEST_CUT,
+    SIZE,
+    STOP,
+    SUPPORT,
+    WIDTH,
+    WORDS,
+    WORK,
+    WORK_AT_ONCE,
+    WORK_PER_SET,
+    Constraints,
+    Stack,
+    Task,
+)
 
 
 @compiled
@@ -85,11 +53,11 @@ def grow(task: Task, rules: Constraints, own: Stack) -> bool:
     items, counts, places = pointer(own.items), pointer(own.counts), pointer(own.places)
     cells, words, path = pointer(own.cells), pointer(own.words), pointer(own.path)
     tally, seen, found = pointer(own.tally), pointer(own.seen), pointer(own.found)
-    kind, depth, work = task.kind, state[DEPTH], 0
+    kind, depth, pause = task.kind, state[DEPTH], state[WORK] + WORK_AT_ONCE
     condensed = kind >= CLOSED
     constrained = rules.families.size + rules.ancestors.size + rules.weights.size > 0
     shares_subtrees = kind == FREQUENT and not constrained
-    while work < _WORK_AT_ONCE:
+    while state[WORK] < pause:
         frame = advanced(frames, depth * FRAME_FIELDS)
         added, first, top = frame[NEXT], frame[FIRST], frame[END]
         if added >= frame[STOP]:
@@ -123,52 +91,14 @@ def grow(task: Task, rules: Constraints, own: Stack) -> bool:
             return False
 
         # Count the extensions. Those from `top` to `later` were passed over; the rest end at `end`.
-        low, end, later, distinct = first if condensed else added + 1, top, top, 0
-        source = pointer(task.words) if frame[SHARED] else words
-        shifts, held = advanced(source, frame[BASE]), advanced(words, frame[WORDS])
+        low, source = (
+            first if condensed else added + 1,
+            pointer(task.words) if frame[SHARED] else words,
+        )
         rows = advanced(pointer(task.cells) if frame[SHARED] else cells, frame[BASE])
-        holders, is_dead = advanced(rows, places[added]), False
-        if width:
-            parent, bitmap = advanced(words, frame[HELD]), advanced(source, places[added])
-            for word in range(width):
-                held[word] = parent[word] & bitmap[word]
-            for other in range(low, top):
-                if other == added:
-                    later = end
-                    continue
-                both = shared_count(held, advanced(source, places[other]), shifts, width)
-                items[end], counts[end], places[end] = items[other], both, places[other]
-                end += both >= least
-                if (both == count) & (other < added):
-                    is_dead = True
-                    break
-            work += (top - low + 1) * (2 + (width >> 3))
-        else:
-            distinct = projections.count_rows(rows, holders, count, low - first, tally, seen)
-            for at in range(distinct):
-                position = seen[at]
-                items[end] = position
-                is_kept = (tally[position] >= least) & (position != added - first)
-                end += is_kept
-                later += is_kept & (position < added - first)
-                tally[position] *= is_kept
-            if (end - top) * 24 < top - low:
-                sort_tail(advanced(items, top), 0, end - top)
-            else:
-                end = top
-                for position in range(low - first, spread):
-                    items[end] = position
-                    end += tally[position] > 0
-            for at in range(top, end):
-                position = items[at]
-                items[at], counts[at], places[at] = (
-                    items[first + position],
-                    tally[position],
-                    position,
-                )
-                is_dead |= (tally[position] == count) & (at < later)
-                tally[position] = 0
-            work += 8 * count + distinct
+        later, end, is_dead, work = count_extensions(
+            frame, added, low, least, True, items, counts, places, source, words, rows, tally, seen
+        )
 
         # Perfect extensions join a closed set at once, and can never join a generator.
         members, kept = advanced(path, frame[PATH] + frame[SIZE]), later
@@ -177,14 +107,17 @@ def grow(task: Task, rules: Constraints, own: Stack) -> bool:
                 members[at] = path[frame[PATH] + at]
             members[size - 1] = pointer(task.ranks)[item]
         if constrained:
-            _add_weights(rules, own.sums, depth, item)
+            add_weights(rules, own.sums, depth, item)
         if not shares_subtrees and not is_dead:
             for at in range(later, end):
                 if kind != FREQUENT and counts[at] == count:
                     if condensed:
                         members[size] = pointer(task.ranks)[items[at]]
                         size += 1
-                elif not constrained or _admits(rules, own.sums, depth, item, items[at]):
+                        # An item with just the root's groups need never be tried.
+                        if not depth and counts[items[at]] == count:
+                            pointer(task.min_counts)[items[at]] = count + 1
+                elif not constrained or admits(rules, own.sums, depth, item, items[at]):
                     items[kept], counts[kept], places[kept] = items[at], counts[at], places[at]
                     kept += 1
             end = kept
@@ -197,38 +130,13 @@ def grow(task: Task, rules: Constraints, own: Stack) -> bool:
             is_dead, grows = size > task.longest, False
 
         if grows:
-            child = advanced(frame, FRAME_FIELDS)
-            child[BASE], child[WIDTH], child[SHARED] = frame[BASE], width, frame[SHARED]
-            child[HELD], child[CELLS], child[WORDS] = (
-                frame[WORDS],
-                frame[CELLS],
-                frame[WORDS] + width,
-            )
-            new_counts, new_places = advanced(counts, top), advanced(places, top)
-            fits = True
-            if not width:
-                for at in range(end - top):
-                    tally[new_places[at]] = at + 1
-                    seen[at] = new_places[at]
-                fits = _project(
-                    own, child, rows, holders, count, low - first, new_counts, new_places, end - top
-                )
-                for at in range(end - top):
-                    tally[seen[at]] = 0
-            else:
-                passed, room = later - top, task.longest - size
-                form, held_rows = projections.cheaper_form(
-                    held, width, advanced(counts, later), passed, children, count, least, room
-                )
-                if form != projections.KEEP:
-                    fits = _compact(
-                        own, child, source, new_places, end - top, passed, held_rows, form, kind
-                    )
-            if not fits:
+            room, child = task.longest - size, advanced(frame, FRAME_FIELDS)
+            if not descend(
+                own, frame, added, low, later, end, least, room, kind == MAXIMAL, source, rows
+            ):
                 return False
-            child[FIRST], child[NEXT], child[END] = top, later, end
             child[STOP] = end - (not condensed)  # the last one has nothing to grow by
-            child[NODE], child[COUNT], child[SIZE] = state[FOUND], count, size
+            child[NEXT], child[NODE], child[SIZE] = later, state[FOUND], size
             child[PATH] = frame[PATH] + frame[SIZE]
             if kind == MAXIMAL and child[WIDTH]:
                 source = pointer(task.words) if child[SHARED] else words
@@ -236,7 +144,7 @@ def grow(task: Task, rules: Constraints, own: Stack) -> bool:
             depth += 1
 
         frame[NEXT] += 1
-        state[VISITED] += 1
+        state[WORK] += work + WORK_PER_SET
         record = advanced(found, state[FOUND] * NODE_FIELDS)
         if not condensed:
             found[node * NODE_FIELDS + CHILDREN] = children
@@ -262,95 +170,6 @@ def grow(task: Task, rules: Constraints, own: Stack) -> bool:
 
 
 @inner
-def _project(
-    own: Stack,
-    frame: Pointer,
-    rows: Pointer,
-    holders: Pointer,
-    count: int,
-    low: int,
-    counts: Pointer,
-    places: Pointer,
-    items: int,
-) -> bool:
-    """Gives the frame a projection of its parent's rows, if there is room."""
-    state, tally, occurrences = pointer(own.state), pointer(own.tally), 0
-    for at in range(items):
-        occurrences += counts[at]
-    frame[SHARED] = False
-    if projections.suits_bitmaps(count, items, occurrences):
-        width, base = projections.bitmap_width(count), _aligned(frame[WORDS])
-        state[NEEDED_WORDS] = base + (items + 3) * width
-        if state[NEEDED_WORDS] > len(own.words):
-            return False
-        bitmaps = advanced(pointer(own.words), base)
-        projections.fill_bitmaps(rows, holders, count, low, tally, items, bitmaps)
-        _use_bitmaps(frame, pointer(own.words), base, width, places, items)
-        return True
-    frame[BASE], row_cells = frame[CELLS], occurrences + count
-    frame[CELLS] = state[NEEDED_CELLS] = frame[BASE] + row_cells + occurrences
-    if frame[CELLS] > len(own.cells):
-        return False
-    cursor = row_cells
-    for at in range(items):
-        places[at] = cursor
-        cursor += counts[at]
-    copy = advanced(pointer(own.cells), frame[BASE])
-    projections.copy_rows(rows, holders, count, low, tally, copy, row_cells, places)
-    for at in range(items):
-        places[at] -= counts[at]
-    return True
-
-
-@inner
-def _compact(
-    own: Stack,
-    frame: Pointer,
-    source: Pointer,
-    places: Pointer,
-    items: int,
-    passed: int,
-    rows: int,
-    form: int,
-    kind: int,
-) -> bool:
-    """Gives the frame narrower bitmaps than its parent's, if there is room."""
-    state, words, base = pointer(own.state), pointer(own.words), _aligned(frame[WORDS])
-    result, scratch = projections.room_to_merge(rows, items)
-    state[NEEDED_WORDS] = base + result + scratch
-    if state[NEEDED_WORDS] > len(own.words):
-        return False
-    held, shifts = advanced(words, frame[HELD]), advanced(source, frame[BASE])
-    new, spare, width = advanced(words, base), advanced(words, base + result), frame[WIDTH]
-    if form == projections.NARROW:
-        width = projections.narrow_rows(source, places, items, held, width, new, spare)
-    else:
-        width = projections.merge_rows(
-            source, places, items, passed, kind == MAXIMAL, held, shifts, width, rows, new, spare
-        )
-    frame[SHARED] = False
-    _use_bitmaps(frame, words, base, width, places, items)
-    return True
-
-
-@inner
-def _aligned(word: int) -> int:
-    return (word + VECTOR_WORDS - 1) & -VECTOR_WORDS
-
-
-@inner
-def _use_bitmaps(
-    frame: Pointer, words: Pointer, base: int, width: int, places: Pointer, items: int
-) -> None:
-    frame[BASE], frame[WIDTH] = base, width
-    frame[HELD], frame[WORDS] = base + (items + 1) * width, base + (items + 2) * width
-    for at in range(items):
-        places[at] = base + (at + 1) * width
-    for word in range(frame[HELD], frame[WORDS]):
-        words[word] = ~NONE
-
-
-@inner
 def _look_ahead(
     frame: Pointer, source: Pointer, words: Pointer, places: Pointer, least: int
 ) -> int:
@@ -367,30 +186,3 @@ def _look_ahead(
             break
         stop -= 1
     return stop
-
-
-@inner
-def _add_weights(rules: Constraints, sums: Array, depth: int, item: int) -> None:
-    for column in range(len(rules.limits)):
-        weight = rules.weights[item, column]
-        sums[depth + 1, column, 0] = sums[depth, column, 0] + weight
-        sums[depth + 1, column, 1] = max(sums[depth, column, 1], weight)
-
-
-@inner
-def _admits(rules: Constraints, sums: Array, depth: int, item: int, other: int) -> bool:
-    """Whether `other` may follow `item`. Each was already admitted beside the items before them."""
-    for column in range(rules.families.shape[1]):
-        family = rules.families[item, column]
-        is_related = family != 0 and family == rules.families[other, column]
-        if is_related and rules.variants[item, column] != rules.variants[other, column]:
-            return False
-    for column in range(rules.ancestors.shape[1]):
-        if rules.ancestors[item, column] == other or rules.ancestors[other, column] == item:
-            return False
-    for column in range(len(rules.limits)):
-        weight = rules.weights[other, column]
-        spared = rules.spare[column] * max(sums[depth + 1, column, 1], weight)
-        if (sums[depth + 1, column, 0] + weight) * rules.slack - spared > rules.limits[column]:
-            return False
-    return True

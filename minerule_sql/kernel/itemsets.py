@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from minerule_sql.kernel import growth
+from minerule_sql.kernel import stack
 from minerule_sql.kernel.arrays import Array, empty, to_numpy
 from minerule_sql.kernel.compiling import compiled
 from minerule_sql.kernel.depth_first import Chunk
@@ -54,10 +54,10 @@ def condensed_sets(
     starts = np.cumsum([0, *(len(chunk.members) for chunk in chunks)])
     firsts = np.cumsum([0, *(len(chunk.found) for chunk in chunks)])
     by_root, by_size = empty(firsts[-1], np.int32), empty(firsts[-1], np.int32)
-    np.concatenate([chunk.found[:, growth.ITEM] for chunk in chunks], out=by_root)
+    np.concatenate([chunk.found[:, stack.ITEM] for chunk in chunks], out=by_root)
     sort_places(by_root, items)
     for chunk, first in zip(chunks, firsts, strict=False):
-        by_size[by_root[first : first + len(chunk.found)]] = chunk.found[:, growth.CHILDREN]
+        by_size[by_root[first : first + len(chunk.found)]] = chunk.found[:, stack.CHILDREN]
     sort_places(by_size, longest + 1)
     counts, roots, places = (empty(firsts[-1] + 1, kind) for kind in (np.int32, np.int32, np.int64))
     counts[0] = roots[0] = places[0] = 0
@@ -83,7 +83,5 @@ def _number(
 ) -> None:
     for at in range(len(found)):
         number = by_size[by_root[at]] + 1
-        counts[number], roots[number] = found[at, growth.SUPPORT], found[at, growth.ITEM]
-        places[number] = (start + found[at, growth.OFFSET]) << SIZE_BITS | found[
-            at, growth.CHILDREN
-        ]
+        counts[number], roots[number] = found[at, stack.SUPPORT], found[at, stack.ITEM]
+        places[number] = (start + found[at, stack.OFFSET]) << SIZE_BITS | found[at, stack.CHILDREN]

@@ -338,3 +338,14 @@ def _pack(
         for at in range(items):
             merged[(at + 1) * width + word] = block[at]
     return width
+
+
+@inner
+def seek(items: Pointer, low: int, high: int, item: int) -> int:
+    """The first of these ascending items that is no less. It is usually the first or second."""
+    low += (low < high) & (items[low] < item)
+    if low < high and items[low] < item:
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if items[middle] < item else (low, middle)
+    return int(low)

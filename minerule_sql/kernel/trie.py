@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minerule_sql.kernel import growth
 from minerule_sql.kernel.arrays import Array, empty, joined
-from minerule_sql.kernel.compiling import compiled, inner, wide
+from minerule_sql.kernel.compiling import compiled, wide
 from minerule_sql.kernel.depth_first import Chunk
-from minerule_sql.kernel.instructions import Pointer, advanced, pointer, take_ticket
+from minerule_sql.kernel.instructions import advanced, pointer, take_ticket
 from minerule_sql.kernel.itemsets import PADDING, SIZE_BITS, Members
+from minerule_sql.kernel.projections import seek
+from minerule_sql.kernel.stack import CHILDREN, ITEM, OFFSET, SUPPORT
 from minerule_sql.workers import Workers
 
 EDGE_COLUMNS = ("id", "item", "subset", "count", "subset_count", "size")
@@ -45,10 +46,10 @@ def expand(
     nodes, items = joined([chunk.found for chunk in chunks]), len(item_counts)
     roots = np.arange(items, dtype=np.int32)
     for chunk, first in zip(chunks, np.cumsum([0, *(len(c.found) for c in chunks)]), strict=False):
-        grown = np.flatnonzero(chunk.found[:items, growth.CHILDREN])
+        grown = np.flatnonzero(chunk.found[:items, CHILDREN])
         roots[grown] = first + grown
     levels, sizes = [roots], [items - 1]
-    size = int(nodes[roots, growth.CHILDREN].sum())
+    size = int(nodes[roots, CHILDREN].sum())
     while size and len(sizes) < longest:
         sizes.append(size)
         watch(sizes)
@@ -78,7 +79,7 @@ def _next_level(nodes: Array, level: Array, below: Array) -> int:
     """Lists the children of a level's nodes, and gives the number of theirs."""
     to, listed = 0, pointer(below)
     for node in level:
-        first, children = node + nodes[node, growth.OFFSET], nodes[node, growth.CHILDREN]
+        first, children = node + nodes[node, OFFSET], nodes[node, CHILDREN]
         for child in range(_FEW_CHILDREN):  # a fixed number needs no branch
             listed[to + child] = first + child
         for child in range(_FEW_CHILDREN, children):
@@ -86,7 +87,7 @@ def _next_level(nodes: Array, level: Array, below: Array) -> int:
         to += children
     size = 0
     for at in range(to):
-        size += nodes[np.uint64(listed[at]), growth.CHILDREN]
+        size += nodes[np.uint64(listed[at]), CHILDREN]
     return size
 
 
@@ -96,9 +97,9 @@ def _fill(
 ) -> None:
     for at in range(len(level)):
         node = np.uint64(level[at])
-        items[at], counts[at] = nodes[node, growth.ITEM], nodes[node, growth.SUPPORT]
+        items[at], counts[at] = nodes[node, ITEM], nodes[node, SUPPORT]
         children[at] = min(first, end)
-        first += nodes[node, growth.CHILDREN]
+        first += nodes[node, CHILDREN]
 
 
 def members(trie: Trie, ranks: Array, workers: Workers) -> Members:
@@ -180,17 +181,6 @@ def edges(
     return pieces
 
 
-@inner
-def _seek(items: Pointer, low: int, high: int, item: int) -> int:
-    """The first of these siblings whose item is no less. It is usually the first or second."""
-    low += (low < high) & (items[low] < item)
-    if low < high and items[low] < item:
-        while low < high:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if items[middle] < item else (low, middle)
-    return int(low)
-
-
 @compiled
 def _walk(
     shortest: int,
@@ -233,7 +223,7 @@ def _walk(
         for at in range(size):
             subset = wide(parent if at == size - 1 else item)
             if at < size - 1 and size > 2:
-                subset = cursors[at] = _seek(items, wide(cursors[at]), wide(ends[at]), item)
+                subset = cursors[at] = seek(items, wide(cursors[at]), wide(ends[at]), item)
                 subset *= (subset < ends[at]) & (items[subset] == item)
             subset_count = counts[subset] if subset else count
             out[found], out[room + found], out[2 * room + found] = node, path[at], subset

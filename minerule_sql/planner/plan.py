@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from minerule_sql.binder.query import BoundSource, Query, Role, Sizes
+from minerule_sql.binder.query import BoundSource, MeasureBound, Query, Role, Sizes, Term
 
 # Sums are added in another order in the search than in the rule condition, and may round apart.
 SLACK = 0.999999
@@ -42,6 +42,11 @@ class Pushed:
     sum_bounds: tuple[SumBound, ...] = ()
     required: tuple[str, ...] = ()  # every answer holds an item that passes each of these
     remarks: tuple[str, ...] = ()
+    # Branch and bound tests these itself. The last has the terms that they do not say in full.
+    needed: tuple[tuple[Role, str], ...] = ()  # that side has an item that passes the test
+    barred: tuple[tuple[Role, str], ...] = ()  # that side has none
+    bounds: tuple[MeasureBound, ...] = ()
+    other_terms: tuple[Term, ...] = ()
 
     @property
     def fewest_items(self) -> int:
@@ -58,6 +63,7 @@ class Plan:
     condenses: bool  # the search itself keeps only the closed, maximal or generator sets
     lowers_support: bool  # TOP k, by searching again at falling supports
     most_items: int | None = None  # a probe looks only at the commonest
+    most_held: int | None = None  # past so many patterns, branch and bound is the better search
 
     @property
     def keeps_all(self) -> bool:

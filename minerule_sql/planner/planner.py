@@ -26,14 +26,11 @@ def plan_query(query: Query, suffix: str, max_patterns: int, *, exported: bool =
     limits = [sizes.most for sizes in pushed.sizes.values()]
     longest = None if None in limits else sum(filter(None, limits))
 
-    # Closures exist only where any items that share a group may share an itemset.
-    excludes_pairs = any(a.hierarchies or (a.bins and a.bins.merging) for a in source.attributes)
-    has_closures = not source.clusters and not excludes_pairs
     # Across clusters, a generator can have a subset that is none.
     condenses = query.condensed == "generator" and not source.clusters
     if query.condensed in ("closed", "maximal"):
-        condenses = has_closures
-        if not has_closures:
+        condenses = source.has_closures
+        if not condenses:
             longest = longest and longest + 1  # a set is judged by its supersets
         elif query.condensed == "maximal":
             longest = None

@@ -1,11 +1,19 @@
 """Pushes the rule condition into the search.
 
-Whatever is pushed only spares work: the whole condition is still applied to the rules at the end.
+What is pushed into a search for all frequent sets only spares work: the whole condition is still
+applied to the rules at the end. Branch and bound tests some terms in full, and leaves the rest.
 """
 
-from dataclasses import replace
-
-from minerule_sql.binder.query import Comparison, Membership, Query, Role, SideAggregate
+from minerule_sql.binder.query import (
+    Comparison,
+    MeasureBound,
+    Membership,
+    Query,
+    Role,
+    SideAggregate,
+    Sizes,
+)
+from minerule_sql.measures import MEASURES
 from minerule_sql.planner.plan import SLACK, Pushed, SumBound
 
 _UPPER_BOUNDS = ("<", "<=", "=")
@@ -16,15 +24,27 @@ _PROJECTED = "only groups with such an item are searched, if they are few"
 def push(query: Query, *, tagged: bool) -> Pushed:
     pusher = _Pusher(query, tagged)
     pusher.push_sides()
+    other_terms = []
     for term in query.output.terms:
+        pusher.is_exact = term.is_whole and query.condensed not in ("closed", "maximal")
         if query.condensed in ("closed", "maximal"):
             done = [f"not pushed: it must not change which sets are {query.condensed}"]
         else:
             done = [effect for shape in term.shapes for effect in pusher.push_shape(shape)]
+        other_terms += [] if pusher.is_exact else [term]
         refusal = "not pushed: a set that fails it can still grow into an answer that passes"
         pusher.remarks.append(f"{term.text}: {'; '.join(dict.fromkeys(done)) or refusal}")
     required = () if query.condensed in ("generator", "closed", "maximal") else pusher.required
-    return Pushed(pusher.sizes, tuple(pusher.sum_bounds), tuple(required), tuple(pusher.remarks))
+    return Pushed(
+        pusher.sizes,
+        tuple(pusher.sum_bounds),
+        tuple(required),
+        tuple(pusher.remarks),
+        tuple(pusher.needed),
+        tuple(pusher.barred),
+        tuple(pusher.bounds),
+        tuple(other_terms),
+    )
 
 
 class _Pusher:
@@ -35,6 +55,12 @@ class _Pusher:
         self.sum_bounds: list[SumBound] = []
         self.required: list[str] = []
         self.remarks: list[str] = []
+        self.needed: list[tuple[Role, str]] = []
+        self.barred: list[tuple[Role, str]] = []
+        self.bounds = [
+            MeasureBound(name, ">=", at) for name, at in query.thresholds.minimums.items()
+        ]
+        self.is_exact = True  # whether what was pushed says all that the term at hand does
 
     def push_sides(self) -> None:
         source = self._query.source
@@ -51,8 +77,12 @@ class _Pusher:
         if source.link:
             self.remarks.append("the condition that links the sides: pushed into the counting")
 
-    def push_shape(self, shape: Comparison | Membership) -> list[str]:
+    def push_shape(self, shape: Comparison | MeasureBound | Membership) -> list[str]:
+        if isinstance(shape, MeasureBound):
+            self.bounds.append(shape)
+            return ["tested during a depth-first search"] * (not MEASURES[shape.measure].costly)
         if isinstance(shape, Comparison) and isinstance(shape.other, SideAggregate):
+            self.is_exact = False
             return self._push_two_variables(shape, shape.other)
         if isinstance(shape, Comparison):
             return self._push_bound(shape.aggregate, shape.operator, str(shape.other))
@@ -64,7 +94,8 @@ class _Pusher:
     def _push_bound(self, aggregate: SideAggregate, operator: str, bound: str) -> list[str]:
         role, value = aggregate.role, aggregate.of_item
         if aggregate.function == "len":
-            return self._cap_size(role, operator, bound)
+            return self._bound_size(role, operator, bound)
+        self.is_exact &= aggregate.function in ("list_min", "list_max")
         if aggregate.function == "list_sum" and operator in _UPPER_BOUNDS:
             return self._cap_sum(role, value, bound)
         if aggregate.function not in ("list_min", "list_max"):
@@ -91,11 +122,19 @@ class _Pusher:
                 done += self._push_bound(shape.aggregate, operator, bound)
         return [f"as a bound from the other side's items, {effect}" for effect in done]
 
-    def _cap_size(self, role: Role, operator: str, bound: str) -> list[str]:
-        if operator not in _UPPER_BOUNDS or not bound.isdecimal():
+    def _bound_size(self, role: Role, operator: str, bound: str) -> list[str]:
+        least, most = self.sizes[role].least, self.sizes[role].most
+        number = int(bound) if bound.isdecimal() else -1
+        if operator in _LOWER_BOUNDS:
+            least = max(least, number + (operator == ">"))
+        if operator in _UPPER_BOUNDS:
+            most = min(number - (operator == "<"), most or number)
+        if number < 0 or (most is not None and most < least):
+            self.is_exact = False
             return []
-        most = max(1, int(bound) - (operator == "<"))
-        self.sizes[role] = replace(self.sizes[role], most=min(most, self.sizes[role].most or most))
+        self.sizes[role] = Sizes(least, most)
+        if operator not in _UPPER_BOUNDS:
+            return ["pushed as a least cardinality"]
         return ["pushed into the candidate join as a cardinality"]
 
     def _cap_sum(self, role: Role, value: str, bound: str) -> list[str]:
@@ -107,6 +146,7 @@ class _Pusher:
         return [f"{effect} (unless the data holds a negative value)" for effect in done]
 
     def _forbid(self, role: Role, test: str) -> list[str]:
+        self.barred.append((role, test))
         weight = f"CASE WHEN {self._on(role)} AND {test} THEN 1 ELSE 0 END"
         return self._spend(role, weight, "0")
 
@@ -121,6 +161,7 @@ class _Pusher:
     def _require(self, role: Role, test: str) -> list[str]:
         if self._query.condensed == "generator":  # projected counts cannot tell generators
             return []
+        self.needed.append((role, test))
         self.required.append(f"{self._on(role)} AND {test}")
         return [f"pushed as a required item: {_PROJECTED}"]
 

@@ -21,7 +21,7 @@ class Strategy:
     # A trial is Apriori in SQL, which starts again in the kernel if the search grows.
     counting: Literal["sql", "trial", "kernel"]
     reason: str
-    is_forced: bool = False
+    is_forced: bool = False  # by an option, where the other engine could serve
 
     @property
     def first_engine(self) -> str:
@@ -47,7 +47,8 @@ def choose_strategy(
         if not obstacle:
             return Strategy("depth_first", "kernel", "the option asks for it", is_forced=True)
     if options.counting == "sql":
-        return Strategy("apriori", "sql", 'counting="sql" asks for it')
+        return Strategy("apriori", "sql", 'counting="sql" asks for it', is_forced=not obstacle)
+    is_forced = options.algorithm == "apriori" and not obstacle
     if options.algorithm == "apriori":
         obstacle = "the option asks for it"
     engine: Literal["apriori", "depth_first"] = "apriori" if obstacle else "depth_first"
@@ -59,9 +60,9 @@ def choose_strategy(
     may_try &= options.counting == "auto"
     if may_try and (is_tiny or (not is_warm and estimated_rows() <= SMALL_ROWS)):
         small = "the input is small: a new process counts in SQL, unless the search grows"
-        return Strategy(engine, "trial", obstacle or small)
+        return Strategy(engine, "trial", obstacle or small, is_forced)
     usual = "it needs no candidates. Groups that do not fit in memory go to Apriori"
-    return Strategy(engine, "kernel", obstacle or usual)
+    return Strategy(engine, "kernel", obstacle or usual, is_forced)
 
 
 def _obstacle(encoding: Encoding, *, exported: bool) -> str | None:

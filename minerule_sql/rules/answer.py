@@ -34,7 +34,7 @@ def answer(run: Run, found: Patterns) -> Steps[Answer]:
 def _guard(run: Run, found: Patterns, rules: str) -> Steps[None]:
     """Counts the rules only if their upper bound is too many, or too large."""
     what = "rules" if found.itemsets.plan.query.is_rules else "itemsets"
-    count = yield from limits.guard_rules(run, found.at_most, rules, what)
+    count = yield from limits.guard_rules(run, found.at_most, rules, what, is_of_answer=True)
     if run.dry or (found.at_most if count is None else count) < _FEW_RULES:
         return
     each = yield from _bytes_per_row(found)
@@ -46,7 +46,7 @@ def _guard(run: Run, found: Patterns, rules: str) -> Steps[None]:
         [(count,)] = yield Count(f"count the {what}", f"SELECT count(*) FROM ({rules})")
     if count:
         subject = f"The {count:,} {what} take"
-        limits.guard_memory(run, subject, held + count * each, ways_out=limits.FEWER_RULES)
+        limits.guard_memory(run, subject, held + count * each, is_of_answer=True)
 
 
 def _bytes_per_row(found: Patterns) -> Steps[float]:

@@ -1,6 +1,7 @@
 """Measures, thresholds and the rule condition."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from minerule_sql.binder.query import Role, SideAggregate
 from minerule_sql.measures import MEASURES
@@ -109,4 +110,4 @@ def passing(found: Patterns) -> Steps[Patterns]:
     is_held = found.is_held and plan.keeps_all and not joins
     if joins or not (is_held or query.is_rules):
         yield from itemsets.publish()
-    return Patterns(itemsets, select, found.at_most, is_held)
+    return replace(found, select=select, is_held=is_held)

@@ -32,7 +32,7 @@ def generate_rules(run: Run, itemsets: Itemsets, *, prunes: bool = True) -> Step
         found = Patterns(itemsets, _tagged_rules(itemsets), sum(itemsets.sizes[1:]))
     else:
         found = yield from _in_rounds(run, itemsets, prunes=prunes)
-    return (yield from _recount(run, found)) if itemsets.projected else found
+    return (yield from recount(run, found)) if itemsets.projected else found
 
 
 def _tagged_rules(itemsets: Itemsets) -> str:
@@ -64,6 +64,7 @@ def grown_side(plan: Plan) -> Role:
 def _in_rounds(run: Run, itemsets: Itemsets, *, prunes: bool) -> Steps[Patterns]:
     """One round for each size of the grown side. Without pruning, only the first that is wanted."""
     plan, grown, limit = itemsets.plan, grown_side(itemsets.plan), run.encoding.max_patterns
+    limit = min(limit, itemsets.plan.most_held or limit)
     wanted, rounds, total = plan.pushed.sizes[grown], [], 0
     edges, at_most = yield from itemsets.edges()
     select = _first_round(plan, edges)
@@ -78,9 +79,8 @@ def _in_rounds(run: Run, itemsets: Itemsets, *, prunes: bool) -> Steps[Patterns]
         total += rows or 0
         is_all_returned = plan.keeps_all and not any(s.most for s in plan.query.sizes.values())
         if (rows or 0) > limit or (total > limit and is_all_returned):
-            ways_out = f"Cap the cardinality (1..2 item AS {grown.upper()}), or raise a threshold."
-            problem = f"With a {grown} of up to {size} items there are over {limit:,} rules"
-            raise too_many(run, problem, ways_out)
+            problem = f"With a {grown} of size {size} or less there are over {limit:,} rules"
+            raise too_many(run, problem, is_of_answer=is_all_returned)
         if size >= wanted.least:
             rounds.append(_of_wanted_sizes(plan, table))
         if rows == 0 or size == wanted.most or size + 1 >= itemsets.depth:
@@ -137,7 +137,7 @@ def _confident(plan: Plan, rules: str) -> str:
     )
 
 
-def _recount(run: Run, found: Patterns) -> Steps[Patterns]:
+def recount(run: Run, found: Patterns) -> Steps[Patterns]:
     """A projected search saw only some of the groups that hold a side of several items."""
     itemsets, plan = found.itemsets, found.itemsets.plan
     width = max(

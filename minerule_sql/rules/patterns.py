@@ -13,3 +13,4 @@ class Patterns:
     select: str
     at_most: int
     is_held: bool = False  # the kernel has these very rows, since no filter has been applied
+    is_partial: bool = False  # the itemsets are only those patterns' sides, not all frequent sets

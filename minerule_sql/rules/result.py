@@ -4,12 +4,11 @@ from minerule_sql.binder.output import leading_columns
 from minerule_sql.binder.query import Role
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.measures import type_of
+from minerule_sql.planner.criteria import Key
 from minerule_sql.planner.plan import Plan
 from minerule_sql.quoting import identifier
 from minerule_sql.rules.filters import list_columns, side_columns
 from minerule_sql.sql_text import lines, listed
-
-Key = tuple[str, bool]  # a column, and whether it descends
 
 
 def _fixed_order(plan: Plan) -> list[Key]:
@@ -17,7 +16,7 @@ def _fixed_order(plan: Plan) -> list[Key]:
     return [(f"{role}_id", False) for role in plan.query.roles]
 
 
-def _ranking(plan: Plan) -> list[Key]:
+def ranking(plan: Plan) -> list[Key]:
     query = plan.query
     by = [(query.top_by, query.top_by != "p_value")] if query.top_by else []
     return [*by, ("count", True), *[("confidence", True)] * query.is_rules, *_fixed_order(plan)]
@@ -26,7 +25,7 @@ def _ranking(plan: Plan) -> list[Key]:
 def default_order(plan: Plan) -> list[Key]:
     by_part = [("part", False)] if plan.query.source.partition_keys else []
     if plan.query.in_rank_order:
-        return [*by_part, *_ranking(plan)]
+        return [*by_part, *ranking(plan)]
     by_confidence = [("confidence", True)] if plan.query.is_rules else []
     return [*by_part, *by_confidence, ("count", True), *_fixed_order(plan)]
 
@@ -44,7 +43,7 @@ def cut(plan: Plan, rules: str) -> str:
     """Applies TOP k and LIMIT."""
     query = plan.query
     if query.top:
-        rank = f"row_number() OVER (PARTITION BY part ORDER BY {_keys(_ranking(plan))})"
+        rank = f"row_number() OVER (PARTITION BY part ORDER BY {_keys(ranking(plan))})"
         rules = f"SELECT * FROM ({rules}) result\nQUALIFY {rank} <= {query.top}"
     if query.output.limit:
         rules = f"SELECT * FROM ({rules}) result\n{_order(plan)}\nLIMIT {query.output.limit}"

@@ -6,17 +6,14 @@ arrays, nor of the result, nor of a limit that the system has set on the process
 
 import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from minerule_sql.errors import MineRuleError
+from minerule_sql.options import MAX_PATTERNS
 from minerule_sql.runtime.gathering import fetch_gathered
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Count, Fetch, Steps
 
-FEWER_ITEMSETS = (
-    "Raise the support, cap a cardinality (1..3 item AS BODY), ask for TOP k, or mine CLOSED "
-    "ITEMSETS."
-)
-FEWER_RULES = "Raise the support or another threshold, cap a cardinality, or ask for TOP k."
 # Pairs of clusters or rows are narrow and may spill, so they get more room than patterns do.
 _ROWS_PER_PATTERN = 10
 _PAIRS_PER_PATTERN = 60  # they are stored as bits
@@ -28,24 +25,27 @@ _SHARE_OF_MEMORY_LIMIT = 2
 _SHARE_OF_PROCESS_LIMIT = 5
 _PER_ITEMSET, _PER_MEMBER = 52, 16  # bytes, by estimate
 _TRIAL_SECONDS = 0.3
+_STEPS_PER_PATTERN, _STEPS_PER_OCCURRENCE = 1_000, 500
 
 
+@dataclass
 class LimitError(Exception):
-    """A search went past a limit. Whoever catches it adds what in the data caused that."""
+    """A search went past a limit. Whoever catches it adds the causes, and what would help."""
 
-    def __init__(self, problem: str, ways_out: str) -> None:
-        super().__init__(problem, ways_out)
-        self.problem, self.ways_out = problem, ways_out
+    problem: str
+    last_resort: str
+    is_of_answer: bool = False  # the result itself is too large, and not only the way to it
 
 
 class TooDearError(Exception):
     """A trial in SQL would take longer than starting again in the kernel."""
 
 
-def too_many(run: Run, problem: str, ways_out: str = FEWER_ITEMSETS) -> LimitError:
+def too_many(run: Run, problem: str, *, is_of_answer: bool = False) -> LimitError:
     return LimitError(
         f"{problem}, past the limit of max_patterns = {run.encoding.max_patterns:,}.",
-        f"{ways_out} If memory allows, raise max_patterns.",
+        "If memory allows, raise max_patterns.",
+        is_of_answer,
     )
 
 
@@ -62,13 +62,27 @@ def guard_level(
         raise too_many(run, f"Level {k} has {at_least}{itemsets:,} {kind} itemsets")
 
 
-def guard_rules(run: Run, at_most: int, rules: str, what: str) -> Steps[int | None]:
+def guard_work(run: Run, steps: int, occurrences: int) -> None:
+    """Ends a search that holds little, and yet would not finish. Steps are not seconds."""
+    patterns = max(run.encoding.max_patterns, MAX_PATTERNS)
+    limit = _STEPS_PER_PATTERN * patterns + _STEPS_PER_OCCURRENCE * occurrences
+    if steps > limit:
+        raise LimitError(
+            f"The search would take too long: it needs over {limit // 10**6:,} million steps of "
+            f"work, which is the limit for max_patterns = {run.encoding.max_patterns:,}.",
+            f"To allow more steps, raise max_patterns above {patterns:,}.",
+        )
+
+
+def guard_rules(
+    run: Run, at_most: int, rules: str, what: str, *, is_of_answer: bool = False
+) -> Steps[int | None]:
     """Counts the rules only if their upper bound is past the limit, and then gives that count."""
     if run.dry or at_most <= run.encoding.max_patterns:
         return None
     [(count,)] = yield Count(f"count the {what}", f"SELECT count(*) FROM ({rules})")
     if count > run.encoding.max_patterns:
-        raise too_many(run, f"There are {count:,} {what}", FEWER_RULES)
+        raise too_many(run, f"There are {count:,} {what}", is_of_answer=is_of_answer)
     return int(count)
 
 
@@ -136,11 +150,11 @@ def shortage(run: Run, outside: float, inside: float = 0) -> str | None:
 
 
 def guard_memory(
-    run: Run, subject: str, outside: float, inside: float = 0, ways_out: str = FEWER_ITEMSETS
+    run: Run, subject: str, outside: float, inside: float = 0, *, is_of_answer: bool = False
 ) -> None:
     """`subject` leads up to the size, as in "The 9 rules take"."""
     if too_much := shortage(run, outside, inside):
-        raise LimitError(f"{subject} {too_much}.", f"{ways_out} Or allow more memory.")
+        raise LimitError(f"{subject} {too_much}.", "Or allow more memory.", is_of_answer)
 
 
 def _process_limit() -> int | None:

@@ -5,12 +5,9 @@ from functools import partial
 from minerule_sql.diagnostics import notes
 from minerule_sql.diagnostics.causes import refusal
 from minerule_sql.diagnostics.emptiness import explain_emptiness
-from minerule_sql.engines.search import search
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.answer import answer
-from minerule_sql.rules.patterns import Patterns
-from minerule_sql.rules.selection import find_patterns
-from minerule_sql.rules.top_k import search_top
+from minerule_sql.rules.finding import find
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Answer, Fetch, Note, Remark, Steps
@@ -25,21 +22,15 @@ def mine(run: Run, plan: Plan) -> Steps[Answer]:
     yield from read_groups(run, query.thresholds)
     yield from notes.unknown_members(plan.encoding, query.output.members)
     try:
-        found = yield from restarting(run, partial(_find, run, plan))
+        found = yield from restarting(run, partial(find, run, plan))
         run.is_settled = True
         if query.thresholds.support and query.thresholds.support.ratio:
             yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
         result = yield from answer(run, found)
     except LimitError as error:
-        raise (yield from refusal(run, error)) from None
+        raise (yield from refusal(run, plan, error)) from None
     if not run.dry and not result.rows:
         uncut = Fetch("look for rows that LIMIT cut", f"SELECT 1 FROM ({found.select}) LIMIT 1")
         if not (query.output.limit and (yield uncut)):
-            yield from explain_emptiness(run, found.itemsets)
+            yield from explain_emptiness(run, found)
     return result
-
-
-def _find(run: Run, plan: Plan) -> Steps[Patterns]:
-    if plan.lowers_support:
-        return (yield from search_top(run, plan))
-    return (yield from find_patterns(run, (yield from search(run, plan))))

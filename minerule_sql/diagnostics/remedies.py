@@ -1,0 +1,42 @@
+"""What a refusal advises: only the changes that would make this statement's job smaller."""
+
+from minerule_sql.binder.query import Role
+from minerule_sql.planner.plan import Plan
+from minerule_sql.rules.finding import can_bound
+from minerule_sql.runtime.limits import LimitError
+from minerule_sql.runtime.run import Run
+
+_SHORT: dict[Role, int] = {"body": 3, "head": 1}
+
+
+def remedies(run: Run, plan: Plan, error: LimitError) -> str:
+    query, thresholds = plan.query, plan.query.thresholds
+    has_support = thresholds.support or thresholds.level_supports
+    ways = ["Raise the support" if has_support else "Add a support (WITH SUPPORT: 1%)"]
+    if query.condensed != "maximal":  # a set is maximal among those of any size
+        ways += [f"cap a cardinality ({sizes})" for sizes in _smaller_sizes(plan)][-1:]
+    # Only the most frequent are cheaper to find, and a maximal set is told at the given support.
+    is_cheaper = not (query.output.limit or query.condensed == "maximal")
+    if query.top and error.is_of_answer:
+        ways.append(f"ask for fewer than TOP {query.top}")
+    elif not query.top and (is_cheaper or error.is_of_answer):
+        ways.append("ask for TOP k")
+    if not query.is_rules and not query.condensed and query.source.has_closures:
+        ways.append("mine CLOSED ITEMSETS")
+    advice = f"{', '.join(ways[:-1])}, or {ways[-1]}." if ways[1:] else f"{ways[0]}."
+    is_forced = run.strategy.engine == "apriori" and run.strategy.is_forced
+    if is_forced and can_bound(plan) and not (plan.keeps_all or error.is_of_answer):
+        advice += " With the default algorithm and counting, only possible answers are held."
+    return f"{advice} {error.last_resort}"
+
+
+def _smaller_sizes(plan: Plan) -> list[str]:
+    source, found = plan.query.source, []
+    for role, sizes in plan.pushed.sizes.items():
+        most = max(sizes.least, min(_SHORT[role], (sizes.most or 2**31) - 1))
+        if most != sizes.most:
+            written = source.elements[role].written
+            element = written[0] if len(written) == 1 else "..."
+            side = role if plan.query.is_rules else source.pattern
+            found.append(f"{sizes.least}..{most} {element} AS {side.upper()}")
+    return found

@@ -1,0 +1,177 @@
+"""Takes the records of branch and bound a batch at a time, and keeps what can be in the answer.
+
+DuckDB judges what the kernel cannot, and each record only once. The last of the best so far then
+becomes a floor for the rest of the search.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from minerule_sql.binder.query import Output
+from minerule_sql.engines import branch_and_bound
+from minerule_sql.engines.branch_and_bound import BoundedSearch, Ranking
+from minerule_sql.kernel import dominance, records
+from minerule_sql.kernel.arrays import to_numpy
+from minerule_sql.kernel.depth_first import Chunk
+from minerule_sql.measures import MEASURES
+from minerule_sql.options import MAX_PATTERNS
+from minerule_sql.planner import criteria
+from minerule_sql.planner.criteria import Key
+from minerule_sql.planner.plan import Plan
+from minerule_sql.rules import result
+from minerule_sql.rules.filters import passing
+from minerule_sql.rules.generation import recount
+from minerule_sql.rules.patterns import Patterns
+from minerule_sql.runtime import limits
+from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import listed
+from minerule_sql.steps import IN_KERNEL, Compute, Fetch, Read, Steps
+
+_SMALL_BATCH, _LARGE_BATCH = 2**15, 2**19
+# In the kernel's steps: what DuckDB takes for a batch, a record, and a member of a side's list.
+_WORK_PER_BATCH, _WORK_PER_RECORD, _WORK_PER_MEMBER = 10**7, 100, 60
+_WORK_PER_COSTLY = 100
+
+
+def find_in_batches(run: Run, plan: Plan) -> Steps[Patterns | None]:
+    """None if the groups would not fit in memory."""
+    ranked = yield from _ranking(plan)
+    search = yield from branch_and_bound.start(run, plan, ranked)
+    if not search:
+        return None
+    batches, kept = _Batches(run, plan, search, ranked), list[Chunk]()
+    size, next_cut = _SMALL_BATCH if ranked and not search.raises_own_floor else _LARGE_BATCH, 0
+    while True:
+        new = yield Compute("search by branch and bound", IN_KERNEL, partial(search.advance, size))
+        kept.append(new if search.is_exact else (yield from batches.passing(new)))
+        if search.is_done:
+            break
+        if (ranked or plan.query.condensed == "nonredundant") and _count(kept) > next_cut:
+            kept = [
+                (yield from batches.best((yield from batches.nonredundant(records.join(kept)))))
+            ]
+            next_cut = 2 * _count(kept)
+        _guard(run, plan, kept, may_shrink=bool(next_cut))
+    found = yield from batches.nonredundant(records.join(kept))
+    return (yield from batches.patterns(found, _without_terms(plan)))
+
+
+def _count(chunks: list[Chunk]) -> int:
+    return sum(len(chunk.found) for chunk in chunks)
+
+
+def _guard(run: Run, plan: Plan, kept: list[Chunk], *, may_shrink: bool) -> None:
+    query, count, limit = plan.query, _count(kept), run.encoding.max_patterns
+    what, members = f"{query.source.pattern}s", sum(len(chunk.members) for chunk in kept)
+    if may_shrink or query.top or query.output.limit:
+        if count > 2 * max(limit, MAX_PATTERNS):
+            raise limits.too_many(run, f"The search must hold over {count:,} {what} to compare")
+    elif count > limit:
+        raise limits.too_many(run, f"There are over {limit:,} {what}", is_of_answer=True)
+    size = 3 * sum(chunk.found.nbytes + chunk.members.nbytes for chunk in kept)  # with copies
+    limits.guard_memory(run, f"The {count:,} {what} so far take", size)
+    if members > records.MOST_MEMBERS // 2:
+        raise limits.too_many(run, f"The {what} so far have {members:,} items")
+
+
+def _without_terms(plan: Plan) -> Plan:
+    output = plan.query.output
+    sorted_by = output.aggregates, output.reads_lists
+    aggregates, lists = sorted_by if output.order_by else ((), frozenset())
+    output = replace(output, terms=(), aggregates=aggregates, reads_lists=lists)
+    thresholds = replace(plan.query.thresholds, level_supports={})
+    return replace(plan, query=replace(plan.query, output=output, thresholds=thresholds))
+
+
+def _ranking(plan: Plan) -> Steps[Ranking | None]:
+    """TOP k, or else LIMIT, if a pattern that is past it once will always be."""
+    query, output = plan.query, plan.query.output
+    if query.top:
+        top, order = query.top, result.ranking(plan)
+    elif output.limit and all(key.is_stable for key in output.sort_keys):
+        top, order = yield from _limit_and_order(output)
+        order += result.default_order(plan)
+    else:
+        return None
+    keys = criteria.sort_keys(plan, order)
+    # A rule that makes another redundant must not rank after it.
+    is_monotone = all(one.is_monotone for one in keys) and ("body_size",) in (
+        one.postfix for one in keys
+    )
+    if not top or (query.condensed == "nonredundant" and not is_monotone):
+        return None
+    is_by_counts = bool(query.top) or not (output.order_by and output.reads_body)
+    return Ranking(top, keys, bool(query.top), is_by_counts)
+
+
+def _limit_and_order(output: Output) -> Steps[tuple[int, list[Key]]]:
+    """DuckDB's settings decide a direction that is not given, and the place of NULL."""
+    probes = (
+        f"list(x ORDER BY x {key.direction if key.column else ''})" for key in output.sort_keys
+    )
+    select = f"SELECT {listed(f'({output.limit})::BIGINT', probes)} FROM unnest([0, 1, NULL]) t(x)"
+    [(limit, *orders)] = yield Fetch("read LIMIT and ORDER BY", select)
+    keys = zip(output.sort_keys, orders, strict=True)
+    order = [(key.column if own[0] is not None else "", own[0] == 1) for key, own in keys]
+    return max(limit or 0, 0), order
+
+
+class _Batches:
+    def __init__(self, run: Run, plan: Plan, search: BoundedSearch, ranked: Ranking | None) -> None:
+        self._run, self._plan, self._search, self._ranked = run, plan, search, ranked
+
+    def patterns(self, found: Chunk, plan: Plan) -> Steps[Patterns]:
+        """Those that pass the plan's thresholds and terms, with their measures."""
+        table, shown = plan.table("records"), []
+
+        def show() -> object:
+            itemsets, rows = self._search.show(found)
+            shown.append(itemsets)
+            return rows
+
+        yield Compute("number the sides", IN_KERNEL, show, table)
+        [itemsets] = shown
+        itemsets.plan = plan
+        patterns = Patterns(itemsets, f"SELECT * FROM {table}", len(found.found), is_partial=True)
+        query = plan.query
+        read = {*query.output.measures, *query.thresholds.minimums, query.top_by or "count"}
+        has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
+        if has_long_heads and any("head_count" in MEASURES[name].sql for name in read):
+            patterns = yield from recount(self._run, patterns)
+        return (yield from passing(patterns))
+
+    def passing(self, found: Chunk) -> Steps[Chunk]:
+        patterns = yield from self.patterns(found, self._plan)
+        return (yield from self._chosen(found, "keep what passes", patterns.select, self._plan))
+
+    def nonredundant(self, found: Chunk) -> Steps[Chunk]:
+        if self._plan.query.condensed != "nonredundant":
+            return found
+        work = partial(dominance.nonredundant, found, self._run.workers)
+        self._search.sifting += len(found.found) * _WORK_PER_RECORD
+        return records.take(found, (yield Compute("drop redundant rules", IN_KERNEL, work)))
+
+    def best(self, found: Chunk) -> Steps[Chunk]:
+        if not self._ranked:
+            return found
+        plan = _without_terms(self._plan)
+        if plan.query.top:  # LIMIT comes after it, so it must wait for the end
+            output = replace(plan.query.output, limit=None)
+            plan = replace(plan, query=replace(plan.query, output=output))
+        select = result.cut(plan, (yield from self.patterns(found, plan)).select)
+        best = yield from self._chosen(found, "keep the best so far", select, plan)
+        self._search.raise_floors(best)
+        return best
+
+    def _chosen(self, found: Chunk, label: str, select: str, plan: Plan) -> Steps[Chunk]:
+        rows = yield Read(label, f"SELECT record FROM ({select})")
+        output, count = plan.query.output, len(found.found)
+        is_costly = any(
+            MEASURES[name].costly for name in (*output.measures, plan.query.top_by or "count")
+        )
+        self._search.sifting += _WORK_PER_BATCH + count * (
+            _WORK_PER_RECORD + is_costly * _WORK_PER_COSTLY
+        )
+        if output.aggregates or output.reads_lists:
+            self._search.sifting += len(found.members) * _WORK_PER_MEMBER
+        return records.take(found, to_numpy(rows["record"]))

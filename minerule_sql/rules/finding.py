@@ -1,0 +1,81 @@
+"""Chooses how to get a statement's patterns: from all frequent sets, or by branch and bound.
+
+The depth-first engine can do both. Holding every set is quicker for each one, so that is tried
+first unless the statement gives branch and bound something to prune by.
+"""
+
+from dataclasses import replace
+
+from minerule_sql.engines.itemsets import Itemsets
+from minerule_sql.engines.search import number_items, search
+from minerule_sql.planner import criteria
+from minerule_sql.planner.plan import Plan
+from minerule_sql.rules.filters import passing
+from minerule_sql.rules.patterns import Patterns
+from minerule_sql.rules.selection import find_patterns
+from minerule_sql.rules.top_k import search_top
+from minerule_sql.runtime.limits import LimitError
+from minerule_sql.runtime.run import Run
+from minerule_sql.steps import Change, Remark, Steps
+
+MOST_HELD = 500_000  # for a statement that may throw most of them away
+_MOST_NEEDED = 60  # kinds of item, each a bit of a word
+
+
+def find(run: Run, plan: Plan) -> Steps[Patterns]:
+    """The rules or itemsets that pass all but TOP k and LIMIT."""
+    is_depth_first = run.strategy.engine == "depth_first" and (
+        run.groups or (run.dry and run.strategy.first_engine == "depth_first")
+    )
+    if not (is_depth_first and can_bound(plan)):
+        return (yield from _from_all_sets(run, plan))
+    if not _prunes(plan):
+        try:
+            capped = plan if plan.keeps_all else replace(plan, most_held=MOST_HELD)
+            return (yield from _from_all_sets(run, capped))
+        except LimitError as error:
+            if error.is_of_answer:
+                raise
+        yield Remark("start again", "-- by branch and bound: there are too many sets to hold")
+        yield Change(
+            "reset the support", f"UPDATE {plan.table('partitions')} SET min_count = lowest_count"
+        )
+    yield from number_items(run, plan)
+    if run.dry:
+        yield Remark(
+            "search by branch and bound",
+            "-- in the compiled kernel, which gives the tables itemsets and records",
+        )
+        records = f"SELECT * FROM {plan.table('records')}"
+        return (yield from passing(Patterns(Itemsets(plan, (0, 0, 0), False), records, 0)))
+    from minerule_sql.rules.batches import find_in_batches
+
+    return (yield from find_in_batches(run, plan)) or (yield from _from_all_sets(run, plan))
+
+
+def _from_all_sets(run: Run, plan: Plan) -> Steps[Patterns]:
+    if plan.lowers_support:
+        return (yield from search_top(run, plan))
+    return (yield from find_patterns(run, (yield from search(run, plan))))
+
+
+def can_bound(plan: Plan) -> bool:
+    """Not if patterns are judged by others that are no answers, nor if every set is an answer."""
+    query = plan.query
+    if query.thresholds.interest is not None or len(plan.pushed.needed) > _MOST_NEEDED:
+        return False
+    if query.condensed == "generator" or (
+        query.condensed and not query.is_rules and not plan.condenses
+    ):
+        return False
+    return query.is_rules or not plan.keeps_all
+
+
+def _prunes(plan: Plan) -> bool:
+    query, is_exact = plan.query, criteria.is_exact(plan)
+    has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
+    if plan.condenses or (not is_exact and (plan.lowers_support or has_long_heads)):
+        return False
+    if has_long_heads and query.top_by:
+        return bool(criteria.sort_keys(plan, [(query.top_by, True)]))
+    return bool(query.top or query.output.limit or query.condensed or plan.pushed.required)
