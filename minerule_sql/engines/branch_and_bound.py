@@ -95,9 +95,7 @@ class BoundedSearch:
         is_nonredundant = query.condensed == "nonredundant"
         # Twins pass or fail together, unless something else than the search looks at the body.
         most_idle = len(items)
-        if not (
-            query.thresholds.level_supports or (plan.pushed.other_terms and query.output.reads_body)
-        ):
+        if not (query.thresholds.level_supports or (plan.other_terms and query.output.reads_body)):
             if is_nonredundant:
                 most_idle = 0
             elif ranked and ranked.is_by_counts:  # p idle items make 2 ** p - 1 better twins

@@ -15,7 +15,7 @@ _WORTH_PROJECTING = 0.6
 
 def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps[Itemsets]:
     """Finds the frequent itemsets at each partition's min_count, which `after_level` may raise."""
-    limits.guard_level(run, 1, (yield from number_items(run, plan)))
+    yield from number_items(run, plan)
     projected = yield from _project(plan)
     if run.dry and run.strategy.first_engine == "depth_first":
         yield Remark(
@@ -40,15 +40,12 @@ def search(run: Run, plan: Plan, after_level: AfterLevel | None = None) -> Steps
     return (yield from search_by_levels(run, plan, after_level, projected=projected))
 
 
-def number_items(run: Run, plan: Plan) -> Steps[int | None]:
+def number_items(run: Run, plan: Plan) -> Steps[None]:
     """Every search begins with this."""
     if run.groups:
         run.groups.restart()
     label = "number the frequent items, the rarest first"
-    found: int | None = yield Create(
-        label, items.frequent_items(plan), plan.table("items"), level=1
-    )
-    return found
+    yield Create(label, items.frequent_items(plan), plan.table("items"), level=1)
 
 
 def _project(plan: Plan) -> Steps[bool]:

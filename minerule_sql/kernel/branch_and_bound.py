@@ -186,7 +186,7 @@ def branch(task: Task, rules: Constraints, own: Stack, goal: Goal) -> bool:
         child[NODE], child[MARKS], child[IDLE] = serial, marks, frame[IDLE] + is_idle
         known[GROUPS], known[PART] = about[GROUP_COUNT], about[PARTITION]
         is_sized = body_size >= goal.least_body and not state[IS_REPEAT]
-        listed, root = -1, items[frames[NEXT]]
+        listed, root = -1, items[frames[STOP]]
 
         # An itemset is offered once, and a body with each head. Then its extensions are sifted.
         kept, passed, heads, bodies, last_head, reachable = top, 0, 0, 0, top, marks

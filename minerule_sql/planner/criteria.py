@@ -34,6 +34,11 @@ def _criterion(plan: Plan, measure: str, sign: int) -> Criterion | None:
     )
 
 
+def _bounds(plan: Plan) -> list[MeasureBound]:
+    given = plan.query.thresholds.minimums.items()
+    return [*(MeasureBound(name, ">=", least) for name, least in given), *plan.pushed.bounds]
+
+
 def _minimums(plan: Plan, bound: MeasureBound) -> list[Criterion]:
     found = []
     for sign in {"=": (1, -1), ">": (1,), ">=": (1,)}.get(bound.operator, (-1,)):
@@ -47,14 +52,14 @@ def _minimums(plan: Plan, bound: MeasureBound) -> list[Criterion]:
 def minimums(plan: Plan) -> list[Criterion]:
     """But for the least confidence, which the search has by itself."""
     own = MeasureBound("confidence", ">=", plan.query.thresholds.confidence)
-    return [one for bound in plan.pushed.bounds if bound != own for one in _minimums(plan, bound)]
+    return [one for bound in _bounds(plan) if bound != own for one in _minimums(plan, bound)]
 
 
 def is_exact(plan: Plan) -> bool:
     """Whether branch and bound tests all of the thresholds and the rule condition itself."""
-    if plan.pushed.other_terms or plan.query.thresholds.level_supports:
+    if plan.other_terms or plan.query.thresholds.level_supports:
         return False
-    return all(_minimums(plan, bound) for bound in plan.pushed.bounds)
+    return all(_minimums(plan, bound) for bound in _bounds(plan))
 
 
 def sort_keys(plan: Plan, order: Iterable[Key]) -> list[Criterion]:

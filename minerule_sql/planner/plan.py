@@ -42,11 +42,11 @@ class Pushed:
     sum_bounds: tuple[SumBound, ...] = ()
     required: tuple[str, ...] = ()  # every answer holds an item that passes each of these
     remarks: tuple[str, ...] = ()
-    # Branch and bound tests these itself. The last has the terms that they do not say in full.
+    # Branch and bound tests these itself. Together they say all that the `exact_terms` do.
     needed: tuple[tuple[Role, str], ...] = ()  # that side has an item that passes the test
     barred: tuple[tuple[Role, str], ...] = ()  # that side has none
     bounds: tuple[MeasureBound, ...] = ()
-    other_terms: tuple[Term, ...] = ()
+    exact_terms: tuple[Term, ...] = ()
 
     @property
     def fewest_items(self) -> int:
@@ -64,6 +64,11 @@ class Plan:
     lowers_support: bool  # TOP k, by searching again at falling supports
     most_items: int | None = None  # a probe looks only at the commonest
     most_held: int | None = None  # past so many patterns, branch and bound is the better search
+
+    @property
+    def other_terms(self) -> list[Term]:
+        """Those that only DuckDB can test."""
+        return [term for term in self.query.output.terms if term not in self.pushed.exact_terms]
 
     @property
     def keeps_all(self) -> bool:

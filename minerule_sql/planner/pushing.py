@@ -24,14 +24,14 @@ _PROJECTED = "only groups with such an item are searched, if they are few"
 def push(query: Query, *, tagged: bool) -> Pushed:
     pusher = _Pusher(query, tagged)
     pusher.push_sides()
-    other_terms = []
+    exact_terms = []
     for term in query.output.terms:
         pusher.is_exact = term.is_whole and query.condensed not in ("closed", "maximal")
         if query.condensed in ("closed", "maximal"):
             done = [f"not pushed: it must not change which sets are {query.condensed}"]
         else:
             done = [effect for shape in term.shapes for effect in pusher.push_shape(shape)]
-        other_terms += [] if pusher.is_exact else [term]
+        exact_terms += [term] * pusher.is_exact
         refusal = "not pushed: a set that fails it can still grow into an answer that passes"
         pusher.remarks.append(f"{term.text}: {'; '.join(dict.fromkeys(done)) or refusal}")
     required = () if query.condensed in ("generator", "closed", "maximal") else pusher.required
@@ -43,7 +43,7 @@ def push(query: Query, *, tagged: bool) -> Pushed:
         tuple(pusher.needed),
         tuple(pusher.barred),
         tuple(pusher.bounds),
-        tuple(other_terms),
+        tuple(exact_terms),
     )
 
 
@@ -57,9 +57,8 @@ class _Pusher:
         self.remarks: list[str] = []
         self.needed: list[tuple[Role, str]] = []
         self.barred: list[tuple[Role, str]] = []
-        self.bounds = [
-            MeasureBound(name, ">=", at) for name, at in query.thresholds.minimums.items()
-        ]
+        self.bounds: list[MeasureBound] = []
+
         self.is_exact = True  # whether what was pushed says all that the term at hand does
 
     def push_sides(self) -> None:

@@ -110,7 +110,7 @@ def _limit_and_order(output: Output) -> Steps[tuple[int, list[Key]]]:
         f"list(x ORDER BY x {key.direction if key.column else ''})" for key in output.sort_keys
     )
     select = f"SELECT {listed(f'({output.limit})::BIGINT', probes)} FROM unnest([0, 1, NULL]) t(x)"
-    [(limit, *orders)] = yield Fetch("read LIMIT and ORDER BY", select)
+    (limit, *orders), *_ = yield Fetch("read LIMIT and ORDER BY", select)
     keys = zip(output.sort_keys, orders, strict=True)
     order = [(key.column if own[0] is not None else "", own[0] == 1) for key, own in keys]
     return max(limit or 0, 0), order

@@ -37,10 +37,13 @@ def itemsets(source):
         (
             rules(basket(24)),
             20_000,
-            ["Level 4 has 10,626 itemsets, and brings the rules to 49,128", "Level 5 has 42,504"],
+            [
+                "Level 4 has 10,626 itemsets, and brings the rules to 49,128",
+                "There are over 20,000 rules",
+            ],
         ),
         (rules(basket(13)), 20_000, ["brings the rules to 20,605", "give over 20,000 rules"]),
-        (rules(basket(8), "item AS BODY, 1..n item AS HEAD"), 2000, ["With a head of up to"] * 2),
+        (rules(basket(8), "item AS BODY, 1..n item AS HEAD"), 2000, ["With a head of size"] * 2),
     ],
     ids=["level", "rules so far", "rules", "heads"],
 )

@@ -43,6 +43,7 @@ def search_by_levels(
     found = yield Create(
         "keep the frequent", levels.first_level(plan), levels.level(plan, 1), level=1
     )
+    limits.guard_level(run, 1, found)
     sizes, rules = [found or 0], [0]
     siblings = sizes[0]  # at most so many itemsets share a prefix, here and at every later level
     counted: dict[int, str] = {}  # by level; one pass may count several
