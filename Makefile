@@ -2,9 +2,9 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 900
 STATEMENTS ?= 1000
-IN_PLACE = --dist worksteal --ignore tests/spark --ignore tests/test_install.py
+IN_PLACE = --dist worksteal --ignore tests/browser --ignore tests/spark --ignore tests/test_install.py
 
-.PHONY: demo test test-thorough test-install test-spark lint fuzz bench bench-sweep bench-scale bench-spark clean
+.PHONY: demo test test-thorough test-browser test-install test-spark lint fuzz bench bench-sweep bench-scale bench-spark clean
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/python examples/demo.py
@@ -14,6 +14,10 @@ test: .venv-test/ready
 
 test-thorough: .venv-test/ready
 	MINERULE_STATEMENTS=$(STATEMENTS) .venv-test/bin/pytest -n 2 $(IN_PLACE) -m "thorough or drawn" $(ARGS)
+
+# It needs chromium, chromedriver, firefox-esr and geckodriver on PATH.
+test-browser: .venv-test/ready
+	.venv-test/bin/pytest tests/browser $(ARGS)
 
 test-install: .venv-test/ready
 	.venv-test/bin/pytest tests/test_install.py $(ARGS)

@@ -105,6 +105,9 @@ def _field(expression: Expression, scope: Scope) -> Field:
     if key and path[0].lower() not in scope.column_names:
         return replace(_field(key, scope), name=expression.name(0))
     name, type_name = _describe(expression, scope)
+    typed = Expression(expression.span.text, expression.span)
+    if "$" in typed.text and any(token.kind == "parameter" for token in typed.tokens):
+        name = typed.text  # it goes into the items, where a parameter's value must not
     reads = frozenset() if path else _names_in(expression, scope)
     return Field(expression.text, name, type_name, scope.origin(expression), reads=reads)
 

@@ -70,7 +70,7 @@ def _depth(kind: pa.DataType) -> int:
 
 def page_contents(whole: pa.Table, record: Record) -> dict[str, Any]:
     """Each item and each itemset is stored once; a rule refers to two itemsets by position."""
-    table, sides = whole.slice(0, MAX_RULES), _SIDES[record.kind]
+    table, sides = _with_typed_keys(whole.slice(0, MAX_RULES), record), _SIDES[record.kind]
     names = [name.lower() for name in table.column_names]
     wanted = [*sides, *(f"{side}_labels" for side in sides)]
     places = {name: names.index(name) for name in wanted if name in names}
@@ -118,6 +118,15 @@ def page_contents(whole: pa.Table, record: Record) -> dict[str, Any]:
         "totals": totals,
         "words": wording.for_script(),
     }
+
+
+def _with_typed_keys(table: pa.Table, record: Record) -> pa.Table:
+    """A key without an alias is named by its SQL, with what the record leaves out of that."""
+    names = table.column_names
+    for at, (name, typed) in enumerate(zip(names, record.partition_keys, strict=False)):
+        if re.search(r"[$…]", typed) and not name.isidentifier():
+            names[at] = typed
+    return table.rename_columns(names)
 
 
 def _totals(con: duckdb.DuckDBPyConnection, table: pa.Table, record: Record) -> dict[str, Any]:

@@ -22,7 +22,7 @@ _MEASURES = {
     "support": ("Share of {units}", "The share of all {units} {holding}."),
     "confidence": ("How often", "Of the {units} with the If items, the share {with_head}."),
     "lift": (
-        "Times the usual",
+        "Times the usual rate",
         "How many times as likely the Then items are with the If items as in all {units}. "
         "1 means no link; 2 means twice as likely.",
     ),
@@ -173,12 +173,16 @@ class Wording:
     def explanations(self) -> list[str]:
         """What the rows have in common: the unit, the order in time and the thresholds."""
         record, said = self.record, []
+        if record.kind == "rules" and not self.timing:
+            said.append(f"A rule says how often {self.unit}s with some items also had another.")
+        if record.kind == "itemsets":
+            said.append(f"An itemset is items that were in one {self.unit}.")
         if record.group_keys and self.group == "group":
             said.append(f"A group is all the rows with one {listed(record.group_keys)}.")
         if record.unit == "events":
             said.append(f"An event is all that one {self.group} had at one time.")
         if self.timing and record.kind == "rules":
-            said.append(f"Order matters: a rule's Then items come {self.timing}.")
+            said.append(f"A rule says how often, given some items, another came {self.timing}.")
         elif "after" in record.gaps or "within" in record.gaps:
             said.append(f"Each next step comes {self.timing}.")
         if "span" in record.gaps:

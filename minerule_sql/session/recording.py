@@ -36,11 +36,9 @@ def describe(statement: tree.Mine | tree.Apply, source: BoundSource) -> Record:
     """All of the record but its counts."""
     written = statement.source
     clauses = _clauses(statement)
-    tables = Expression(written.from_clause.span.text, written.from_clause.span)
-    names = dict.fromkeys(filter(None, map(_source_name, table_names(tables, in_from=True))))
     record = Record(
         kind=f"{source.pattern}s",
-        sources=list(names)[:_MOST_SOURCES],
+        sources=source_names(written.from_clause.span),
         elements=_elements(statement),
         clauses={name: text for name, text in clauses.items() if text},
         measures={m.alias.text: m.name.text.lower() for m in statement.measures if m.alias},
@@ -108,6 +106,11 @@ def _shown(span: Span) -> str:
         at = stop
     shown = "".join(pieces)
     return shown if len(shown) <= _MOST_CHARACTERS else f"{shown[:_MOST_CHARACTERS]}…"
+
+
+def source_names(from_clause: Span) -> list[str]:
+    tables = table_names(Expression(from_clause.text, from_clause), in_from=True)
+    return list(dict.fromkeys(filter(None, map(_source_name, tables))))[:_MOST_SOURCES]
 
 
 def _source_name(name: TableName) -> str | None:

@@ -35,8 +35,8 @@ function merit(rule) {
   const { count, bodyCount, usual } = facts;
   if (!head) {
     // Single items are the commonest, but say nothing of what goes together.
-    const size = Math.max(ruleSize.values[rule] - 1, 1e-9);
-    return { score: (given("total") ?? facts.support ?? count ?? 1) * Math.min(size, 1), isSound: true };
+    const size = given("total") ?? facts.support ?? count ?? 1;
+    return { score: ruleSize.values[rule] > 1 ? size : -1 / size, isSound: true };
   }
   if (!isKnown(count, bodyCount) || !count) {
     const strength = facts.lift ? Math.log(facts.lift) : (facts.confidence ?? 1);
@@ -45,7 +45,9 @@ function merit(rule) {
   const least = leastRate(count, bodyCount);
   if (!usual) return { score: least * Math.log1p(count), isSound: count >= 4 * FEWEST_CASES };
   const isSound = count >= FEWEST_CASES && beatsChance(rule, facts);
-  return { score: Math.log(least / usual) * Math.log1p(count), isSound };
+  // Of two rules that are about as good, the shorter is easier to act on.
+  const brevity = 0.85 ** Math.max(ruleSize.values[rule] - 3, 0);
+  return { score: Math.log(least / usual) * Math.log1p(count) * brevity, isSound };
 }
 
 const merits = allRules.map(merit);

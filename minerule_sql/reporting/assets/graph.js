@@ -1,6 +1,7 @@
 // Items and rules as one graph: lines join a body to its rule's dot, and arrows lead to the head.
 
 const GRAPH_RULES = 20;
+const GRAPH_LINKS = 50; // more cannot be followed
 const GRAPH_FILL = 0.4; // the share of the picture that labels may cover
 const GAP = 14; // between two nodes, in pixels
 
@@ -125,7 +126,7 @@ function drawGraph(rules, colours) {
     const needed = boxes.reduce((sum, box) => sum + box.width * box.height, 0) / GRAPH_FILL / width;
     height = Math.max(needed, Math.min(160 + 20 * shown.length, 460));
     const isLast = shown.length === 1;
-    if ((height <= 560 || isLast) && (arrange(boxes, links, width, height) || isLast)) break;
+    if (((height <= 560 && links.length <= GRAPH_LINKS) || isLast) && (arrange(boxes, links, width, height) || isLast)) break;
   }
 
   const tip = { id: "tip", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };

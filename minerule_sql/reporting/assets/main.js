@@ -117,7 +117,9 @@ refresh();
 for (const type of ["pointerdown", "keydown"]) {
   addEventListener(type, ({ target }) => (lastUsed = target.closest("main > *")), true);
 }
-addEventListener("input", ({ target }) => changed(target.type === "checkbox" || target.options ? undefined : target));
+const isTyped = (input) => input.type === "search" || input.type === "text";
+addEventListener("input", ({ target }) => isTyped(target) && changed(target));
+addEventListener("change", ({ target }) => isTyped(target) || changed());
 byId("filters").onsubmit = (event) => event.preventDefault();
 byId("reset").onclick = resetView;
 byId("to-table").onclick = byId("show-picked").onclick = goToTable;
@@ -127,7 +129,7 @@ window.onpopstate = () => {
   restoreView(location.hash);
   refresh();
 };
-window.onscroll = () => showPopup(document.querySelector(".mark:focus-visible"));
+window.onscroll = () => showPopup(document.querySelector(".mark:focus-visible, .mark:hover"));
 
 // A phone's address bar changes the height all the time, which is no reason to draw again.
 let drawnWidth = innerWidth;

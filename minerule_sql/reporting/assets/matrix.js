@@ -23,7 +23,7 @@ function matrixHeading(side, rule, scope) {
 function drawMatrix(rules, colours) {
   const bodies = firstItemsets(body, rules, MATRIX_BODIES);
   const inRows = rules.filter((rule) => bodies.has(body.values[rule]));
-  const room = Math.max(Math.floor((widthOf(byId("matrix")) * 0.72) / HEAD_WIDTH), 2);
+  const room = Math.max(Math.floor((widthOf(byId("matrix")) * 0.72) / HEAD_WIDTH), 3);
   const heads = firstItemsets(head, inRows, room);
   const shown = inRows.filter((rule) => heads.has(head.values[rule]));
 

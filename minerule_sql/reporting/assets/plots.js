@@ -54,7 +54,7 @@ function colourScale(rules) {
   const grey = rules.some((rule) => measure.values[rule] === null) ? " Grey means no value." : "";
   const legend = () => [
     span("key", `${measure.label}: ${ends[0]}`, styled(span("ramp"), { background }), ends[1]),
-    ` ${measure.meaning ?? ""}${grey}`,
+    `${measure.meaning ?? ""}${grey}`,
   ];
   return { measure, of, legend, isDark: (rule) => measure.values[rule] !== null && strength(rule) > 0.5 };
 }

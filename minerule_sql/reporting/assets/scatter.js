@@ -47,15 +47,17 @@ function stacked(rules, x, y, width) {
     if (cells.has(cell)) cells.get(cell).rules.push(rule);
     else cells.set(cell, { rules: [rule], x: x(rule), y: y(rule), radius: 4 });
   }
-  // A stack whose middle lies under a stronger dot could not be selected, so it joins a free one.
-  const [covered, free] = [[], []];
+  // A stack under another could not be selected, so it joins that, or rings one of the strongest.
+  const [rings, free] = [new Map(), []];
   for (const stack of cells.values()) {
-    const hides = (other) => Math.abs(other.x - stack.x) < other.radius + 2 && Math.abs(other.y - stack.y) < other.radius + 2;
-    const cover = free.find(hides);
+    const hides = ({ x, y, radius }) => Math.abs(x - stack.x) < radius + 3 && Math.abs(y - stack.y) < radius + 3;
+    const dot = own.find(hides);
+    if (dot && !rings.has(dot)) rings.set(dot, { ...dot, rules: [], radius: 9 });
+    const cover = rings.get(dot) ?? free.find(hides);
     if (cover) cover.rules = cover.rules.concat(stack.rules);
-    else (own.some(hides) ? covered : free).push(stack);
+    else free.push(stack);
   }
-  return [...own, ...free, ...covered.map((stack) => ({ ...stack, radius: 9 }))];
+  return [...own, ...free, ...rings.values()];
 }
 
 /** Dragging with a mouse fills in the filters of both axes. A finger is left to scroll the page. */

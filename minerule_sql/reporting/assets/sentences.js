@@ -28,7 +28,8 @@ function headWords(rule, count) {
     const when = words.timing.replace(/^later(,|$)/, "").trim();
     return say`${count === 1 ? "was" : "were"} followed by ${items}${when && ` ${when}`}`;
   }
-  if (words.timing) return say`had ${items} ${words.timing}`;
+  const isRepeat = itemsOf(head, rule).every((item) => itemsOf(body, rule).includes(item));
+  if (words.timing) return say`had ${items}${isRepeat && words.relation === "later" ? " again" : ""} ${words.timing}`;
   if (words.relation === "linked") return say`also had ${items} under the conditions at the top of the page`;
   return say`${itemsOf(body, rule).length ? "also " : ""}had ${items}`;
 }
@@ -116,8 +117,10 @@ function afterwords(rule) {
 
 function sentenceOf(rule) {
   const keys = textColumns.filter((column) => column.leading);
-  const place = keys.map((column) => `${column.name} ${cellText(column, rule)}`).join(", ");
-  const opening = place && `${place[0].toUpperCase()}${place.slice(1)}: `;
+  // France speaks for itself; 12 and true need their column's name.
+  const named = (column, text) => (/^(?!true$|false$)\p{L}{2}/u.test(text) ? text : `${column.name} ${text}`);
+  const place = keys.map((column) => named(column, cellText(column, rule))).join(", ");
+  const opening = place && `${place}: `;
   if (isRuleList) return say`${opening}${listSentence(rule)}`;
   if (isComparison) return say`${opening}${comparisonSentence(rule)}`;
   const facts = factsOf(rule);
