@@ -55,10 +55,10 @@ class Page:
         self.wait(lambda: self.run("return document.body.ariaBusy == 'false'"))
 
     def find(self, selector, text=None):
-        """The first such element, or the first with that text or label. It is scrolled into view."""
+        """The first such element, or the first with that text or label, scrolled into view."""
         found = self.run(
             """const found = [...document.querySelectorAll(arguments[0])].find(
-                   (e) => arguments[1] === null || [e.textContent, e.ariaLabel].includes(arguments[1]));
+                   (e) => !arguments[1] || [e.textContent, e.ariaLabel].includes(arguments[1]));
                found?.scrollIntoView({block: 'center'});
                return found""",
             selector,
@@ -138,7 +138,7 @@ class Page:
         """Those on the table's present page, as they are written: `a, b → c`."""
         return self.run(
             """return [...document.querySelectorAll('#table .rule')].map((row) =>
-                   [...row.querySelectorAll('.side')].map((cell) => cell.textContent).join(' → '))"""
+                   [...row.querySelectorAll('.side')].map((e) => e.textContent).join(' → '))"""
         )
 
     def column(self, label):

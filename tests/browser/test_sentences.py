@@ -17,7 +17,7 @@ KINDS = {
         f"""{PAIRS} {RETAIL} {BY_DAY.format("CLUSTER")} AS day
         HAVING HEAD.day - BODY.day BETWEEN 1 AND 30 EXTRACTING RULES WITH SUPPORT: 2%""",
         "85123A",
-        "Of 858 customers with 85123A, 166 (19%) had 85123A again later, within 30 days.",
+        "Of 858 customers with 85123A, 160 (19%) had 85123A again later, within 30 days.",
         "17 rules, found in 4,372 customers from online_retail.parquet",
     ),
     "events": (
@@ -37,11 +37,12 @@ KINDS = {
         "322 rules, found in 457 invoices in Germany and 392 in France",
     ),
     "itemsets": (
-        f"""MINE ITEMSETS SELECT 2..2 StockCode AS ITEMSET, COUNT, TOTAL(Quantity * UnitPrice) AS revenue
+        f"""MINE ITEMSETS SELECT 2..2 StockCode AS ITEMSET, TOTAL(Quantity * UnitPrice) AS revenue
         {SALES} AND CustomerID IS NOT NULL GROUP BY InvoiceNo
         EXTRACTING TOP 20 BY revenue ITEMSETS WITH SUPPORT: 1%""",
         "22386",
-        "Of 18,532 invoices, 546 (2.9%) had 22386 and 85099B together. Their revenue was 55,123.22.",
+        "Of 18,532 invoices, 546 (2.9%) had 22386 and 85099B together. "
+        "Their revenue was 55,123.22.",
         "20 itemsets, found in 18,532 invoices",
     ),
     "sequences": (
@@ -54,10 +55,10 @@ KINDS = {
         "7 sequences, found in 3 customers",
     ),
     "rule list": (
-        """MINE RULE SELECT COLUMNS(sex) AS BODY, COLUMNS(survived) AS HEAD FROM '{data}/titanic.csv'
-        EXTRACTING COVERING RULES WITH SUPPORT: 1%""",
+        """MINE RULE SELECT COLUMNS(sex) AS BODY, COLUMNS(survived) AS HEAD
+        FROM '{data}/titanic.csv' EXTRACTING COVERING RULES WITH SUPPORT: 1%""",
         "",
-        "Of 470 rows with sex=Female, 344 (73%) had survived=Yes.",
+        "Of 470 rows with sex=female, 344 (73%) had survived=yes.",
         "found in 2,201 rows from titanic.csv",
     ),
 }

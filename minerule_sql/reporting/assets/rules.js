@@ -123,14 +123,13 @@ function alphabeticalRanks(texts) {
   return ranks;
 }
 
-let itemsetRanks;
-
 /** The rules by one column. Missing values come last, and ties keep their order. */
 function sortedRules(rules, column, descending) {
   let keys = column.values;
   if (column.side) {
-    itemsetRanks ??= alphabeticalRanks(itemsets.map((_, itemset) => itemsetText(itemset)));
-    keys = keys.map((itemset) => itemsetRanks[itemset]);
+    // Collating each name once is far quicker than collating every itemset's text.
+    const ranks = alphabeticalRanks(itemNames).map((rank) => rank.toString(36).padStart(5));
+    keys = keys.map((itemset) => itemsets[itemset].map((item) => ranks[item]).join(""));
   }
   const sign = descending ? -1 : 1;
   return rules.toSorted((a, b) => {

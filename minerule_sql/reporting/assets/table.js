@@ -42,13 +42,17 @@ function buildTable() {
   byId("glossary").append(...measures.filter((measure) => measure.meaning).map(entry));
 }
 
+let ordered = {};
+
 function inChosenOrder() {
+  if (ordered.by === byId("sort").value) return ordered.rules;
   let rules = allRules;
   for (const column of columns) {
     const way = Object.keys(column.orders).find((name) => column.orders[name].selected);
     column.heading.ariaSort = way ?? null;
     if (way) rules = sortedRules(allRules, column, way === "descending");
   }
+  ordered = { by: byId("sort").value, rules };
   return rules;
 }
 
