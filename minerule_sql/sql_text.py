@@ -17,6 +17,11 @@ def all_of(conditions: Iterable[str]) -> str:
     return "\n  AND ".join(filter(None, conditions)) or "true"
 
 
+def conjunction(terms: Iterable[str]) -> str:
+    """For the user's terms, which may hold an OR."""
+    return " AND ".join(f"({term})" for term in terms) or "true"
+
+
 def where(conditions: Iterable[str]) -> str:
     test = all_of(conditions)
     return "" if test == "true" else f"WHERE {test}"

@@ -1,11 +1,12 @@
 """CLUSTER BY and its condition, which is about keys and aggregates."""
 
-from minerule_sql.binder.conditions import conjunction
-from minerule_sql.binder.query import Clusters, Column, KeyOrder, Role
+from minerule_sql.binder.query import Clusters, Column, Role
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import stand_in
+from minerule_sql.binder.windows import WindowBinder
 from minerule_sql.errors import MineRuleError
-from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
+from minerule_sql.sql_text import conjunction
+from minerule_sql.syntax.expressions import Edit, Expression
 
 _CLAUSE = "the cluster condition"
 
@@ -20,48 +21,29 @@ class ClusterBinder:
     def bind(self, condition: Expression | None) -> Clusters:
         keys = tuple(column for _, column in self._keys)
         one_sided: dict[Role, list[str]] = {}
-        pairing: list[tuple[Expression, str]] = []
+        pairing: list[Expression] = []
         for term in self._sides.terms(condition, _CLAUSE) if condition else ():
             sql, roles = self._rewrite(term)
-            cluster = stand_in((c.name, c.type) for c in (*keys, *self._aggregates.values()))
-            select = f"SELECT 1 FROM {cluster} AS body, {cluster} AS head WHERE {sql}"
+            select = f"SELECT 1 {self._pair()} WHERE {sql}"
             hint = "Say which cluster is meant, as in BODY.day < HEAD.day or COUNT(BODY.item) > 1."
             types = " ".join(f"{c.title} is {c.type}." for c in (*keys, *self._aggregates.values()))
             self._catalog.describe(select, term.span, _CLAUSE, hint, types, suggest=False)
             if len(roles) == 1 or not self._sides.is_rules:
                 one_sided.setdefault(roles.pop() if roles else "body", []).append(sql)
             else:
-                pairing.append((term, sql))
+                pairing.append(term)
         filters = {role: conjunction(terms) for role, terms in one_sided.items()}
-        aggregates = tuple(self._aggregates.values())
-        order = self._order([term for term, _ in pairing])
-        return Clusters(keys, aggregates, filters, conjunction([sql for _, sql in pairing]), order)
+        windows = WindowBinder(self._catalog, self._rewrite, self._whole_column, self._pair())
+        return Clusters(keys, tuple(self._aggregates.values()), filters, windows.bind(pairing))
 
-    def _order(self, terms: list[Expression]) -> KeyOrder | None:
-        """Recognises terms that equate keys of BODY and HEAD, and order the only other key."""
-        equal, ordered = [], []
-        for term in terms:
-            if len(comparisons := term.comparisons()) != 1:
-                return None
-            left, operator, right = comparisons[0]
-            keys = dict(filter(None, map(self._whole_key, (left, right))))
-            if len(keys) < 2 or keys["body"] != keys["head"]:
-                return None
-            if operator == "=":
-                equal.append(keys["body"])
-            else:
-                is_body_first = next(iter(keys)) == "body"
-                ordered.append((keys["body"], operator if is_body_first else MIRRORED[operator]))
-        if not ordered:
-            return KeyOrder(tuple(equal))
-        others = {column.name for _, column in self._keys} - set(equal)
-        if len(ordered) == 1 and others == {ordered[0][0]}:
-            return KeyOrder(tuple(equal), *ordered[0])
-        return None
+    def _pair(self) -> str:
+        columns = (*(column for _, column in self._keys), *self._aggregates.values())
+        cluster = stand_in((column.name, column.type) for column in columns)
+        return f"FROM {cluster} AS body, {cluster} AS head"
 
-    def _whole_key(self, operand: Expression) -> tuple[Role, str] | None:
-        found = self._key_at(operand, 0)
-        return (found[0], found[1].name) if found and found[2] == len(operand.tokens) else None
+    def _whole_column(self, operand: Expression) -> tuple[Role, Column] | None:
+        found = self._aggregate_at(operand, 0) or self._key_at(operand, 0)
+        return found[:2] if found and found[2] == len(operand.tokens) else None
 
     def _rewrite(self, term: Expression) -> tuple[str, set[Role]]:
         edits: list[Edit] = []

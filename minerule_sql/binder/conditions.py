@@ -1,26 +1,25 @@
 """The mining condition, which is about rows, and the group condition."""
 
-from minerule_sql.binder.query import Column, Element, GroupCondition, Link, Role
+from minerule_sql.binder.query import Column, Element, GroupCondition, ItemLink, Link, Role
 from minerule_sql.binder.references import RULE_SIDES, Sides
 from minerule_sql.binder.scope import NAME_THE_SIDE, Scope, stand_in
+from minerule_sql.binder.windows import WindowBinder
 from minerule_sql.errors import MineRuleError
 from minerule_sql.measures import MEASURES
 from minerule_sql.quoting import identifier, literal
+from minerule_sql.sql_text import conjunction
 from minerule_sql.syntax.expressions import Expression
 
 _MINING = "the mining condition"
 
 
-def conjunction(terms: list[str]) -> str:
-    return " AND ".join(f"({term})" for term in terms) or "true"
-
-
 def bind_mining_condition(
     condition: Expression, sides: Sides, elements: dict[Role, Element], clustered: bool
-) -> tuple[dict[Role, Column], Link | None]:
-    """Splits the condition into a filter for each side and a link between them."""
+) -> tuple[dict[Role, Column], Link | None, tuple[ItemLink, ...]]:
+    """Splits the condition into a filter for each side, and links of their rows and their items."""
     one_sided: dict[Role, list[Expression]] = {}
     linking: list[Expression] = []
+    item_links: list[ItemLink] = []
     for term in sides.terms(condition, _MINING):
         _refuse_whole_rule(term, sides)
         roles = sides.roles(term)
@@ -30,13 +29,16 @@ def bind_mining_condition(
         else:
             if not clustered:
                 _refuse_same_item(term, sides, elements)
-            linking.append(term)
+            if item_link := _item_link(term, sides, elements):
+                item_links.append(item_link)
+            else:
+                linking.append(term)
     filters = {}
     for role, terms in one_sided.items():
         sql = conjunction([sides.over_rows(term, _MINING, "source_row") for term in terms])
         sql = f"CAST({sql} AS BOOLEAN)"
         filters[role] = sides.derive(f"in_{role}", sql, terms, condition, _MINING)
-    return filters, _bind_link(linking, sides) if linking else None
+    return filters, _bind_link(linking, sides) if linking else None, tuple(item_links)
 
 
 def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
@@ -58,16 +60,39 @@ def _refuse_whole_rule(term: Expression, sides: Sides) -> None:
             )
 
 
+def _item_link(term: Expression, sides: Sides, elements: dict[Role, Element]) -> ItemLink | None:
+    """A term that reads only the items holds for all of their rows, or for none."""
+    if any(element.attributes for element in elements.values()):
+        return None
+    if not (sql := sides.over_items(term, _MINING)):
+        return None
+    pair = stand_in((f"{role}_item", element.type) for role, element in elements.items())
+    if not sides.scope.catalog.attempt(f"SELECT 1 FROM {pair} WHERE {sql}"):
+        return None  # as a link of rows, it gets its error
+    return ItemLink(sql, term.text, term.has_subquery())
+
+
 def _bind_link(terms: list[Expression], sides: Sides) -> Link:
     written = [sides.over_rows(term, _MINING) for term in terms]
     catalog, row = sides.scope.catalog, sides.scope.row_stand_in()
+    pair = f"FROM {row} AS body, {row} AS head"
     for term, sql in zip(terms, written, strict=True):
-        select = f"SELECT 1 FROM {row} AS body, {row} AS head WHERE {sql}"
+        select = f"SELECT 1 {pair} WHERE {sql}"
         types = sides.types_hint([term], _MINING)
         catalog.describe(select, term.span, _MINING, NAME_THE_SIDE, types, suggest=False)
     references = (found for term in terms for found in sides.references(term))
     columns = dict.fromkeys(sides.column(found, _MINING).name for found in references)
-    return Link(conjunction(written), tuple(columns))
+
+    def rewrite(operand: Expression) -> tuple[str, set[Role]]:
+        return sides.over_rows(operand, _MINING), sides.roles(operand)
+
+    def whole_column(operand: Expression) -> tuple[Role, Column] | None:
+        match sides.references(operand):
+            case [found] if (found.first, found.stop) == (0, len(operand.tokens)):
+                return found.role, sides.column(found, _MINING)
+        return None
+
+    return Link(WindowBinder(catalog, rewrite, whole_column, pair).bind(terms), tuple(columns))
 
 
 def _refuse_same_item(term: Expression, sides: Sides, elements: dict[Role, Element]) -> None:

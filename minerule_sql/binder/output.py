@@ -6,6 +6,7 @@ from minerule_sql.binder.quantities import measure_name
 from minerule_sql.binder.query import (
     BoundSource,
     Comparison,
+    ItemLink,
     ItemProperty,
     MeasureBound,
     Membership,
@@ -123,7 +124,7 @@ def _with_added(columns: dict[str, str], source: BoundSource, span: Span) -> dic
 def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> dict[str, str]:
     """The result's measure columns, by title."""
     if not measures:
-        others = ["count" if source.relates_sides else "lift"]
+        others = ["count" if source.relates_sides or source.item_links else "lift"]
         if source.timeline:
             others = [*["lift"] * (source.unit == "events"), "count", "median_gap"]
         names = ("support", "confidence", *others) if "head" in source.elements else ("support",)
@@ -189,6 +190,7 @@ class OutputBinder:
         if statement.rule_condition:
             condition = Expression.of(statement.rule_condition)
             terms = [self._term(term) for term in self._sides.terms(condition, _CONDITION)]
+        terms += map(self._item_term, self._source.item_links)
         order_by, sorted_from = list[str](), len(self._mentioned)
         for sql in statement.order_by:
             is_first, known = not order_by, len(self._mentioned)
@@ -260,6 +262,18 @@ class OutputBinder:
         shapes = (*self._constraints(term), *self._measure_bounds(term))
         is_whole = len(shapes) == max(len(term.comparisons()), 1)
         return Term(sql, term.text, shapes, reads, is_whole)
+
+    def _item_term(self, link: ItemLink) -> Term:
+        """A rule passes if each of its body items does so with each of its head items."""
+        for role, element in self._source.elements.items():
+            items = SideAggregate(f"{role}_items", role, "", element.column)
+            self._aggregates[role, "", element.column] = items, f"{element.type}[]"
+        fails = f"({link.sql}) IS NOT TRUE"
+        if link.has_subquery:  # which a lambda cannot hold
+            pairs = "unnest(body_items) bodies(body_item), unnest(head_items) heads(head_item)"
+            return Term(f"NOT EXISTS (FROM {pairs} WHERE {fails})", link.text)
+        heads = f"len(list_filter(head_items, lambda head_item: {fails}))"
+        return Term(f"len(list_filter(body_items, lambda body_item: {heads} > 0)) = 0", link.text)
 
     def _order(self, key: Expression) -> list[str]:
         names = list(self._titles.values())

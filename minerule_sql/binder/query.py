@@ -92,27 +92,52 @@ class ItemProperty(NamedTuple):
     hint: str  # for when it has several
 
 
-class KeyOrder(NamedTuple):
-    """A cluster condition that only equates some keys and orders the one other, if any."""
+class Window(NamedTuple):
+    """A condition on two rows or clusters named body and head, and the order that it implies."""
 
-    equal: tuple[str, ...]
-    key: str | None = None
-    operator: str = ""  # as in `BODY.key < HEAD.key`
+    condition: str
+    equal: tuple[str, ...]  # values of the head that must equal the same of the body
+    key: Column | None  # the column of the head that the next three are about
+    operator: str  # of any term that is just `body.key operator head.key`
+    lower: tuple[str, ...]  # tests that the heads pass from some key on
+    upper: tuple[str, ...]  # and those that they pass up to some key
+    rest: tuple[str, ...]  # the terms that all this does not settle
+
+    @property
+    def is_searched(self) -> bool:
+        return bool(self.lower or self.upper)
+
+    @property
+    def is_order(self) -> bool:
+        """Whether it only equates values, and orders at most one column."""
+        return not (self.is_searched or self.rest)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the key is bounded on both sides."""
+        return bool((self.lower or "<" in self.operator) and (self.upper or ">" in self.operator))
 
 
 class Clusters(NamedTuple):
     keys: tuple[Column, ...]
     aggregates: tuple[Column, ...]
     filters: dict[Role, str]  # over a cluster named body or head
-    pairing: str  # over two clusters named body and head
-    order: KeyOrder | None
+    window: Window
 
 
 class Link(NamedTuple):
     """The terms of the mining condition that relate a row named body to a row named head."""
 
-    condition: str
+    window: Window
     columns: tuple[str, ...]
+
+
+class ItemLink(NamedTuple):
+    """A term of the mining condition that relates only the two items, and so chooses rules."""
+
+    sql: str  # over body_item and head_item
+    text: str  # as the user wrote it
+    has_subquery: bool
 
 
 class Gap(NamedTuple):
@@ -154,6 +179,7 @@ class BoundSource:
     group_condition: GroupCondition | None = None
     row_filters: dict[Role, Column] = field(default_factory=dict)
     link: Link | None = None
+    item_links: tuple[ItemLink, ...] = ()
     clusters: Clusters | None = None
     timeline: Timeline | None = None
     # Under COMPARE, each row's set. It is the last partition key, which no result shows.

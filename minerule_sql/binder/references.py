@@ -91,6 +91,24 @@ class Sides:
             edits.append((found.first, found.stop, f"{row or found.role}.{column.name}"))
         return self.scope.catalog.scalar(expression, edits)
 
+    def over_items(self, expression: Expression, clause: str) -> str | None:
+        """The expression over `body_item` and `head_item`, if it reads nothing else of a row."""
+        edits = []
+        for found in self.references(expression):
+            fields, item = self.written[found.role].fields, f"{found.role}_item"
+            origins, origin = (
+                [field.origin for field in fields],
+                self.scope.origin(self.target(found)),
+            )
+            if origin not in origins:
+                return None
+            if len(fields) > 1:
+                item = f"struct_extract_at({item}, {origins.index(origin) + 1})"
+            elif fields[0].is_list and not fields[0].item_type.endswith("]"):
+                self._refuse_whole_list(expression, found, clause)
+            edits.append((found.first, found.stop, item))
+        return self.scope.catalog.scalar(expression, edits)
+
     def derive(
         self, prefix: str, sql: str, terms: list[Expression], whole: Expression, clause: str
     ) -> Column:

@@ -96,8 +96,10 @@ class SourceBinder:
             if self._timeline:
                 refuse_links(condition, self.sides)
             clustered = bool(source.cluster_by)
-            filters, link = bind_mining_condition(condition, self.sides, bound.elements, clustered)
-            bound = replace(bound, row_filters=filters, link=link)
+            filters, link, item_links = bind_mining_condition(
+                condition, self.sides, bound.elements, clustered
+            )
+            bound = replace(bound, row_filters=filters, link=link, item_links=item_links)
         if source.cluster_by:
             bound = self._with_clusters(bound)
         if source.label_by:

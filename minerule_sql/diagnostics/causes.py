@@ -46,7 +46,7 @@ def _largest_group(run: Run) -> Steps[list[tuple[int, int]]]:
         return [(run.largest_group, least)]
     sizes = lines(
         "(SELECT count(DISTINCT base_item) AS size, min(min_count) AS least",
-        f"FROM ({coded_rows(encoding)}) JOIN {encoding.table('items')} USING (code)",
+        f"FROM ({coded_rows(encoding, placed=False)}) JOIN {encoding.table('items')} USING (code)",
         "GROUP BY gid)",
     )
     largest = "SELECT * FROM {} ORDER BY size DESC, least ASC LIMIT 1".format

@@ -161,18 +161,17 @@ def _join_link_classes(encoding: Encoding, element: Element) -> str:
     return f"JOIN {encoding.table('link_classes')} s ON {all_of(matches)}"
 
 
-def coded_rows(encoding: Encoding, *extra: str, merged: bool = True) -> str:
-    """(gid, code), any cluster and link class, and `extra` source columns. Rows may repeat."""
-    bound_source, selects = encoding.source, []
-    places = (
-        "s.cluster, s.link_class"
-        if bound_source.link
-        else "c.cluster"
-        if bound_source.clusters
-        else ""
-    )
-    for element in bound_source.distinct_elements:
-        joins = [join_clusters(encoding), _join_link_classes(encoding, element)]
+def coded_rows(encoding: Encoding, *extra: str, merged: bool = True, placed: bool = True) -> str:
+    """(gid, code), if `placed` any cluster and link class, and `extra` columns. Rows may repeat."""
+    clusters, link, selects = encoding.source.clusters, encoding.source.link, []
+    places = "s.cluster, s.link_class" if link else "c.cluster" if clusters else ""
+    needs_clusters = placed or bool(clusters and clusters.filters)
+    keys = clusters.keys if clusters and not needs_clusters else ()
+    for element in encoding.source.distinct_elements:
+        joins = [
+            join_clusters(encoding) * needs_clusters,
+            _join_link_classes(encoding, element) * placed,
+        ]
         roles = _roles(encoding, element) if encoding.tagged else ["body"]
         tests = [_may_be(encoding, role) for role in roles]
         code, sides, test = "d.entry", "", tests[0]
@@ -182,9 +181,10 @@ def coded_rows(encoding: Encoding, *extra: str, merged: bool = True) -> str:
                 test = f"CASE side.is_head WHEN 0 THEN {tests[0]} ELSE {tests[1]} END"
         elif encoding.tagged:
             code = f"2 * d.entry + {int(roles == ['head'])}"
-        select = f"SELECT {listed('r.gid', f'{code} AS code', places, extra)}"
+        select = f"SELECT {listed('r.gid', f'{code} AS code', places * placed, extra)}"
         source = _join_dictionary(encoding, element, merged=merged)
-        selects.append(lines(select, source, *joins, sides, where([test])))
+        tests = [*[test] * (test != "true"), *(f"r.{key.name} IS NOT NULL" for key in keys)]
+        selects.append(lines(select, source, *joins, sides, where(tests)))
     return union(selects)
 
 

@@ -31,7 +31,7 @@ def gaps(encoding: Encoding) -> str:
     sides = 2 if encoding.tagged else 1
     held = lines(
         f"SELECT DISTINCT gid, {_COLUMN}, code % {sides} AS side, bin",
-        f"FROM ({coded_rows(encoding, merged=False)})",
+        f"FROM ({coded_rows(encoding, merged=False, placed=False)})",
         f"JOIN {encoding.table('bins')} ON entry = code // {sides}",
     )
     previous = "lag(bin, 1, -1) OVER (PARTITION BY gid, element, attribute, side ORDER BY bin ASC)"

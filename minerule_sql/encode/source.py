@@ -137,17 +137,15 @@ def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     counts = yield from gathered(encoding, "count the groups", select, ahead=ahead)
     yield from _partitions(run, counts, thresholds)
     yield from dictionary.encode_values(run)
-    if source.clusters:
-        yield from clusters.encode_clusters(run, source.clusters)
-    if source.link:
-        yield from clusters.encode_link(run, source.link)
+    if run.dry or run.strategy.counting != "kernel" or not clusters.key_to_rank(encoding):
+        yield from clusters.encode_places(run)
     if labels.merged_attributes(encoding):
         yield from merging.encode_runs_of_bins(run)
     yield from dictionary.describe_entries(run)
     sizes = yield Fetch("size the input", dictionary.size(encoding))
     [(run.coded_rows, run.last_code)] = sizes or [(0, 0)]
     if run.dry or run.strategy.counting == "sql" or (run.is_trial and run.coded_rows <= SMALL_ROWS):
-        rows = dictionary.coded_rows(encoding)
+        rows = dictionary.coded_rows(encoding, placed=False)
         select = f"SELECT code, count(DISTINCT gid) AS count FROM ({rows}) GROUP BY code"
         yield Create("count the items", select, table("C1"), level=1)
     else:
@@ -175,10 +173,15 @@ def load_groups(run: Run) -> Steps[None]:
     places = 2 if source.link else 1 if source.clusters else 0
     rows, runs = dictionary.coded_rows(encoding), None
     if places and encoding.tagged:
-        table = encoding.table("link_class_runs" if source.link else "cluster_runs")
-        runs = f"SELECT gid, place, first, last, bits FROM {table}"
+        runs = f"SELECT gid, place, first, last, bits FROM {clusters.paired_places(encoding).runs}"
     if encoding.sharded:
         run.groups = yield Distribute("encode the rows on each shard", rows, places, runs)
+    elif key := clusters.key_to_rank(encoding):
+        run.groups = held = Groups(run.workers, related=True)
+        rows = dictionary.coded_rows(encoding, key, f"{key} IS NOT NULL", placed=False)
+        order = clusters.paired_places(encoding).window.operator
+        rank = partial(held.load_keyed_rows, operator=order, linked=bool(source.link))
+        yield Stream("stream the coded rows to the kernel, which ranks their keys", rows, rank)
     else:
         held = Groups(run.workers, related=source.relates_sides)
         load = partial(held.load_rows, places=places)

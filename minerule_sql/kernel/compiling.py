@@ -43,6 +43,11 @@ def compiled(function: F) -> F:
     return cast(F, dispatcher)
 
 
+def borrowing(function: F) -> F:
+    """An inner function that allocates nothing, and so need not count references to its arrays."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
 def inner(function: F) -> F:
     """For a function that only compiled ones call, which needs no way in from Python."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

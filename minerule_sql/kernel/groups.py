@@ -6,13 +6,16 @@ from functools import reduce
 from itertools import chain, pairwise
 
 import numpy as np
+import pyarrow as pa
 
-from minerule_sql.kernel import bitmaps, closures, grouping, pairs
+from minerule_sql.kernel import bitmaps, closures, grouping, pairs, ranks
 from minerule_sql.kernel.arrays import Array, joined, to_numpy
 from minerule_sql.kernel.grouping import Buckets
 from minerule_sql.kernel.relations import (
+    BY_RUNS,
     Related,
     Relations,
+    new_scratch,
     relate,
 )
 from minerule_sql.kernel.spill import Blocks, SpillStore
@@ -49,6 +52,7 @@ class Groups:
     def __init__(self, workers: Workers, *, related: bool) -> None:
         self._workers = workers
         self._related = related
+        self._gap = BY_RUNS
         self._count = 0
         self.last_code = 0
         self.largest = 0  # the most codes in one group, once they are counted
@@ -72,6 +76,24 @@ class Groups:
         self._coded = self._blocks(rows, grouping.group_rows)
         if places:
             self.load_runs(())
+
+    def load_keyed_rows(self, batches: Iterable[pa.Table], operator: str, *, linked: bool) -> None:
+        """Takes (gid, code, key, has_key), where `body key operator head key` pairs the sides."""
+
+        def columns(batch: pa.Table) -> list[Array]:
+            gids, codes, keys, has_key = batch.columns
+            keys = ranks.sortable(keys, descending=operator.startswith(">"))
+            return [to_numpy(gids), to_numpy(codes), keys, to_numpy(has_key)]
+
+        def ranked(*rows: Array) -> tuple[Array, ...]:
+            gids, starts, codes, keys, has_key = grouping.group_rows(*rows)
+            clusters = [np.zeros_like(codes)] * linked
+            return gids, starts, codes, *clusters, ranks.ranks_in_groups(starts, keys, has_key)
+
+        rows = self._buckets([np.int64, np.int32, np.int64, np.bool_], map(columns, batches))
+        self._count, self._gap = self._block_count(rows.rows), int(not operator.endswith("="))
+        self._coded = self._blocks(rows, ranked)
+        self.load_runs(())
 
     def _load_whole(self, pieces: list[list[Array]]) -> bool:
         """Most sources list a group's rows together, and then blocks are just slices of them."""
@@ -132,6 +154,7 @@ class Groups:
         widths = items.partition_ends - np.arange(len(items)) - 1
         is_dense, sizes = widths <= work, np.minimum(widths, work)
         totals: list[int] = []
+        sides = items.sides._replace(gap=self._gap)
 
         def count(tile: tuple[int, int]) -> Array:
             if sum(totals) > most:
@@ -141,9 +164,7 @@ class Groups:
                 starts, members, *related = self._working[block]
                 if related:
                     relations = Relations(*related)
-                    pairs.add_related_pairs(
-                        starts, members, relations, items.sides, rows, self._stop
-                    )
+                    pairs.add_related_pairs(starts, members, relations, sides, rows, self._stop)
                 else:
                     pairs.add_pairs(starts, members, rows, self._stop)
             found = np.empty((min(most, len(rows.cells)), 3), np.int64)
@@ -168,6 +189,7 @@ class Groups:
             known = self._new_projection(items, itemsets, order, root_starts, required)
             bitmaps.to_slots(itemsets, order, root_starts, *known.partners, slots)
         ordered = itemsets[order] if self._related else itemsets
+        sides = items.sides._replace(gap=self._gap)
 
         def count(blocks: range) -> Array:
             counts = np.zeros(len(itemsets), np.int64)
@@ -178,7 +200,8 @@ class Groups:
                 if self._related:
                     starts, members, *arrays = self._working[block]
                     relations = Relations(*arrays)
-                    related = Related(ordered, holders, starts, members, relations, items.sides)
+                    scratch = new_scratch(relations)
+                    related = Related(ordered, holders, starts, members, relations, sides, scratch)
                 bitmaps.add_counts(
                     slots, root_starts, bounds, word_starts, bits, related, counts, self._stop
                 )

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array
-from minerule_sql.kernel.compiling import ONE, compiled, index
+from minerule_sql.kernel.compiling import ONE, borrowing, compiled, index, wide
 from minerule_sql.kernel.relations import (
     Relations,
     Sides,
     entry_of,
-    group_masks,
     holds_rule,
+    mask_width,
+    new_scratch,
     reach,
 )
 
@@ -69,82 +70,150 @@ def add_pairs(starts: Array, items: Array, rows: Rows, stop_flag: Array) -> None
                 cursors[item - low] = cursor + stop - row - 1
 
 
-@compiled
+class _Room(NamedTuple):
+    """For one group at a time. Its items are listed by side, those of the body first."""
+
+    listed: Array
+    masks: Array  # for each listed item its clusters, and after all those its masks across
+    used: Array  # the words of one mask that are not empty
+    pair: Array
+    scratch: Array
+
+
 def add_related_pairs(
     starts: Array, items: Array, relations: Relations, sides: Sides, rows: Rows, stop_flag: Array
 ) -> None:
     """Two items of a side need one cluster. A body and a head need link classes that pair."""
-    low, high, is_dense, cursors, cells = rows
-    is_head, opposites, lone, linked = sides
-    runs, run_bits = relations.runs, relations.bits
-    pair = np.empty(2, np.int32)
+    entries, words = (np.diff(one).max(initial=0) for one in (starts, relations.link_class_starts))
+    room = _Room(
+        np.empty(entries, np.int32),
+        np.empty(2 * words, np.uint64),
+        np.empty(words, np.int32),
+        np.empty(2, np.int32),
+        new_scratch(relations),
+    )
+    _add_related_pairs(starts, items, relations, sides, rows, room, stop_flag)
+
+
+@compiled
+def _add_related_pairs(
+    starts: Array,
+    items: Array,
+    relations: Relations,
+    sides: Sides,
+    rows: Rows,
+    room: _Room,
+    stop_flag: Array,
+) -> None:
     for group in range(len(starts) - 1):
         own = items[starts[group] : starts[group + 1]]
-        if len(own) < 2 or own[0] >= high:
+        if len(own) > 1 and own[0] < rows.high:
+            _add_group(own, group, relations, sides, rows, room, stop_flag)
+
+
+@borrowing
+def _list_by_side(own: Array, group: int, relations: Relations, sides: Sides, room: _Room) -> int:
+    """Gives the number of body items. Across, those have their partners, and heads their places."""
+    size, bodies = len(own), 0
+    narrow = mask_width(relations.cluster_starts, group, size)
+    broad = mask_width(relations.link_class_starts, group, size)
+    for item in own:
+        bodies += not sides.is_head[item]
+    heads = 0
+    for entry in range(size):
+        is_head = sides.is_head[own[entry]]
+        at = bodies + heads if is_head else entry - heads
+        heads += is_head
+        room.listed[at] = own[entry]
+        for word in range(narrow):
+            held = relations.cluster_starts[group] + entry * narrow
+            room.masks[at * narrow + word] = relations.clusters[held + word]
+        places = relations.link_classes[relations.link_class_starts[group] + entry * broad :][
+            :broad
+        ]
+        across = room.masks[size * narrow + at * broad :]
+        if is_head:
+            for word in range(broad):
+                across[word] = places[word]
+        else:
+            reach(places, relations, group, sides.gap, np.False_, across)
+    return bodies
+
+
+@borrowing
+def _add_group(
+    own: Array,
+    group: int,
+    relations: Relations,
+    sides: Sides,
+    rows: Rows,
+    room: _Room,
+    stop_flag: Array,
+) -> None:
+    low, high, is_dense, cursors, cells = rows
+    listed, used, size = room.listed, room.used, len(own)
+    narrow = mask_width(relations.cluster_starts, group, size)
+    broad = mask_width(relations.link_class_starts, group, size)
+    bodies, heads = _list_by_side(own, group, relations, sides, room), 0
+    for entry in range(size):
+        item = own[entry]
+        side = wide(sides.is_head[item])
+        mine = bodies + heads if side else entry - heads
+        heads += side
+        if item < low:
             continue
-        held = group_masks(relations.cluster_starts, relations.clusters, group, len(own))
-        link_classes = group_masks(
-            relations.link_class_starts, relations.link_classes, group, len(own)
-        )
-        first_run, stop_run = relations.run_starts[group], relations.run_starts[group + 1]
-        # The items are listed with those of the body first. To test a body item against a head
-        # item, `across` has the first one's partners, and the second one's own link classes.
-        bodies = 0
-        for item in own:
-            bodies += not is_head[item]
-        listed, ends = np.empty(len(own), np.int32), np.array([0, bodies])
-        within, across = np.empty_like(held), np.empty_like(link_classes)
-        for entry in range(len(own)):
-            side = np.int64(is_head[own[entry]])
-            at = ends[side]
-            ends[side] += 1
-            listed[at] = own[entry]
-            for word in range(held.shape[1]):
-                within[at, word] = held[entry, word]
-            for word in range(link_classes.shape[1]):
-                across[at, word] = link_classes[entry, word]
-            if not side:
-                reach(
-                    link_classes[entry], runs, run_bits, first_run, stop_run, np.False_, across[at]
-                )
-        nexts, apart = np.array([0, bodies]), np.empty(link_classes.shape[1], np.uint64)
-        for entry in range(len(own)):
-            item = own[entry]
-            side = np.int64(is_head[item])
-            mine = nexts[side]
-            nexts[side] += 1
-            if item < low:
+        if item >= high or stop_flag[0]:
+            break
+        cursor, dense, opposite = cursors[item - low], is_dense[item - low], sides.opposites[item]
+        if opposite > item and _holds_opposites(own, entry, group, relations, sides, room):
+            opposite = 0  # so that it is counted like any other
+        for other_side in range(2):
+            if other_side == side and sides.lone[item]:
                 continue
-            if item >= high or stop_flag[0]:
-                break
-            cursor, dense, opposite = cursors[item - low], is_dense[item - low], opposites[item]
-            # The same item on both sides needs two clusters, which the masks cannot tell.
-            opposites_hold, opposite_entry = False, entry_of(own, opposite)
-            if opposite > item and opposite_entry < len(own) and own[opposite_entry] == opposite:
-                if linked:
-                    pair[0], pair[1] = item, opposite
-                    opposites_hold = holds_rule(pair, own, group, relations, sides)
+            width = index(narrow if other_side == side else broad)
+            masks = room.masks[0 if other_side == side else size * narrow :]
+            first, stop = (bodies + heads, size) if other_side else (entry + 1 - heads, bodies)
+            own_word, words = masks[index(mine) * width], 0
+            if dense and width == ONE:  # by far the commonest case
+                for later in range(index(first), index(stop)):
+                    holds = (own_word & masks[later] != 0) & (listed[later] != opposite)
+                    cells[index(cursor + listed[later])] += np.uint32(holds)
+                continue
+            for word in range(width):  # in a long group, most words are empty
+                used[words] = word
+                words += masks[index(mine) * width + word] != 0
+            for later in range(index(first), index(stop)):
+                other, holds = listed[later], np.False_
+                for at in range(words):
+                    place = index(used[at])
+                    if masks[index(mine) * width + place] & masks[later * width + place]:
+                        holds = other != opposite
+                        break
+                if dense:
+                    cells[index(cursor + other)] += np.uint32(holds)
                 else:
-                    body, head = (opposite_entry, entry) if side else (entry, opposite_entry)
-                    reach(link_classes[body], runs, run_bits, first_run, stop_run, np.True_, apart)
-                    for word in range(len(apart)):
-                        opposites_hold |= (apart[word] & link_classes[head, word]) != 0
-            for other_side in range(2):
-                if other_side == side and lone[item]:
-                    continue
-                masks = within if other_side == side else across
-                width, first_word = index(masks.shape[1]), masks[mine, 0]
-                for later in range(index(nexts[other_side]), index(ends[other_side])):
-                    other, common = listed[later], first_word & masks[later, 0]
-                    for word in range(ONE, width):
-                        common |= masks[index(mine), word] & masks[later, word]
-                    holds = (common != 0) & ((other != opposite) | opposites_hold)
-                    if dense:
-                        cells[index(cursor + other)] += np.uint32(holds)
-                    else:
-                        cells[index(cursor)] = other
-                        cursor += holds
-            cursors[item - low] = cursor
+                    cells[index(cursor)] = other
+                    cursor += holds
+        cursors[item - low] = cursor
+
+
+@borrowing
+def _holds_opposites(
+    own: Array, entry: int, group: int, relations: Relations, sides: Sides, room: _Room
+) -> bool:
+    """The same item on both sides needs two clusters, which its masks across cannot tell."""
+    opposite = sides.opposites[own[entry]]
+    is_next = entry + 1 < len(own) and own[entry + 1] == opposite
+    other = entry + 1 if is_next else entry_of(own, opposite)
+    if other == len(own) or own[other] != opposite:
+        return False
+    if mask_width(relations.cluster_starts, group, len(own)) == 1:
+        held = relations.clusters[relations.cluster_starts[group] :]
+        clusters = held[entry] | held[other]
+        if not clusters & (clusters - ONE):
+            return False
+    room.pair[0], room.pair[1] = own[entry], opposite
+    return holds_rule(room.pair, own, group, relations, sides, room.scratch)
 
 
 @compiled

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array
-from minerule_sql.kernel.compiling import ONE, compiled, inner
+from minerule_sql.kernel.compiling import ONE, borrowing, compiled
 from minerule_sql.kernel.instructions import lowest_bit
 
 _ALL = np.uint64(2**64 - 1)
+BY_RUNS = -1
 
 
 class Relations(NamedTuple):
@@ -36,6 +37,7 @@ class Sides(NamedTuple):
     opposites: Array  # the same base item on the other side, or 0
     lone: Array  # the same positive number for the items of a side that never has two
     linked: bool
+    gap: int = BY_RUNS  # or else a place's partners start so many places after it
 
 
 class Related(NamedTuple):
@@ -45,6 +47,7 @@ class Related(NamedTuple):
     items: Array
     relations: Relations
     sides: Sides
+    scratch: Array
 
 
 def relate(
@@ -111,12 +114,18 @@ def _masks(
     return mask_starts, masks
 
 
-@inner
-def group_masks(starts: Array, masks: Array, group: int, entries: int) -> Array:
-    return masks[starts[group] : starts[group + 1]].reshape(entries, -1)
+def new_scratch(relations: Relations) -> Array:
+    """Room for `holds_rule` in any group: six masks, each no wider than all of the group's."""
+    return np.empty(6 * np.diff(relations.link_class_starts).max(initial=0), np.uint64)
 
 
-@inner
+@borrowing
+def mask_width(starts: Array, group: int, entries: int) -> int:
+    words: int = starts[group + 1] - starts[group]
+    return 1 if words == entries else words // entries
+
+
+@borrowing
 def entry_of(own: Array, item: int) -> int:
     low, high = 0, len(own)
     while low < high:
@@ -125,21 +134,46 @@ def entry_of(own: Array, item: int) -> int:
     return low
 
 
-@inner
+@borrowing
+def _reach_in_order(mask: Array, gap: int, partners: Array) -> None:
+    """The first place has the most partners. Place 0 stands for NULL, which has none."""
+    later = np.uint64(0)
+    for word in range(len(mask)):
+        bits = mask[word] & ~np.uint64(word == 0)
+        partners[word] = later
+        if bits and not later:
+            partners[word], later = _ALL << np.uint64(lowest_bit(bits)) << np.uint64(gap), _ALL
+
+
+@borrowing
 def reach(
-    mask: Array, runs: Array, run_bits: Array, low: int, high: int, apart: np.bool_, partners: Array
+    mask: Array, relations: Relations, group: int, gap: int, apart: np.bool_, partners: Array
 ) -> None:
     """Sets the link classes that pair with any in the mask; if `apart`, none pairs with itself."""
-    width = len(mask)
+    if gap == BY_RUNS:
+        low, high = relations.run_starts[group], relations.run_starts[group + 1]
+        _reach_by_runs(mask, relations.runs, relations.bits, low, high, apart, partners)
+    else:
+        _reach_in_order(mask, 1 if apart else gap, partners)
+
+
+@borrowing
+def _reach_by_runs(
+    mask: Array, runs: Array, run_bits: Array, low: int, high: int, apart: np.bool_, partners: Array
+) -> None:
+    width, first_run = len(mask), low
     for word in range(width):
         partners[word] = 0
-    done_first, done_last = 0, -1  # under an order the first run covers the rest, which are skipped
+    # Runs mostly overlap, so what the last one set is not set again. It may have left a `hole`.
+    done_first, done_last, hole = 0, -1, -1
     for word in range(width):
         bits = mask[word]
         while bits:
             link_class = word * 64 + lowest_bit(bits)
             bits &= bits - ONE
-            stop = high
+            stop, guess = high, first_run + link_class  # right if each class has one run
+            if low < guess < high and runs[3 * guess - 3] < link_class <= runs[3 * guess]:
+                low = stop = guess
             while low < stop:  # finds the link class's first run
                 middle = (low + stop) >> 1
                 low, stop = (middle + 1, stop) if runs[3 * middle] < link_class else (low, middle)
@@ -147,32 +181,34 @@ def reach(
                 first, last = runs[3 * low + 1], min(runs[3 * low + 2], width * 64 - 1)
                 pattern = run_bits[low]
                 low += 1
-                if first > last or (done_first <= first and last <= done_last):
-                    continue
                 own = ONE << np.uint64(link_class & 63)
-                had_own = partners[word] & own
-                for at in range(first >> 6, (last >> 6) + 1):
-                    after = _ALL << np.uint64(max(first - at * 64, 0))
+                leaves_hole = apart and not partners[word] & own and first <= link_class <= last
+                start = first
+                if done_first <= first <= done_last:
+                    start = done_last + 1
+                    if first <= hole <= last:
+                        partners[hole >> 6] |= pattern & (ONE << np.uint64(hole & 63))
+                if start > last:
+                    continue
+                for at in range(start >> 6, (last >> 6) + 1):
+                    after = _ALL << np.uint64(max(start - at * 64, 0))
                     before = _ALL >> np.uint64(max(at * 64 + 63 - last, 0))
                     partners[at] |= after & before & pattern
-                if apart and not had_own and first <= link_class <= last:
+                if leaves_hole:
                     partners[word] &= ~own
-                    first = link_class + 1
                 if pattern == _ALL:
-                    done_first, done_last = first, last
+                    done_first, done_last, hole = first, last, link_class if leaves_hole else -1
 
 
-@inner
-def holds_rule(itemset: Array, own: Array, group: int, relations: Relations, sides: Sides) -> bool:
+@borrowing
+def holds_rule(
+    itemset: Array, own: Array, group: int, relations: Relations, sides: Sides, scratch: Array
+) -> bool:
     """Whether a group, which has all the items among its `own`, holds them as a side or a rule."""
-    is_head, size = sides.is_head, len(own)
-    base = relations.cluster_starts[group]
-    width = (relations.cluster_starts[group + 1] - base) // size
-    found = np.empty(
-        (3, width), np.uint64
-    )  # the clusters with the body, with the head, and partners
-    for word in range(width):
-        found[0, word] = found[1, word] = _ALL
+    is_head, base = sides.is_head, relations.cluster_starts[group]
+    width = mask_width(relations.cluster_starts, group, len(own))
+    for word in range(2 * width):  # the clusters with the body, and then those with the head
+        scratch[word] = _ALL
     heads, shares = 0, np.False_
     for item in itemset:
         heads += int(is_head[item])
@@ -180,54 +216,53 @@ def holds_rule(itemset: Array, own: Array, group: int, relations: Relations, sid
             shares |= other == sides.opposites[item]
         mask = base + entry_of(own, item) * width
         for word in range(width):
-            found[np.int64(is_head[item]), word] &= relations.clusters[mask + word]
+            scratch[is_head[item] * width + word] &= relations.clusters[mask + word]
     is_rule = 0 < heads < len(itemset)
     if is_rule and sides.linked:
-        return _holds_links(itemset, own, group, relations, is_head, shares, found)
+        return _holds_links(itemset, own, group, relations, sides, shares, scratch)
     if is_rule:
-        low, high = relations.run_starts[group], relations.run_starts[group + 1]
-        reach(found[0], relations.runs, relations.bits, low, high, shares, found[2])
+        reach(scratch[:width], relations, group, sides.gap, shares, scratch[2 * width :])
     common = np.uint64(0)
     for word in range(width):
-        common |= found[1, word] & found[2 if is_rule else 0, word]
+        common |= scratch[width + word] & scratch[2 * width * is_rule + word]
     return bool(common)
 
 
-@inner
+@borrowing
 def _holds_links(
     itemset: Array,
     own: Array,
     group: int,
     relations: Relations,
-    is_head: Array,
+    sides: Sides,
     shares: np.bool_,
-    found: Array,
+    scratch: Array,
 ) -> bool:
     """Whether one pair of clusters links every body item with every head item."""
-    link_classes = group_masks(relations.link_class_starts, relations.link_classes, group, len(own))
+    is_head, width = sides.is_head, mask_width(relations.cluster_starts, group, len(own))
+    masks = relations.link_classes[relations.link_class_starts[group] :]
+    words = mask_width(relations.link_class_starts, group, len(own))
     class_clusters = relations.class_clusters[relations.class_cluster_starts[group] :]
-    low, high = relations.run_starts[group], relations.run_starts[group + 1]
-    mine, partners = (
-        np.empty(link_classes.shape[1], np.uint64),
-        np.empty(link_classes.shape[1], np.uint64),
-    )
-    allowed, met = found[2], np.empty(found.shape[1], np.uint64)
-    for cluster_word in range(found.shape[1]):
-        left = found[0, cluster_word]
+    allowed, met = scratch[2 * width : 3 * width], scratch[3 * width : 4 * width]
+    mine, partners = scratch[4 * width :][:words], scratch[4 * width + words :][:words]
+    for cluster_word in range(width):
+        left = scratch[cluster_word]
         while left:
             cluster = cluster_word * 64 + lowest_bit(left)
             left &= left - ONE
             for word in range(len(allowed)):
-                allowed[word] = found[1, word]
+                allowed[word] = scratch[width + word]
             allowed[cluster_word] &= ~(np.uint64(shares) << np.uint64(cluster & 63))
             for body in itemset:
                 if is_head[body]:
                     continue
-                _in_cluster(link_classes[entry_of(own, body)], class_clusters, cluster, mine)
-                reach(mine, relations.runs, relations.bits, low, high, np.False_, partners)
+                _in_cluster(
+                    masks[entry_of(own, body) * words :][:words], class_clusters, cluster, mine
+                )
+                reach(mine, relations, group, sides.gap, np.False_, partners)
                 for head in itemset:
                     if is_head[head]:
-                        theirs = link_classes[entry_of(own, head)]
+                        theirs = masks[entry_of(own, head) * words :]
                         _keep_class_clusters(partners, theirs, class_clusters, met, allowed)
             for word in range(len(allowed)):
                 if allowed[word]:
@@ -235,7 +270,7 @@ def _holds_links(
     return False
 
 
-@inner
+@borrowing
 def _in_cluster(mask: Array, class_clusters: Array, cluster: int, kept: Array) -> None:
     for word in range(len(mask)):
         bits, kept[word] = mask[word], 0
@@ -245,7 +280,7 @@ def _in_cluster(mask: Array, class_clusters: Array, cluster: int, kept: Array) -
             kept[word] |= np.uint64(class_clusters[word * 64 + at] == cluster) << np.uint64(at)
 
 
-@inner
+@borrowing
 def _keep_class_clusters(
     mask: Array, other: Array, class_clusters: Array, met: Array, allowed: Array
 ) -> None:
@@ -262,10 +297,10 @@ def _keep_class_clusters(
         allowed[word] &= met[word]
 
 
-@inner
+@borrowing
 def count_holding(place: int, bits: Array, first_holder: int, related: Related) -> int:
     """Of the groups whose bits are set, which have all the items, how many hold the rule."""
-    itemsets, holders, starts, items, relations, sides = related
+    itemsets, holders, starts, items, relations, sides, scratch = related
     itemset, count = itemsets[place], 0
     for word in range(len(bits)):
         left = bits[word]
@@ -273,5 +308,5 @@ def count_holding(place: int, bits: Array, first_holder: int, related: Related) 
             group = holders[first_holder + word * 64 + lowest_bit(left)] + 0  # as 64 bits
             left &= left - ONE
             own = items[starts[group] : starts[group + 1]]
-            count += holds_rule(itemset, own, group, relations, sides)
+            count += holds_rule(itemset, own, group, relations, sides, scratch)
     return count

@@ -107,9 +107,9 @@ def _shard_sql(source: BoundSource) -> Iterator[str]:
     if source.group_condition:
         yield source.group_condition.sql
     if source.link:
-        yield source.link.condition
+        yield source.link.window.condition
     if clusters := source.clusters:
-        yield from (clusters.pairing, *clusters.filters.values())
+        yield from (clusters.window.condition, *clusters.filters.values())
         yield from (aggregate.sql for aggregate in clusters.aggregates)
 
 

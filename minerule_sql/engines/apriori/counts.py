@@ -1,9 +1,11 @@
 """Support counting in plain SQL."""
 
-from minerule_sql.encode.clusters import pair_sides
+from minerule_sql.encode.clusters import pair_sides, paired_places
 from minerule_sql.encode.dictionary import coded_rows
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql_text import lines, listed, numbered, union, where
+
+_SIDES = {"body": "NOT is_head", "head": "is_head"}
 
 
 def occurrences(encoding: Encoding) -> str:
@@ -16,14 +18,16 @@ def occurrences(encoding: Encoding) -> str:
 
 def links(encoding: Encoding) -> str:
     """Each body and head item that the condition links, with the pair of clusters as `unit`."""
+    sides = (
+        _deciding(encoding, f"(FROM placed WHERE {test})", "cluster, id, base_item", role)
+        for role, test in _SIDES.items()
+    )
     return lines(
         "WITH placed AS (SELECT DISTINCT gid, cluster, link_class, id, is_head, base_item",
         f"  FROM ({coded_rows(encoding)}) JOIN {encoding.table('items')} USING (code))",
         "SELECT DISTINCT body.gid, body.id AS body_item, head.id AS head_item,",
         "       (body.cluster::BIGINT << 32) + head.cluster AS unit",
-        pair_sides(
-            encoding, "(FROM placed WHERE NOT is_head)", "(FROM placed WHERE is_head)", "link_class"
-        ),
+        pair_sides(encoding, *sides),
         "WHERE body.base_item <> head.base_item OR body.cluster <> head.cluster",
     )
 
@@ -83,8 +87,8 @@ def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
         )
     elif source.clusters and encoding.tagged:
         sides = (
-            _deciding_clusters(encoding, f"(FROM live WHERE {test})", "item, base_item")
-            for test in ("NOT is_head", "is_head")
+            _deciding(encoding, f"(FROM live WHERE {test})", "item, base_item", role)
+            for role, test in _SIDES.items()
         )
         holds.append(
             lines(
@@ -101,16 +105,19 @@ def pairs(encoding: Encoding, rows: str, same_side: list[str]) -> str:
     )
 
 
-def _deciding_clusters(encoding: Encoding, held: str, keys: str) -> str:
-    """Under an order, the first and last cluster that hold a side decide for all between."""
-    clusters = encoding.source.clusters
-    if not clusters or not clusters.order:
+def _deciding(encoding: Encoding, held: str, keys: str, role: str) -> str:
+    """Under a plain order, the outermost places that hold a side decide for all the others."""
+    source, places = encoding.source, paired_places(encoding)
+    if not places.window.is_order or (source.link and source.clusters):
         return held
-    equal = clusters.order.equal
-    runs = f"JOIN {encoding.table('clusters')} USING (gid, cluster)" if equal else ""
+    place = places.number
+    end = "min" if places.window.operator.startswith("<") == (role == "body") else "max"
+    # An item that is on both sides needs two clusters, so the second may matter too.
+    outermost = f"unnest({end}({place}, 2))" if source.clusters else f"{end}({place})"
+    blocks = f"(SELECT gid, place AS {place}, block FROM {places.runs})"
     return lines(
-        f"(SELECT {keys}, gid, unnest(list_distinct([min(cluster), max(cluster)])) AS cluster",
-        f" FROM {held} {runs} GROUP BY {listed(keys, 'gid', equal)})",
+        f"(SELECT {keys}, gid, {outermost} AS {place}",
+        f" FROM {held} JOIN {blocks} USING (gid, {place}) GROUP BY {keys}, gid, block)",
     )
 
 
@@ -182,10 +189,10 @@ def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> s
         )
     elif encoding.tagged:
         sides = (
-            _deciding_clusters(
-                encoding, f"(FROM held WHERE {test} AND NOT is_side)", "candidate, shares"
+            _deciding(
+                encoding, f"(FROM held WHERE {test} AND NOT is_side)", "candidate, shares", role
             )
-            for test in ("NOT is_head", "is_head")
+            for role, test in _SIDES.items()
         )
         holds.append(
             lines(

@@ -1,9 +1,11 @@
 """Counts in DuckDB: there is nothing to load or compile, and every step can be exported."""
 
 from minerule_sql.binder.query import Role
+from minerule_sql.encode.clusters import paired_places
+from minerule_sql.encode.partners import partner_count
 from minerule_sql.engines.apriori import counts
 from minerule_sql.engines.apriori.counter import Candidates
-from minerule_sql.runtime.limits import spend
+from minerule_sql.runtime.limits import guard_product, spend
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Create, Fetch, Steps
 
@@ -60,9 +62,20 @@ class SqlCounter:
         return counts.searched(self._encoding, projected=projected)
 
     def _rows(self, *, projected: bool) -> Steps[str]:
+        if self._encoding.source.relates_sides and self._encoding.tagged and not self._made:
+            yield from self._guard_partners()
         if self._encoding.source.link:
             yield from self._once("link each group's items", counts.links(self._encoding), "links")
         return (yield from self._occurrences(projected=projected))
+
+    def _guard_partners(self) -> Steps[None]:
+        """SQL goes through the pairs of places one by one, unless a plain order decides."""
+        places = paired_places(self._encoding)
+        if not places.window.is_order:
+            pairs = partner_count(places.runs)
+            yield from self._spend(pairs, _PER_CLUSTER)
+            way_out = 'Leave out counting="sql", or narrow the bounds of the condition.'
+            yield from guard_product(self._run, "pairs of a body and a head", way_out, pairs)
 
     def _bitmaps(self, *, projected: bool) -> Steps[str]:
         rows = yield from self._occurrences(projected=projected)

@@ -44,12 +44,21 @@ def set_counts(encoding: Encoding, k: int, counted: str) -> str:
     return f"SELECT rule, kind, c.count FROM {_sized(encoding, k)} s JOIN {counted} c ON {same}"
 
 
-def _sharing(encoding: Encoding) -> str:
-    """The rules with an item on both sides. Under clusters or a link, the counters know of them."""
-    if encoding.source.relates_sides:
-        return "SELECT NULL::INTEGER AS rule WHERE false"
-    body, head = (given.side_items(encoding, role) for role in ROLES)
-    return f"SELECT DISTINCT rule FROM ({body}) JOIN ({head}) USING (rule, base_item)"
+def _impossible(encoding: Encoding) -> str:
+    """The rules with an item on both sides, or with two items that the condition keeps apart."""
+    source, items = encoding.source, encoding.table("items")
+    tests = [f"({link.sql}) IS NOT TRUE" for link in source.item_links]
+    if not source.relates_sides:  # or else the counters know of such items
+        tests.append("body.base_item = head.base_item")
+    body, head = (
+        f"(SELECT rule, i.base_item, i.{source.elements[role].column} AS {role}_item"
+        f" FROM ({given.side_items(encoding, role)}) JOIN {items} i USING (id)) {role}"
+        for role in ROLES
+    )
+    return lines(
+        f"SELECT DISTINCT rule FROM {body} JOIN {head} USING (rule)",
+        f"WHERE {' OR '.join(tests) or 'false'}",
+    )
 
 
 def measured(encoding: Encoding, application: Application, found: str) -> str:
@@ -59,19 +68,19 @@ def measured(encoding: Encoding, application: Application, found: str) -> str:
         for kind, name in ((_BODY, "bodies"), (_HEAD, "heads"), (_BOTH, "wholes"))
     )
     counts = lines(
-        "SELECT rule, s.rule IS NOT NULL AS shares,",
-        "  coalesce(if(shares, 0, if(len(body) = 0, heads, wholes)), 0) AS count,",
+        "SELECT rule, s.rule IS NOT NULL AS impossible,",
+        "  coalesce(if(impossible, 0, if(len(body) = 0, heads, wholes)), 0) AS count,",
         "  coalesce(if(len(body) = 0, pt.group_count, bodies), 0) AS body_count,",
         "  coalesce(heads, 0) AS head_count, coalesce(pt.group_count, 0) AS group_count",
         f"FROM {encoding.table('rules')} LEFT JOIN {encoding.table('placed')} USING (rule)",
         f"LEFT JOIN {encoding.table('partitions')} pt USING (part)",
         f"LEFT JOIN (SELECT rule, {pivoted} FROM ({found}) GROUP BY rule) USING (rule)",
-        f"LEFT JOIN ({_sharing(encoding)}) s USING (rule)",
+        f"LEFT JOIN ({_impossible(encoding)}) s USING (rule)",
     )
     tabled = {name for name in application.measures if MEASURES[name].needs_table}
     others = with_measures("FROM recounted", application.measures - tabled)
-    if tabled:  # a rule whose sides share an item has no 2x2 table, so these stay NULL
-        with_table = with_measures("FROM recounted WHERE NOT shares", tabled)
+    if tabled:  # a rule that no group can hold has no 2x2 table, so these stay NULL
+        with_table = with_measures("FROM recounted WHERE NOT impossible", tabled)
         others = lines(
             f"SELECT * FROM ({others})",
             f"LEFT JOIN (SELECT rule, {listed(sorted(tabled))} FROM ({with_table})) USING (rule)",
