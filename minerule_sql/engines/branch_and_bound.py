@@ -10,9 +10,9 @@ import pyarrow as pa
 from minerule_sql.binder.query import Role, Sizes
 from minerule_sql.engines.depth_first import Projected, project
 from minerule_sql.engines.held import HeldItemsets
-from minerule_sql.kernel import branch_and_bound as loop
-from minerule_sql.kernel import ranking, records, stack
+from minerule_sql.kernel import offers, ranking, records, stack
 from minerule_sql.kernel.arrays import Array, to_table
+from minerule_sql.kernel.branch_and_bound import Goal
 from minerule_sql.kernel.depth_first import Chunk, Totals
 from minerule_sql.kernel.items import by_id
 from minerule_sql.planner import criteria
@@ -54,7 +54,7 @@ def _marks(plan: Plan, role: Role) -> str:
         return "0"
     tests = [f"is_head = {role == 'head'}" if plan.encoding.tagged else "true"]
     tests += [f"({test}) IS NOT TRUE" for side, test in pushed.barred if side == role]
-    bits = [str(loop.ALLOWED)]
+    bits = [str(offers.ALLOWED)]
     for bit, (side, test) in enumerate(pushed.needed, 1):
         if side == role:
             bits.append(f"(({test}) IS TRUE)::BIGINT * {2**bit}")
@@ -64,10 +64,10 @@ def _marks(plan: Plan, role: Role) -> str:
 
 def _rarest_needed(plan: Plan, items: Array) -> Array | None:
     """Of the kinds of item that every answer has, the one that the fewest hold, if few do."""
-    body, head = items[:, loop.BODY_MARKS], items[:, loop.HEAD_MARKS]
+    body, head = items[:, offers.BODY_MARKS], items[:, offers.HEAD_MARKS]
     kinds = [(body | head) >> bit & 1 > 0 for bit in range(1, len(plan.pushed.needed) + 1)]
     kinds += [body > 0, head > 0] if plan.query.is_rules else []
-    counts = items[:, loop.ITEM_COUNT]
+    counts = items[:, offers.ITEM_COUNT]
     rarest = min(kinds, key=lambda kind: int(counts[kind].sum()), default=None)
     return rarest if rarest is not None and 2 * counts[rarest].sum() < counts.sum() else None
 
@@ -80,7 +80,7 @@ class BoundedSearch:
         self._is_condensed = projected.kind >= stack.CLOSED
         self.is_exact = criteria.is_exact(plan)
         self.sifting = 0  # the work that its records have caused elsewhere
-        items[:, loop.FLOOR] *= bool(ranked and ranked.is_by_partition)
+        items[:, offers.FLOOR] *= bool(ranked and ranked.is_by_partition)
         self._goal = self._new_goal(items)
         # A rule is sure to be nonredundant once its shorter ones are in, as on one thread.
         is_serial = ranked and plan.query.condensed == "nonredundant"
@@ -88,7 +88,7 @@ class BoundedSearch:
         goal = None if self._is_condensed else self._goal
         self._search = projected.start(projected.longest, workers, self._watch, goal)
 
-    def _new_goal(self, items: Array) -> loop.Goal:
+    def _new_goal(self, items: Array) -> Goal:
         plan, ranked, query = self._plan, self._ranked, self._plan.query
         body, head = plan.pushed.sizes["body"], plan.pushed.sizes.get("head", Sizes(0, 0))
         minimums, keys = criteria.minimums(plan), ranked.keys if ranked else []
@@ -101,18 +101,16 @@ class BoundedSearch:
             elif ranked and ranked.is_by_counts:  # p idle items make 2 ** p - 1 better twins
                 most_idle = ranked.top.bit_length() - 1
         has_heap = ranked and keys and self.is_exact and not query.condensed
-        return loop.Goal(
-            items=items,
+        wanted = offers.Wanted(
             marks=2 ** (len(plan.pushed.needed) + 1) - 1,
             least_body=min(body.least, len(items)),
             most_body=min(body.most or len(items), len(items)),
             least_head=min(head.least, len(items)),
             most_head=len(items) + 1 if head.most is None else min(head.most, len(items) + 1),
             confidence=float(query.thresholds.confidence),
-            criteria=ranking.encode([*minimums, *keys]),
             minimums=len(minimums),
+            keys=len(keys),
             ranks_by_count=bool(keys) and (keys[0].postfix, keys[0].sign) == (("count",), 1),
-            floors=np.full((items[:, loop.FLOOR].max() + 1, len(keys)), -inf),
             top=ranked.top if ranked and has_heap and ranked.top <= _LARGEST_HEAP else 0,
             most_idle=most_idle,
             drops_redundant=is_nonredundant
@@ -120,6 +118,8 @@ class BoundedSearch:
             and head.most == 1
             and all(one.is_monotone for one in minimums),
         )
+        floors = np.full((items[:, offers.FLOOR].max() + 1, len(keys)), -inf)
+        return Goal(wanted, items, ranking.encode([*minimums, *keys]), floors)
 
     @property
     def is_done(self) -> bool:
@@ -127,12 +127,12 @@ class BoundedSearch:
 
     @property
     def raises_own_floor(self) -> bool:
-        return self._goal.top > 0
+        return self._goal.wanted.top > 0
 
     def advance(self, enough: int) -> Chunk:
         found = records.join([records.as_rules(chunk) for chunk in self._search.advance(enough)])
-        if self._is_condensed and self._goal.least_body > 1:
-            is_long = found.found[:, stack.CHILDREN] >= self._goal.least_body
+        if self._is_condensed and self._goal.wanted.least_body > 1:
+            is_long = found.found[:, stack.CHILDREN] >= self._goal.wanted.least_body
             return records.take(found, np.flatnonzero(is_long))
         return found
 
@@ -169,22 +169,22 @@ class BoundedSearch:
             (
                 rows[:, stack.SUPPORT],
                 rows[:, stack.BODY_COUNT],
-                goal.items[heads, loop.ITEM_COUNT],
-                about[:, loop.GROUP_COUNT],
-                about[:, loop.PARTITION],
+                goal.items[heads, offers.ITEM_COUNT],
+                about[:, offers.GROUP_COUNT],
+                about[:, offers.PARTITION],
                 rows[:, stack.CHILDREN],
             )
         )
         keys, scopes = (
-            ranking.keys_of(goal.criteria, goal.minimums, variables),
-            about[:, loop.FLOOR],
+            ranking.keys_of(goal.criteria, goal.wanted.minimums, variables),
+            about[:, offers.FLOOR],
         )
         order = np.lexsort((*keys.T[::-1], scopes))
         scopes, lasts, counts = np.unique(scopes[order], return_index=True, return_counts=True)
         is_full = counts == self._ranked.top
         goal.floors[scopes[is_full]] = keys[order[lasts[is_full]]]
-        if self._plan.query.condensed == "closed" and goal.ranks_by_count:
-            least = goal.floors[goal.items[:, loop.FLOOR], 0].clip(0)
+        if self._plan.query.condensed == "closed" and goal.wanted.ranks_by_count:
+            least = goal.floors[goal.items[:, offers.FLOOR], 0].clip(0)
             self._search.raise_support(least.astype(np.int64))
 
     def _watch(self, totals: Totals) -> None:

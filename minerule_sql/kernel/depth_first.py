@@ -164,7 +164,9 @@ class Search:
                         return
                     self._workers.check()
                     self._watch(self.totals())
-                    stacks[thread] = _with_room(stacks[thread], None if is_trie else chunks[thread])
+                    stacks[thread] = _with_room(
+                        stacks[thread], None if is_trie else chunks[thread], enough
+                    )
                     full = sum(len(chunk.found) for own in chunks for chunk in own)
                     stops |= full + sum(own.state[stack.FOUND] for own in stacks) >= enough
             except BaseException:
@@ -202,7 +204,7 @@ def _new_stack(first: FirstProjection, kind: int, weights: int, goal: Goal | Non
         found=empty((room, stack.RULE_FIELDS if goal else stack.NODE_FIELDS), np.int32),
         members=empty(4 * room, np.int32),
         of_size=np.zeros(depths, np.int64),
-        heap=np.zeros(ranking.SCRATCH + goal.top * len(goal.criteria) if goal else 0),
+        heap=np.zeros(ranking.SCRATCH + goal.wanted.top * len(goal.criteria) if goal else 0),
     )
     own.items[:items], own.counts[:items] = np.arange(items), first.counts
     own.places[:items], own.words[: first.width] = first.places, 2**64 - 1
@@ -224,7 +226,7 @@ def _emptied(own: Stack, chunks: list[Chunk], room: int) -> Stack:
     return own._replace(found=found, members=empty(room, np.int32))
 
 
-def _with_room(own: Stack, chunks: list[Chunk] | None) -> Stack:
+def _with_room(own: Stack, chunks: list[Chunk] | None, enough: float) -> Stack:
     """Enlarges what is nearly full. A trie stays in one piece, but other records come in chunks."""
     state, items = own.state, len(own.tally)
     needs = dict.fromkeys(("items", "counts", "places", "path"), state[stack.NEEDED] + 1)
@@ -233,7 +235,8 @@ def _with_room(own: Stack, chunks: list[Chunk] | None) -> Stack:
     if chunks is None:
         needs["found"] = found
     elif found >= len(own.found) or state[stack.MEMBERS] + members >= len(own.members):
-        own = _emptied(own, chunks, max(min(2 * len(own.members), _MOST_MEMBERS), 6 * members))
+        room = min(2 * len(own.members), _MOST_MEMBERS, 2 * enough)
+        own = _emptied(own, chunks, max(int(room), 6 * members))
     for name, needed in needs.items():
         if needed >= len(old := getattr(own, name)):
             new = empty((2 * needed, *old.shape[1:]), old.dtype)

@@ -84,11 +84,13 @@ def qualifies(
     """
     for at in range(minimums + keys):
         criterion = advanced(criteria, at * _FIELDS)
-        if at_peak and not criterion[_HAS_PEAK]:
+        value = _value(criterion, variables)
+        # A measure can be NULL where every group holds the rule, and not where fewer do.
+        is_exception = value == -np.inf and variables[JOINT] == variables[GROUPS]
+        if at_peak and (is_exception or not criterion[_HAS_PEAK]):
             if at >= minimums:
                 break
             continue
-        value = _value(criterion, variables)
         if at < minimums:
             if value < criterion[_LEAST]:
                 return False

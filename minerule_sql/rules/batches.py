@@ -51,6 +51,8 @@ def find_in_batches(run: Run, plan: Plan) -> Steps[Patterns | None]:
                 (yield from batches.best((yield from batches.nonredundant(records.join(kept)))))
             ]
             next_cut = 2 * _count(kept)
+        if not plan.query.source.partition_keys:  # each one begins without a floor
+            size = min(2 * size, _LARGE_BATCH)
         _guard(run, plan, kept, may_shrink=bool(next_cut))
     found = yield from batches.nonredundant(records.join(kept))
     return (yield from batches.patterns(found, _without_terms(plan)))
