@@ -208,7 +208,9 @@ TIMED_MEASURES = ("event_count", "median_gap")
 # COMPARE and COVERING add these.
 CHANGES = ("change", "change_p", "change_q")
 DECISIONS = ("position", "covered", "correct")
-LEAST_IS_BEST = ("p_value", "other_p_value", "change_p", "change_q")
+# change_p is rounded, so that equal chances tie however they were summed.
+P_DIGITS, LEAST_ROUNDED = 11, 1e-290
+LEAST_IS_BEST = ("p_value", "median_gap", "other_p_value", "change_p", "change_q")
 
 
 def type_of(measure: str) -> str:

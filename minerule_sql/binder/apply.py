@@ -12,7 +12,7 @@ from minerule_sql.binder.scope import Catalog
 from minerule_sql.binder.source import SourceBinder
 from minerule_sql.binder.types import FLOATS, is_moment, is_number, member_type
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.measures import type_of
+from minerule_sql.measures import LEAST_IS_BEST, MEASURES
 from minerule_sql.quoting import identifier, literal
 from minerule_sql.syntax import tree
 
@@ -32,6 +32,9 @@ class Application:
     columns: tuple[Column, ...]  # of the result, over a rule `r`, a group `g` and what was `found`
     measures: frozenset[str]
     top: int | None
+    including_held: bool
+    of_itemsets: bool  # which are given as bodies, without a head
+    position: str | None  # the column of the rules that must not repeat in a partition
 
 
 class _RuleTable:
@@ -46,7 +49,9 @@ class _RuleTable:
             Column(f"given{at}", f"r.given{at}", type_name, name)
             for at, (name, type_name) in enumerate(schema, 1)
         ]
-        self.sides = {role: self._side(role) for role in ROLES}
+        itemset = not any(map(self.find, ROLES)) and self.find("itemset")
+        names: dict[Role, str] = {"body": "itemset"} if itemset else {role: role for role in ROLES}
+        self.sides = {role: self._side(name) for role, name in names.items()}
 
     def find(self, name: str) -> Column | None:
         return next((c for c in self.columns if c.title.lower() == name.lower()), None)
@@ -68,10 +73,11 @@ class _RuleTable:
         number = f"(row_number() OVER (ORDER BY {', '.join(order)}, rule ASC))::INTEGER"
         return f"SELECT * REPLACE ({number} AS rule)\nFROM ({select})"
 
-    def _side(self, role: Role) -> Column:
+    def _side(self, role: str) -> Column:
         column = self.find(role)
         if not column:
-            hint = f"{self.hint(role)} A table of rules has lists named body and head."
+            hint = f"{self.hint(role)} Rules have lists named body and head, and itemsets one "
+            hint += "named itemset."
             raise MineRuleError(f"The rules have no column named {role}.", self.span, hint)
         if not member_type(column.type):
             raise MineRuleError(
@@ -89,20 +95,15 @@ def bind_apply(
     """`mentioned` names the work tables that will list each side's distinct items."""
     refuse_combinations(statement)
     _refuse_unused_clauses(statement)
-    if (
-        statement.returning == "predictions"
-        or statement.including_held
-        or any(measure.amount for measure in statement.measures)
-    ):
-        raise MineRuleError("This statement cannot be run yet.", statement.span)
     rules = _RuleTable(statement.rules, catalog)
-    elements: dict[Role, tree.Elements] = {
-        "body": statement.elements,
-        "head": statement.head_elements or statement.elements,
-    }
+    elements: dict[Role, tree.Elements] = {"body": statement.elements}
+    if "head" not in rules.sides:
+        _refuse_for_itemsets(statement)
+    elif statement.returning != "predictions":  # which never looks for a head in the data
+        elements["head"] = statement.head_elements or statement.elements
     binder = SourceBinder(statement.source, elements, catalog, definitions)
     _offer_ranges(binder, rules, mentioned)
-    source = binder.finish(binder.bind(statement.mining_condition))
+    source = binder.finish(binder.bind(statement.mining_condition, statement.measures))
     if source.same_level:
         note = "SAME LEVEL only chooses which rules are mined. Every given rule is applied."
         source = replace(source, notes=(*source.notes, note))
@@ -117,17 +118,32 @@ def bind_apply(
         for left, right in _comparable(own, replace(key, sql=f"pt.{key.name}"), rules, catalog)
     ]
     measures = bind_measures(statement.measures, source)
+    position = rules.find("position") if statement.returning == "predictions" else None
     return Application(
         source,
         statement.returning,
         rules.select(_best_first(statement, rules)),
         rules.span,
-        {role: _same_item(role, binder, source, rules) for role in ROLES},
+        {role: _same_item(role, binder, source, rules) for role in elements},
         " AND ".join(same_partition) or "true",
         _result_columns(statement, source, rules, keys, measures),
-        frozenset(measures.values()),
+        frozenset(measures.values()).intersection(MEASURES),
         whole_number(statement.top, "TOP k") if statement.top else None,
+        statement.including_held,
+        "head" not in rules.sides,
+        position.name if position and not statement.by else None,
     )
+
+
+def _refuse_for_itemsets(statement: tree.Apply) -> None:
+    if statement.returning not in ("matches", "measures") or statement.head_elements:
+        needy = "AS HEAD" if statement.head_elements else statement.returning.upper()
+        hint = "For itemsets, write TO item ... RETURNING MATCHES or MEASURES. Or mine rules."
+        reason = f"{needy} needs rules with a head, but this is a table of itemsets."
+        raise MineRuleError(reason, statement.rules.span, hint)
+    if statement.source.sequence_by:
+        reason = "An itemset has no order, so a table of them takes no SEQUENCE BY."
+        raise MineRuleError(reason, statement.rules.span, "Add the time to GROUP BY.")
 
 
 def _refuse_unused_clauses(statement: tree.Apply) -> None:
@@ -154,7 +170,7 @@ def _refuse_unused_clauses(statement: tree.Apply) -> None:
 
 def _offer_ranges(binder: SourceBinder, rules: _RuleTable, mentioned: dict[Role, str]) -> None:
     """Lets each number or date match the ranges, such as `age=[30,40)`, that the rules name."""
-    with_text = [role for role in ROLES if rules.item_type(role) == "VARCHAR"]
+    with_text = [role for role in binder.written if rules.item_type(role) == "VARCHAR"]
     items = " UNION ".join(f"SELECT item FROM {mentioned[role]}" for role in with_text)
     as_text = SPELLED_NUMBERS in binder.scope.catalog.complete(binder.scope.tables.text)
     for side in (binder.written[role] for role in with_text):
@@ -256,13 +272,15 @@ def _partition_column(key: Column, rules: _RuleTable) -> Column:
 
 
 def _best_first(statement: tree.Apply, rules: _RuleTable) -> list[str]:
-    """The order in which rules get to recommend. The other forms keep the table's order."""
-    if statement.returning != "recommendations":
+    """The order in which rules get to offer their heads. Other forms keep the table's order."""
+    if statement.returning not in ("recommendations", "predictions"):
         return []
-    name, span = (statement.by.text, statement.by.span) if statement.by else ("confidence", None)
+    is_list = statement.returning == "predictions" and rules.find("position")
+    usual = "position" if is_list else "confidence"
+    name, span = (statement.by.text, statement.by.span) if statement.by else (usual, None)
     column = rules.find(name)
     if not column:
-        hint = f"{rules.hint(name)} Choose one with RECOMMENDATIONS BY column."
+        hint = f"{rules.hint(name)} Choose one with {statement.returning.upper()} BY column."
         reason = f"The rules have no column {name} to rank them by."
         raise MineRuleError(reason, span or rules.span, hint)
     if not (is_number(column.type) or is_moment(column.type)):
@@ -272,7 +290,8 @@ def _best_first(statement: tree.Apply, rules: _RuleTable) -> list[str]:
     order = []
     for key in [column, support] if support and is_number(support.type) else [column]:
         value = f"nullif({key.name}, 'NaN')" if key.type in FLOATS else key.name
-        order.append(f"{value} {'ASC' if key.title.lower() == 'p_value' else 'DESC'} NULLS LAST")
+        rises = key.title.lower() in (*LEAST_IS_BEST, "position")
+        order.append(f"{value} {'ASC' if rises else 'DESC'} NULLS LAST")
     return [*order, "len(body) ASC", "body ASC", "head ASC"]
 
 
@@ -286,7 +305,7 @@ def _result_columns(
     def column(table: str, name: str, type_name: str, title: str = "") -> Column:
         return Column(name, f"{table}.{name}", type_name, title or name)
 
-    body, head = (column("r", role, rules.sides[role].type) for role in ROLES)
+    sides = [column("r", role, side.type, side.title.lower()) for role, side in rules.sides.items()]
     keys = list(source.partition_keys)
     shown = {(key.sql, key.title) for key in keys}
     keys += [key for key in source.group_keys if (key.sql, key.title) not in shown]
@@ -295,12 +314,14 @@ def _result_columns(
         columns.append(column("g", "row_number", "BIGINT"))
     if statement.returning == "recommendations":
         item = column("found", "item", rules.item_type("head"))
-        columns += [item, column("found", "rank", "BIGINT"), body]
+        columns += [item, column("found", "rank", "BIGINT"), sides[0]]
+    elif statement.returning == "predictions":
+        columns += [column("r", "head[1]", rules.item_type("head"), "prediction"), sides[0]]
     elif statement.returning == "matches":
-        columns += [body, head, column("found", "satisfied", "BOOLEAN")]
+        columns += [*sides, *(column("found", "satisfied", "BOOLEAN") for _ in sides[1:])]
     else:
-        columns = [*partition, body, head]
-        columns += [column("found", name, type_of(name), t) for t, name in measures.items()]
+        columns = [*partition, *sides]
+        columns += [column("found", n, source.measure_type(n), t) for t, n in measures.items()]
     used = [*rules.sides.values(), *partition]
     columns += [replace(c, title=f"rule_{c.title}") for c in rules.columns if c not in used]
     seen = set()

@@ -2,7 +2,7 @@
 
 import re
 
-from minerule_sql.binder.query import BoundSource, Column, Total
+from minerule_sql.binder.query import BoundSource, Column, Query, Total
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import Scope
 from minerule_sql.binder.types import FLOATS, is_number
@@ -62,6 +62,9 @@ def refuse_combinations(statement: tree.Mine | tree.Apply) -> None:
         hint = "Leave out SEQUENCE BY, and give each group one class."
         _refuse("COVERING", whose, [source.sequence_by.time.expression.span] * is_covering, hint)
     if isinstance(statement, tree.Apply):
+        times = [source.sequence_by.time.expression.span] if source.sequence_by else []
+        hint = "For what comes next, write RETURNING TOP 1 RECOMMENDATIONS."
+        _refuse("PREDICTIONS", "SEQUENCE BY", times * (statement.returning == "predictions"), hint)
         hint = "Write PARTITION BY, or apply the rules twice with a WHERE after FROM."
         _refuse("COMPARE", "APPLY RULES", compared, hint)
     elif is_covering:
@@ -77,6 +80,18 @@ def refuse_combinations(statement: tree.Mine | tree.Apply) -> None:
 def _refuse(clause: str, other: str, places: list[Span], hint: str) -> None:
     if places:
         raise MineRuleError(f"{clause} does not work with {other}.", places[0], hint)
+
+
+def check_total_terms(statement: tree.Mine, query: Query) -> None:
+    """Rules are condensed during the search, and a total is known only after it."""
+    names = {total.name for total in query.source.totals}
+    is_tested = any(term.reads & names for term in query.output.terms) and not query.source.compared
+    places = [statement.rule_condition.span] if is_tested and statement.rule_condition else []
+    hint = "Test the total around the statement: FROM (MINE RULE ...) WHERE revenue > 1000."
+    if query.condensed == "nonredundant":
+        _refuse("HAVING on a TOTAL", "NONREDUNDANT", places, hint)
+    if query.thresholds.interest is not None:
+        _refuse("HAVING on a TOTAL", "INTEREST", places, hint)
 
 
 def check_class(statement: tree.Mine, source: BoundSource) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minerule_sql.binder.decisions import check_class, refuse_combinations
+from minerule_sql.binder.decisions import check_class, check_total_terms, refuse_combinations
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.output import OutputBinder, check_measure
 from minerule_sql.binder.quantities import bind_thresholds, whole_number
@@ -46,12 +46,8 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
     if statement.top:
         query = _with_top(query, statement, statement.top, output_binder)
     _check_support(query, statement)
-    if (
-        source.compared
-        or source.totals
-        or source.has_class
-        or any(clause.by for clause in statement.source.discretize)
-    ):
+    check_total_terms(statement, query)
+    if source.compared or source.totals or source.has_class:
         raise MineRuleError("This statement cannot be run yet.", statement.span)
     return metarule.applied_to(query) if metarule else query
 

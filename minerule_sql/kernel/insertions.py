@@ -6,17 +6,8 @@ import numpy as np
 
 from minerule_sql.kernel.arrays import Array
 from minerule_sql.kernel.compiling import ONE, compiled, index
+from minerule_sql.kernel.given import Lists
 from minerule_sql.kernel.instructions import bit_count
-
-
-class Lists(NamedTuple):
-    """List i is `values[starts[i] : starts[i + 1]]`."""
-
-    starts: Array
-    values: Array
-
-    def at(self, number: int) -> Array:
-        return self.values[self.starts[number] : self.starts[number + 1]]
 
 
 class Cells(NamedTuple):

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array
-from minerule_sql.kernel.insertions import Cells, Lists, best_insertions, item_bitmaps
+from minerule_sql.kernel.given import Lists
+from minerule_sql.kernel.insertions import Cells, best_insertions, item_bitmaps
 from minerule_sql.workers import Workers
 
 # A count of errors varies by about its square root, so a rule must lower that root by so much.
@@ -25,6 +26,8 @@ class Decision(NamedTuple):
     head: int
     covered: int
     correct: int
+    holders: int  # of the rule, and of its body, wherever they are decided
+    body_holders: int
 
 
 class _Outcome(NamedTuple):
@@ -53,11 +56,13 @@ class RuleLists:
         """Starts twice, since counting errors misses a rule that only pays beside a later one."""
         starts = (self._grown([], most, by_purity=by_purity) for by_purity in (False, True))
         listed = min((self._improved(start, most) for start in starts), key=self._cost)
-        outcome = self._outcome(listed)
-        return [
-            Decision(body, int(head), int(row.sum()), int(row[head]))
-            for body, head, row in zip([*listed, -1], outcome.heads, outcome.table, strict=True)
-        ]
+        outcome, decisions = self._outcome(listed), []
+        for body, head, row in zip([*listed, -1], outcome.heads, outcome.table, strict=True):
+            held = self._classes[self._groups_of(body)] if body >= 0 else self._classes
+            decisions.append(
+                Decision(body, head, row.sum(), row[head], (held == head).sum(), len(held))
+            )
+        return decisions
 
     def _grown(self, listed: list[int], most: int, *, by_purity: bool = False) -> list[int]:
         while len(listed) < most and (longer := self._with_best(listed, by_purity=by_purity)):
@@ -95,7 +100,7 @@ class RuleLists:
 
     def _with_best(self, listed: list[int], *, by_purity: bool = False) -> list[int] | None:
         """Inserts the body that gains most, where it gains most, if that is worth its price."""
-        count, outcome = len(self._bodies.starts) - 1, self._outcome(listed)
+        count, outcome = self._bodies.number, self._outcome(listed)
         if not count:
             return None
         cells, bits = self._laid_out(outcome)
@@ -119,7 +124,7 @@ class RuleLists:
         word_starts = np.concatenate(([0], np.cumsum((sizes + 63) // 64)))
         next_bits = np.zeros_like(outcome.table)
         next_bits[positions, classes] = 64 * word_starts[:-1]
-        bits = np.zeros((len(self._holders.starts) - 1, word_starts[-1]), np.uint64)
+        bits = np.zeros((self._holders.number, word_starts[-1]), np.uint64)
         item_bitmaps(self._holders, outcome.first, self._classes, next_bits, bits)
         starts = np.searchsorted(positions, np.arange(len(outcome.table) + 1))
         is_head = outcome.is_head[positions, classes]

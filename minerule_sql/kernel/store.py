@@ -34,7 +34,7 @@ class Items:
 
 
 class Amounts:
-    """For TOTAL, the source's rows: the group and the codes that each gives, and what it is worth."""
+    """For TOTAL: each source row's group and codes, and what the row is worth."""
 
     def __init__(self) -> None:
         self.coded: list[list[Array]] = []  # pieces of (gid, code, row), with rows from 0

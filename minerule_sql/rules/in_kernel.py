@@ -37,7 +37,7 @@ def result_table(run: Run, found: Patterns, rules: str) -> Steps[pa.Table]:
         items = yield Read("list what the items show", select)
         sides = yield Read("list each set's items", f"SELECT id, items FROM {itemsets.sets()}")
     is_usual = not (query.output.order_by or query.top or query.output.limit)
-    is_cheap = not any(MEASURES[name].costly for name in query.output.columns.values())
+    is_cheap = all(n in MEASURES and not MEASURES[n].costly for n in query.output.columns.values())
     if is_usual and is_cheap and to_numpy(items["count"]).max(initial=0) < 2**31:
         columns = yield from _sorted_and_measured(run, found)
     else:

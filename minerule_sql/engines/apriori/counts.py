@@ -159,16 +159,23 @@ def closures(table: str, width: int, words: str) -> str:
 
 def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> str:
     """Counts where clusters or a linking condition decide whether a group holds a rule."""
+    items = f"unnest(list_distinct([{listed(numbered('item', width))}]))"
+    members = f"(SELECT rowid AS candidate, {items} AS item FROM {table})"
+    held = related_holders(encoding, members, rows, encoding.table("links"))
+    counts = f"SELECT candidate, count(DISTINCT gid) AS count FROM ({held}) GROUP BY candidate"
+    return _with_counts(table, counts)
+
+
+def related_holders(encoding: Encoding, members: str, rows: str, linked: str) -> str:
+    """From each candidate's items to its groups: (candidate, gid), which may repeat."""
     source = encoding.source
     cluster = "cluster" if source.clusters else "0 AS cluster"
-    members = f"list_distinct([{listed(numbered('item', width))}])"
     wanted = lines(
         "SELECT *, count(*) OVER (PARTITION BY candidate, is_head) AS side_size,",
         "       count(*) OVER (PARTITION BY candidate) AS size,",
         "       count(DISTINCT base_item) OVER (PARTITION BY candidate) < size AS shares",
         "FROM (SELECT candidate, item, is_head, base_item",
-        f"      FROM (SELECT rowid AS candidate, unnest({members}) AS item FROM {table})",
-        f"      JOIN {encoding.table('items')} ON id = item)",
+        f"      FROM {members} JOIN {encoding.table('items')} ON id = item)",
     )
     held = lines(
         f"SELECT candidate, is_head, shares, side_size = size AS is_side, gid, {cluster}",
@@ -181,7 +188,7 @@ def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> s
         holds.append(
             lines(
                 "SELECT candidate, gid FROM wanted body JOIN wanted head USING (candidate)",
-                f"JOIN {encoding.table('links')}",
+                f"JOIN {linked}",
                 "  ON body_item = body.item AND head_item = head.item",
                 "GROUP BY candidate, gid, unit",
                 "HAVING count(*) = min(body.side_size * head.side_size)",
@@ -202,8 +209,4 @@ def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> s
                 "  AND (body.cluster <> head.cluster OR NOT body.shares)",
             )
         )
-    counts = lines(
-        f"WITH wanted AS ({wanted}),\nheld AS ({held})",
-        f"SELECT candidate, count(DISTINCT gid) AS count FROM ({union(holds)}) GROUP BY candidate",
-    )
-    return _with_counts(table, counts)
+    return f"WITH wanted AS ({wanted}),\nheld AS ({held})\n{union(holds)}"

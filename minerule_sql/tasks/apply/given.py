@@ -1,11 +1,8 @@
 """APPLY RULES: from the given rules to lists of item ids, and from what was found to the result."""
 
-from collections.abc import Iterable
-
-from minerule_sql.binder.apply import ROLES, Application
+from minerule_sql.binder.apply import Application
 from minerule_sql.binder.query import Role
 from minerule_sql.encode.dictionary import entries
-from minerule_sql.encode.items import items
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import identifier
 from minerule_sql.sql_text import lines, listed, union
@@ -17,20 +14,32 @@ def mentioned_table(role: Role) -> str:
     return f"{role}_items"
 
 
-def faulty_rule(encoding: Encoding) -> str:
+def faulty_rule(encoding: Encoding, application: Application) -> str:
     """The first rule that means nothing. An empty body is in every group, but in no cluster."""
-    tests = [f"{role} IS NULL OR list_count({role}) < len({role})" for role in ROLES]
-    tests += ["len(head) = 0", *(["len(body) = 0"] if encoding.source.relates_sides else [])]
+    roles = ["body"] if application.of_itemsets else ["body", "head"]
+    tests = [f"{role} IS NULL OR list_count({role}) < len({role})" for role in roles]
+    tests += [f"len({role}) = 0" for role in roles[not encoding.source.relates_sides :]]
+    return _first_rule(encoding, roles, " OR ".join(tests))
+
+
+def long_head(encoding: Encoding) -> str:
+    return _first_rule(encoding, ["body", "head"], "list_unique(head) > 1")
+
+
+def _first_rule(encoding: Encoding, roles: list[str], test: str) -> str:
+    sides = listed(f"coalesce({role}::VARCHAR, 'NULL')" for role in roles)
     return lines(
-        f"SELECT {listed(f'''coalesce({role}::VARCHAR, 'NULL')''' for role in ROLES)}",
-        f"FROM {encoding.table('rules')} WHERE {' OR '.join(tests)} ORDER BY rule ASC LIMIT 1",
+        f"SELECT concat_ws(' => ', {sides})",
+        f"FROM {encoding.table('rules')} WHERE {test} ORDER BY rule ASC LIMIT 1",
     )
 
 
-def sizes(encoding: Encoding, roles: Iterable[Role]) -> str:
-    """At most how many items each rule has on these sides."""
-    size = " + ".join(f"len({role})" for role in roles)
-    return f"SELECT {size} AS size FROM {encoding.table('rules')}"
+def repeated_position(encoding: Encoding, position: str) -> str:
+    return lines(
+        f"SELECT {position} FROM {encoding.table('rules')}",
+        f"JOIN {encoding.table('placed')} USING (rule)",
+        f"GROUP BY part, {position} HAVING count(*) > 1 ORDER BY ALL ASC LIMIT 1",
+    )
 
 
 def mentioned(encoding: Encoding, role: Role) -> str:
@@ -52,9 +61,9 @@ def known(encoding: Encoding, application: Application, role: Role) -> str:
     return f"SELECT ref, part, min(code) AS code FROM ({found}) GROUP BY ref, part"
 
 
-def known_items(encoding: Encoding) -> str:
-    codes = union(f"SELECT code FROM {encoding.table(f'{role}_codes')}" for role in ROLES)
-    return items(encoding, [f"code IN ({codes})"], ["1::BIGINT AS min_count", "pt.group_count"])
+def known_codes(encoding: Encoding) -> str:
+    roles = encoding.source.elements
+    return union(f"SELECT code FROM {encoding.table(f'{role}_codes')}" for role in roles)
 
 
 def absent(encoding: Encoding, role: Role) -> str:
@@ -109,9 +118,10 @@ def without_body(encoding: Encoding) -> str:
 def result(encoding: Encoding, application: Application, found: str, order: str) -> str:
     titled = (f"{column.sql} AS {identifier(column.title)}" for column in application.columns)
     by_group = application.returning != "measures"
+    join = "LEFT JOIN" if application.returning == "predictions" else "JOIN"
     return lines(
         f"SELECT {listed(titled)}",
-        f"FROM ({found}) found JOIN {encoding.table('rules')} r ON r.rule = found.rule",
+        f"FROM ({found}) found {join} {encoding.table('rules')} r ON r.rule = found.rule",
         f"JOIN {encoding.table('keys')} g ON g.gid = found.gid" if by_group else None,
         f"ORDER BY {listed('g.place ASC' if by_group else '', order)}",
     )

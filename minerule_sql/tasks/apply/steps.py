@@ -1,22 +1,18 @@
 """The steps of a whole APPLY RULES statement."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from itertools import count
+from collections.abc import Callable
 
-from minerule_sql.binder.apply import ROLES, Application
+from minerule_sql.binder.apply import Application
 from minerule_sql.binder.query import Role
 from minerule_sql.diagnostics.notes import counted
 from minerule_sql.encode.canonical import canonical_keys
-from minerule_sql.engines.apriori.counter import Candidates, Counter
-from minerule_sql.engines.apriori.search import new_counter
 from minerule_sql.errors import MineRuleError
 from minerule_sql.runtime.limits import SAMPLED, guard_product
 from minerule_sql.runtime.run import Run
-from minerule_sql.sql_text import union
 from minerule_sql.steps import Answer, Check, Create, Drop, Fetch, Note, Return, Steps
 from minerule_sql.tasks.apply import given, recount, walk
-from minerule_sql.tasks.groups import read_groups, restarting
+from minerule_sql.tasks.groups import read_groups
+from minerule_sql.tasks.recount.counts import by_size, count_patterns, number_given_items
 
 _FEWER = "Apply fewer rules, as in APPLY RULES (FROM rules WHERE lift > 2), or to fewer groups"
 
@@ -25,7 +21,12 @@ def apply(run: Run, application: Application) -> Steps[Answer]:
     yield from _read_rules(run, application)
     yield from read_groups(run, None)
     yield from _find_items(run, application)
-    forms = {"recommendations": _recommend, "matches": _match, "measures": _measure}
+    forms = {
+        "recommendations": _recommend,
+        "predictions": _predict,
+        "matches": _match,
+        "measures": _measure,
+    }
     found, order = yield from forms[application.returning](run, application)
     select = given.result(run.encoding, application, found, order)
     answer: Answer = yield Return("add the rules' columns, and sort", select)
@@ -38,27 +39,26 @@ def _read_rules(run: Run, application: Application) -> Steps[None]:
     if application.returning == "measures":
         _guard_result(run, rules, "rules to measure", "Apply fewer rules at a time")
     failure = "A rule has a NULL, or an empty side"
-    check = Check("check the rules", given.faulty_rule(encoding), f"{failure}.")
-    for body, head in (yield check):
+    check = Check("check the rules", given.faulty_rule(encoding, application), f"{failure}.")
+    for (rule,) in (yield check):
         raise MineRuleError(
-            f"{failure}: {body} => {head}.",
+            f"{failure}: {rule}.",
             application.span,
             "Leave it out in a subquery. Only a body may be empty, and not under CLUSTER BY or a "
             "condition that links the sides.",
         )
-    for role in ROLES:
+    for role in encoding.source.elements:
         table = encoding.table(given.mentioned_table(role))
         yield Create(f"list the {role} items", given.mentioned(encoding, role), table)
 
 
 def _find_items(run: Run, application: Application) -> Steps[None]:
     encoding, table = run.encoding, run.encoding.table
-    for role in ROLES:
+    for role in encoding.source.elements:
         select = given.known(encoding, application, role)
         yield Create(f"look up the {role} items", select, table(f"{role}_codes"))
         yield from _note_absent(run, application, role)
-    label = "number the rules' items, the rarest first"
-    yield Create(label, given.known_items(encoding), table("items"))
+    yield from number_given_items(run, given.known_codes(encoding))
     select = given.placed(encoding, application)
     yield Create("find each rule's partition", select, table("placed"))
 
@@ -70,24 +70,13 @@ def _note_absent(run: Run, application: Application, role: Role) -> Steps[None]:
     select = given.absent(run.encoding, role)
     for absent, total, names, others in (yield Fetch(f"look for absent {role} items", select)):
         shown = ", ".join(map(repr, names)) + (", ..." if absent > len(names) else "")
+        what = "item" if application.of_itemsets else f"{role} item"
+        whose = "itemsets" if application.of_itemsets else "rules"
         if absent == total:
             instead = f" It has items such as {', '.join(map(repr, others))}." if others else ""
-            yield Note(f"The data has none of the rules' {role} items ({shown}).{instead}")
+            yield Note(f"The data has none of the {whose}' {what}s ({shown}).{instead}")
         elif application.returning == "measures":
-            yield Note(f"The data lacks {counted(absent, f'{role} item')} of the rules: {shown}.")
-
-
-def _by_size(run: Run, roles: Iterable[Role], level: Callable[[int], Steps[None]]) -> Steps[str]:
-    """Runs a level for each size that a rule may have, and gives the union of what they found."""
-    sizes = given.sizes(run.encoding, roles)
-    select = f"SELECT coalesce(max(size), 0) FROM ({sizes})"
-    [(longest,)] = (yield Fetch("find the longest rule", select)) or [(0,)]
-    for k in count(1):
-        yield from level(k)
-        longer = f"FROM ({sizes}) WHERE size > {k}"
-        if not (yield from run.goes_on("levels", k, max(0, longest - k), longer)):
-            break
-    return union(f"SELECT * FROM {run.encoding.table(f'found{at}')}" for at in range(1, k + 1))
+            yield Note(f"The data lacks {counted(absent, what)} of the {whose}: {shown}.")
 
 
 def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
@@ -110,7 +99,7 @@ def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
         yield from (Drop(table(f"{name}{k - 1}")) for name in ("paths", "edges", "reached"))
         yield from keep(k)
 
-    return (yield from _by_size(run, ["body"], level))
+    return (yield from by_size(run, f"SELECT len(body) AS size FROM {table('rules')}", level))
 
 
 def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
@@ -124,47 +113,71 @@ def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
         _guard_result(run, total, "matches", f"{_FEWER}. MEASURES counts matches without a list")
 
     found = yield from _walk(run, keep)
-    return walk.satisfied(run.encoding, found), "r.rule ASC"
+    return found if application.of_itemsets else walk.satisfied(run.encoding, found), "r.rule ASC"
 
 
 def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
     encoding, table = run.encoding, run.encoding.table
     way_out = f"{_FEWER}, or ask for fewer with TOP k RECOMMENDATIONS"
     yield Create("list each rule's offers", given.side_items(encoding, "head"), table("heads"))
+    is_matched = False
 
     def keep(k: int) -> Steps[None]:
-        select = _capped(run, walk.offers(encoding, k, application.top))
-        rows = yield Create("keep the best offers", select, table(f"found{k}"), level=k)
+        nonlocal is_matched
+        select = walk.offers(
+            encoding, k, application.top, including_held=application.including_held
+        )
+        rows = yield Create(
+            "keep the best offers", _capped(run, select), table(f"found{k}"), level=k
+        )
         _guard_result(run, rows, "recommendations", way_out)
+        any_match = Fetch("look for a match", f"{walk.matches(encoding, k)} LIMIT 1")
+        is_matched = bool(is_matched or rows or (yield any_match))
 
     found = yield from _walk(run, keep)
     select = _capped(run, walk.ranked(found, application.top))
     rows = yield Create("rank each group's offers", select, table("ranked"))
     _guard_result(run, rows, "recommendations", way_out)
+    if is_matched and not rows:
+        yield Note(
+            "Nothing is recommended, since each group already holds the head of every rule that it "
+            "matches. To get a head whether or not it is held, write RETURNING PREDICTIONS or "
+            "RETURNING RECOMMENDATIONS INCLUDING HELD."
+        )
     return walk.recommended(encoding), "found.rank ASC"
 
 
+def _predict(run: Run, application: Application) -> Steps[tuple[str, str]]:
+    encoding, failure = run.encoding, "PREDICTIONS gives one item, but a rule's head has several"
+    for (rule,) in (yield Check("check the heads", given.long_head(encoding), f"{failure}.")):
+        hint = "Mine with a head of 1..1, or write TOP 1 RECOMMENDATIONS INCLUDING HELD."
+        raise MineRuleError(f"{failure}: {rule}.", application.span, hint)
+    if application.position:
+        failure = "The rules are not one list"
+        select = given.repeated_position(encoding, application.position)
+        for (position,) in (yield Check("check the positions", select, f"{failure}.")):
+            raise MineRuleError(
+                f"{failure}: several have the position {position}.",
+                application.span,
+                "If each partition has its own list, add the PARTITION BY that it was mined with.",
+            )
+
+    def keep(k: int) -> Steps[None]:
+        select, found = walk.first_matches(encoding, k), encoding.table(f"found{k}")
+        yield Create("keep each group's first match", select, found, level=k)
+
+    return walk.predicted(encoding, (yield from _walk(run, keep))), ""
+
+
 def _measure(run: Run, application: Application) -> Steps[tuple[str, str]]:
-    encoding = run.encoding
-    sets = recount.rule_sets(encoding)
-    yield Create("list each rule's itemsets", sets, encoding.table("sets"))
-    found = yield from restarting(
-        run, lambda: _by_size(run, ROLES, partial(_count_level, run, new_counter(run)))
-    )
-    return recount.measured(encoding, application, found), "r.rule ASC"
+    encoding, sides, sums = run.encoding, run.encoding.table("sides"), None
+    yield Create("list each rule's items", recount.sides(encoding), sides)
+    counts = yield from count_patterns(run, sides)
+    if encoding.source.totals:
+        from minerule_sql.tasks.recount.totals import sum_patterns
 
-
-def _count_level(run: Run, counter: Counter, k: int) -> Steps[None]:
-    encoding, table = run.encoding, run.encoding.table(f"C{k}")
-    counts = recount.single_items(encoding)
-    if k > 1:
-        rows = yield Create("list the itemsets", recount.itemsets(encoding, k), table, level=k)
-        if rows == 0:
-            counts = f"(SELECT *, 0::BIGINT AS count FROM {table})"
-        else:
-            counts = yield from counter.count_itemsets(Candidates(table, k, rows or 0))
-    select = recount.set_counts(encoding, k, counts)
-    yield Create("give the rules their counts", select, encoding.table(f"found{k}"), level=k)
+        sums = yield from sum_patterns(run, sides)
+    return recount.measured(encoding, application, counts, sums), "r.rule ASC"
 
 
 def _capped(run: Run, select: str) -> str:

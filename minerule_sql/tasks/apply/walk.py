@@ -107,8 +107,20 @@ def satisfied(encoding: Encoding, found: str) -> str:
     )
 
 
-def offers(encoding: Encoding, k: int, top: int | None) -> str:
-    """The head items that each group lacks, with the best rule for each among bodies of k items.
+def first_matches(encoding: Encoding, k: int) -> str:
+    """Each group's best rule, among bodies of k items."""
+    best = f"(SELECT node, min(rule) AS rule FROM {_ending(encoding, k)} GROUP BY node)"
+    reached = encoding.table(f"reached{k}")
+    return f"SELECT gid, min(rule) AS rule FROM {reached} JOIN {best} USING (node) GROUP BY gid"
+
+
+def predicted(encoding: Encoding, found: str) -> str:
+    keys = encoding.table("keys")
+    return f"SELECT gid, min(rule) AS rule FROM {keys} LEFT JOIN ({found}) USING (gid) GROUP BY gid"
+
+
+def offers(encoding: Encoding, k: int, top: int | None, *, including_held: bool) -> str:
+    """The head items to offer each group, with the best rule for each among bodies of k items.
 
     An item that is not among the best at the depth of its best rule is not among the best of all.
     """
@@ -119,9 +131,10 @@ def offers(encoding: Encoding, k: int, top: int | None) -> str:
         f"JOIN (SELECT node, ref, id, min(rule) AS rule FROM {heads} GROUP BY ALL) USING (node)",
         "GROUP BY gid, ref, id",
     )
+    lacked = f"ANTI JOIN {encoding.table('holdings')} h ON h.gid = o.gid AND h.item = o.id"
     return lines(
         f"SELECT o.gid, ref, rule FROM ({best}) o",
-        f"ANTI JOIN {encoding.table('holdings')} h ON h.gid = o.gid AND h.item = o.id",
+        None if including_held else lacked,
         f"QUALIFY {_rank('o.gid')} <= {top}" if top else None,
     )
 
