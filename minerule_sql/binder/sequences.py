@@ -32,8 +32,6 @@ def bind_timeline(source: tree.Source, times: list[Column], sides: Sides) -> Tim
     given = {"AFTER": clause.after, "WITHIN": clause.within, "SPAN": clause.length}
     gaps = {word: _gap(word, sql, time, catalog) for word, sql in given.items() if sql}
     usual: Unit = "groups" if source.group_by and not sides.is_rules else "events"
-    if clause:
-        raise MineRuleError("SEQUENCE BY cannot be run yet.", written.span)
     return Timeline(time, gaps, clause.counting or usual, gap_type)
 
 

@@ -17,7 +17,19 @@ _FLOATS = ("DOUBLE", "FLOAT")
 
 
 def holds_rules(relation: duckdb.DuckDBPyRelation) -> bool:
-    return {"body", "head"} <= _list_columns(relation)
+    """Or sequences, which are written with arrows too."""
+    return bool(_sides(relation))
+
+
+def _sides(relation: duckdb.DuckDBPyRelation) -> dict[str, str]:
+    """Each side's text, as in `a > b, c`, by its column."""
+    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    items = "array_to_string({}::VARCHAR[], ', ')".format
+    steps = f"array_to_string([{items('step')} FOR step IN {{}}], ' > ')".format
+    if {"body", "head"} <= _list_columns(relation):
+        has_steps = types["body"].endswith("[][]") and not types["head"].endswith("[][]")
+        return {"body": (steps if has_steps else items)("body"), "head": items("head")}
+    return {"sequence": steps("sequence")} if types.get("sequence", "").endswith("[][]") else {}
 
 
 def write_table(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:
@@ -37,16 +49,13 @@ def write_table(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:
 def rule_lines(relation: duckdb.DuckDBPyRelation) -> Iterator[str]:
     """Batches of lines such as `a, b => c [0.02, 0.6]`, with every other column in brackets."""
     rounded = _rounded(relation)
-    sides = [f"array_to_string({side}::VARCHAR[], ', ')" for side in ("body", "head")]
-    others = [
-        f"#{i}::VARCHAR"
-        for i, name in enumerate(relation.columns, 1)
-        if name not in ("body", "head")
-    ]
-    for rows in batches(rounded, [f"coalesce({each}, 'NULL')" for each in sides + others]):
+    sides = _sides(relation)
+    pattern = " || ' => ' || ".join(f"coalesce({text}, 'NULL')" for text in sides.values())
+    others = [f"#{i}::VARCHAR" for i, name in enumerate(relation.columns, 1) if name not in sides]
+    for rows in batches(rounded, [f"coalesce({each}, 'NULL')" for each in [pattern, *others]]):
         yield "".join(
-            one_line(f"{body} => {head}" + (f" [{', '.join(rest)}]" if rest else "")) + "\n"
-            for body, head, *rest in rows
+            one_line(text + (f" [{', '.join(rest)}]" if rest else "")) + "\n"
+            for text, *rest in rows
         )
 
 
@@ -57,7 +66,9 @@ def write_rules(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:
     for lines in rule_lines(relation.limit(shown)):
         write(lines)
     if shown < total:
-        write(f"{total:,} rules ({shown} shown)\n")
+        write(
+            f"{total:,} {'rules' if 'head' in _sides(relation) else 'sequences'} ({shown} shown)\n"
+        )
 
 
 def _list_columns(relation: duckdb.DuckDBPyRelation) -> set[str]:

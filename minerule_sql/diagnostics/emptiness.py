@@ -39,7 +39,7 @@ def explain_emptiness(run: Run, found: Patterns) -> Steps[None]:
     yield Note(f"No {'rule' if plan.query.is_rules else 'itemset'} was found: {reason}.")
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     """Rounded down, so that it works as a minimum."""
     if not 0 < abs(value) < float("inf"):
         return f"{value:g}"
@@ -48,20 +48,22 @@ def _figure(value: float) -> str:
 
 
 def _best_measures(run: Run, itemsets: Itemsets) -> Steps[str | None]:
-    plan, query, names = (
-        itemsets.plan,
-        itemsets.plan.query,
-        list(itemsets.plan.query.thresholds.minimums),
-    )
+    query = itemsets.plan.query
     yield from itemsets.publish()
     frequent = yield from (
         generate_rules(run, itemsets, prunes=False) if query.is_rules else choose_itemsets(itemsets)
     )
+    return (yield from best_measures(itemsets.plan, frequent.select))
+
+
+def best_measures(plan: Plan, frequent: str) -> Steps[str | None]:
+    """How near the patterns that reach the support come to the other minimums, if there are any."""
+    query, names = plan.query, list(plan.query.thresholds.minimums)
     columns = ["count(*)", *(f"max({name})" for name in names)]
     for name in names:
         others = " AND ".join(f"{other} >= min_{other}" for other in names if other != name)
         columns.append(f"max({name}) FILTER ({others or 'true'})")
-    select = f"SELECT {', '.join(columns)} FROM ({scored(plan, frequent.select)})"
+    select = f"SELECT {', '.join(columns)} FROM ({scored(plan, frequent)})"
     [(patterns, *best)] = yield Fetch("find the best measures", select)
     if not patterns:
         return None
@@ -74,13 +76,13 @@ def _shortfall(
 ) -> str:
     """Is given each measure's best value: of all, and of those that pass the other minimums."""
     choices = [
-        f"the best {name} is {_figure(value)}"
+        f"the best {name} is {figure(value)}"
         + (" among those that pass the other minimums" if len(minimums) > 1 else "")
         for (name, least), value in zip(minimums.items(), together, strict=True)
         if value is not None and value < least
     ]
     missed = [
-        f"the best {name} is {'undefined' if value is None else _figure(value)}"
+        f"the best {name} is {'undefined' if value is None else figure(value)}"
         for (name, least), value in zip(minimums.items(), alone, strict=True)
         if value is None or value < least
     ]
@@ -101,7 +103,7 @@ def _best_support(run: Run, itemsets: Itemsets) -> Steps[str]:
         yield Fetch("find the best support", _best_support_query(encoding, patterns))
     ):
         best = (
-            f"the best support of {what} is {_figure(count / groups)} ({count:,}/{groups:,} groups)"
+            f"the best support of {what} is {figure(count / groups)} ({count:,}/{groups:,} groups)"
         )
         support = query.thresholds.support
         if support and count >= support.groups and count / groups >= support.ratio:

@@ -39,7 +39,8 @@ def about_source(run: Run) -> Steps[None]:
     yield from _slots(encoding)
     yield from _many_valued(encoding)
     yield from _fewer_bins(encoding)
-    yield from _missing_heads(encoding)
+    if not encoding.source.timeline:  # an event need not hold a head
+        yield from _missing_heads(encoding)
     yield from _missing_leaves(encoding)
 
 
@@ -186,9 +187,11 @@ def thin_partitions(encoding: Encoding) -> Steps[list[str]]:
     if not encoding.source.partition_keys:
         return []
     found = yield Fetch("look for small partitions", _thin_partitions_query(encoding))
+    unit = encoding.source.unit
     return [
-        f"One group meets the support in {counted(total, 'partition')}: {_named(names, total)}. "
-        "To ask for more, add a count, as in WITH SUPPORT: 1%, SUPPORT: 5 GROUPS."
+        f"One {unit[:-1]} meets the support in {counted(total, 'partition')}: "
+        f"{_named(names, total)}. To ask for more, add a count, as in "
+        f"WITH SUPPORT: 1%, SUPPORT: 5 {unit.upper()}."
         for total, names in found
     ]
 

@@ -21,7 +21,11 @@ def remedies(run: Run, plan: Plan, error: LimitError) -> str:
         ways.append(f"ask for fewer than TOP {query.top}")
     elif not query.top and (is_cheaper or error.is_of_answer):
         ways.append("ask for TOP k")
-    if not query.is_rules and not query.condensed and query.source.has_closures:
+    if timeline := query.source.timeline:
+        ways[2:2] = ["shorten WITHIN" if "WITHIN" in timeline.gaps else "add WITHIN to SEQUENCE BY"]
+        if query.is_rules and "head" not in query.source.row_filters:
+            ways.append("fix the head (WHERE HEAD.item = ..., before FROM)")
+    elif not query.is_rules and not query.condensed and query.source.has_closures:
         ways.append("mine CLOSED ITEMSETS")
     advice = f"{', '.join(ways[:-1])}, or {ways[-1]}." if ways[1:] else f"{ways[0]}."
     is_forced = run.strategy.engine == "apriori" and run.strategy.is_forced

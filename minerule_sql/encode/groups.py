@@ -91,8 +91,9 @@ def counted_rows(encoding: Encoding) -> str:
 
 def members(encoding: Encoding) -> str:
     """The same rows, with their group's number as `gid` and their partition's as `part`."""
-    gid = {"row": "s.rowid", "key": "s.key1::BIGINT", "table": "g.gid"}[encoding.numbering]
     part, join_partitions = partition_of("s", encoding)
+    gids = {"row": "s.rowid", "part": part, "key": "s.key1::BIGINT", "table": "g.gid"}
+    gid = gids[encoding.numbering]
     is_summed = bool(encoding.source.totals)
     columns = listed(f"{gid} AS gid, {part} AS part, s.*", "s.rowid AS row_id" * is_summed)
     select = lines(

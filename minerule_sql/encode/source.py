@@ -46,7 +46,7 @@ def encode(run: Run, thresholds: Thresholds | None) -> Steps[None]:
 
 def _can_stream(run: Run) -> Steps[bool]:
     encoding, source = run.encoding, run.encoding.source
-    if run.strategy.counting != "kernel" or run.dry or encoding.sharded or not _is_simple(source):
+    if run.strategy.counting != "kernel" or run.dry or encoding.sharded or not is_simple(source):
         return False
     if (
         encoding.numbering == "table" or source.totals
@@ -62,7 +62,7 @@ def _can_stream(run: Run) -> Steps[bool]:
     return not (yield from canonical.is_collated(run, probed))
 
 
-def _is_simple(source: BoundSource) -> bool:
+def is_simple(source: BoundSource) -> bool:
     """One element and at most one key, whose values are equal just if their bytes are."""
     [element, *others], keys = source.distinct_elements, source.group_keys
     if source.members or source.odd_word or source.has_class:

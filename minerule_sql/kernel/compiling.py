@@ -56,3 +56,10 @@ def inner(function: F) -> F:
 def inlined(function: F) -> F:
     """For a step of a tight loop whose arguments would cost more to pass than the step itself."""
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def fused(function: F) -> F:
+    """As `borrowing`, and LLVM merges it into its caller, so its arguments cost nothing."""
+    return cast(
+        F, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+    )

@@ -114,3 +114,14 @@ def vector_count(_typing: Any, one: Any, other: Any, shifts: Any, words: Any) ->
         return call("vector.reduce.add", _WORD, builder.load(total))
 
     return types.int64(one, other, shifts, types.int64), generate
+
+
+@instruction
+def recast(_typing: Any, start: Any, kind: Any) -> Any:
+    """The same memory, as elements of a NumPy type."""
+    result = types.CPointer(kind.instance_type)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(start, kind), generate

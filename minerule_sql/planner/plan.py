@@ -18,8 +18,8 @@ class Encoding:
     max_patterns: int
     # Whether an item as a body and as a head are two items. A rule is then one itemset.
     tagged: bool
-    # Where a group's number comes from: its row, its one integer key, or a table of groups.
-    numbering: Literal["row", "key", "table"]
+    # Where a group's number comes from: its row, its partition, its one integer key, or a table.
+    numbering: Literal["row", "part", "key", "table"]
     # Whether the groups lie in shards on other machines.
     sharded: bool = False
 

@@ -11,6 +11,8 @@ def plan_encoding(source: BoundSource, suffix: str, max_patterns: int, *, tagged
     has_integer_key = len(keys) == 1 and keys[0].type in SMALL_INTEGERS
     if has_integer_key and not source.partition_keys and not source.group_condition:
         return Encoding(source, suffix, max_patterns, tagged, "key")
+    if source.timeline and not keys:
+        return Encoding(source, suffix, max_patterns, tagged, "part")
     return Encoding(source, suffix, max_patterns, tagged, "table" if keys else "row")
 
 

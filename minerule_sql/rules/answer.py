@@ -15,7 +15,7 @@ _PER_RULE, _PER_COLUMN, _PER_VALUE = 48, 8, 4  # bytes, by estimate
 def answer(run: Run, found: Patterns) -> Steps[Answer]:
     itemsets, plan = found.itemsets, found.itemsets.plan
     rules, types = result.cut(plan, found.select), result.column_types(plan)
-    yield from _guard(run, found, rules)
+    yield from guard_result(run, found, rules)
     is_short = plan.query.top or plan.query.output.limit or found.at_most < _FEW_RULES
     if (
         run.groups
@@ -31,9 +31,9 @@ def answer(run: Run, found: Patterns) -> Steps[Answer]:
     return made
 
 
-def _guard(run: Run, found: Patterns, rules: str) -> Steps[None]:
+def guard_result(run: Run, found: Patterns, rules: str) -> Steps[None]:
     """Counts the rules only if their upper bound is too many, or too large."""
-    what = "rules" if found.itemsets.plan.query.is_rules else "itemsets"
+    what = f"{found.itemsets.plan.query.source.pattern}s"
     count = yield from limits.guard_rules(run, found.at_most, rules, what, is_of_answer=True)
     if run.dry or (found.at_most if count is None else count) < _FEW_RULES:
         return

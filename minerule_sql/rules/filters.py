@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from minerule_sql.binder.query import Role, SideAggregate
+from minerule_sql.binder.query import Role, SideAggregate, Unit
 from minerule_sql.measures import MEASURES
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.patterns import Patterns
@@ -13,9 +13,14 @@ from minerule_sql.steps import Steps
 COUNTS = ("count", "body_count", "head_count", "group_count")
 
 
-def with_measures(rules: str, names: Iterable[str]) -> str:
+def with_measures(rules: str, names: Iterable[str], unit: Unit = "groups") -> str:
     """Adds measures to a SELECT that has the counts."""
-    wanted = sorted(set(names) - set(COUNTS))
+    wanted = sorted(set(names).intersection(MEASURES) - set(COUNTS))
+    if wanted and unit == "events":  # the formulas take their n from group_count
+        swapped = (
+            "SELECT * RENAME (group_count AS event_count, event_count AS group_count) FROM ({})"
+        )
+        return swapped.format(with_measures(swapped.format(rules), wanted))
     cheap = [f"{MEASURES[name].sql} AS {name}" for name in wanted if not MEASURES[name].costly]
     costly = [f"{MEASURES[name].sql} AS {name}" for name in wanted if MEASURES[name].costly]
     if not costly:
@@ -54,12 +59,19 @@ def side_columns(plan: Plan, sides: str, role: Role, used: str, wanted: list[Sid
         "list(rank ORDER BY id ASC) AS rank_of",
         (f"list({one.of_item} ORDER BY rank ASC) AS of_{one.name}" for one in wanted),
     )
-    columns = (f"{one.function}(list_select(of_{one.name}, ranks)) AS {one.name}" for one in wanted)
+    has_steps = bool(plan.query.source.timeline) and role == "body"
+    columns = (
+        f"list_transform(steps, lambda step: list_select(of_{one.name}, step)) AS {one.name}"
+        if has_steps and not one.function
+        else f"{one.function}(list_select(of_{one.name}, ranks)) AS {one.name}"
+        for one in wanted
+    )
     ranks = "list_sort(list_transform(items, lambda item: rank_of[item]), 'ASC') AS ranks"
     return lines(
         f"(SELECT id AS {role}_id, {listed(columns)}",
         f" FROM (SELECT *, {ranks}",
-        f"       FROM (SELECT id, items FROM {sides} WHERE id IN (SELECT {role}_id FROM {used})),",
+        f"       FROM (SELECT {listed('id, items', 'steps' * has_steps)} FROM {sides}"
+        f" WHERE id IN (SELECT {role}_id FROM {used})),",
         f"            (SELECT {lookups} FROM {plan.table('items')})))",
     )
 
@@ -76,12 +88,13 @@ def scored(plan: Plan, patterns: str) -> str:
         "WHERE count >= min_count" if plan.lowers_support else None,
     )
     early = {"confidence"} if query.is_rules else set()
-    return with_measures(rules, early | {n for n in _measures(plan) if not MEASURES[n].costly})
+    cheap = {name for name in _measures(plan) if not MEASURES[name].costly}
+    return with_measures(rules, early | cheap, query.source.unit)
 
 
 def _measures(plan: Plan) -> set[str]:
     query = plan.query
-    return {*query.output.measures, *query.thresholds.minimums, *filter(None, [query.top_by])}
+    return MEASURES.keys() & {*query.output.measures, *query.thresholds.minimums, query.top_by}
 
 
 def passing(found: Patterns) -> Steps[Patterns]:
@@ -90,7 +103,8 @@ def passing(found: Patterns) -> Steps[Patterns]:
     query, output = plan.query, plan.query.output
     minimums = where(f"{name} >= min_{name}" for name in query.thresholds.minimums)
     select = lines(f"SELECT * FROM ({scored(plan, found.select)})", minimums)
-    select = with_measures(select, (name for name in _measures(plan) if MEASURES[name].costly))
+    costly = (name for name in _measures(plan) if MEASURES[name].costly)
+    select = with_measures(select, costly, query.source.unit)
     joins = []
     for role in query.roles:
         wanted = [aggregate for aggregate in _aggregates(plan) if aggregate.role == role]

@@ -3,7 +3,6 @@
 from minerule_sql.binder.output import leading_columns
 from minerule_sql.binder.query import Role
 from minerule_sql.engines.itemsets import Itemsets
-from minerule_sql.measures import type_of
 from minerule_sql.planner.criteria import Key
 from minerule_sql.planner.plan import Plan
 from minerule_sql.quoting import identifier
@@ -18,7 +17,7 @@ def _fixed_order(plan: Plan) -> list[Key]:
 
 def ranking(plan: Plan) -> list[Key]:
     query = plan.query
-    by = [(query.top_by, query.top_by != "p_value")] if query.top_by else []
+    by = [(query.top_by, query.top_by not in ("p_value", "median_gap"))] if query.top_by else []
     return [*by, ("count", True), *[("confidence", True)] * query.is_rules, *_fixed_order(plan)]
 
 
@@ -88,13 +87,14 @@ def column_types(plan: Plan) -> dict[str, str]:
     source = plan.query.source
     types = {key.name: key.type for key in source.partition_keys}
     for role, element in source.elements.items():
-        types[role] = f"{element.type}[]"
-    types |= {f"{role}_labels": f"{label.type}[]" for role, label in source.labels.items()}
+        types[role] = source.list_type(role, element.type)
+    for role, label in source.labels.items():
+        types[f"{role}_labels"] = source.list_type(role, label.type)
     return {title: types[name] for title, name in columns(plan).items() if name in types}
 
 
 def schema(plan: Plan) -> list[tuple[str, str]]:
-    types = column_types(plan)
+    types, type_of = column_types(plan), plan.query.source.measure_type
     return [(title, types.get(title) or type_of(name)) for title, name in columns(plan).items()]
 
 

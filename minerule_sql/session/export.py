@@ -139,10 +139,10 @@ class _Writer(StatementRunner):
         return kind not in _NOT_REHEARSED and "TO" not in words
 
     def _subquery(self, statement: Mining, ctes: Sequence[str]) -> str:
+        job = self._prepare(statement, ctes, exported=True)
         if isinstance(statement, tree.Mine) and statement.top and not _has_support(statement):
             reason = "its support is found by trial on the data"
             raise _refusal(reason, statement.top.count.span, "Add WITH SUPPORT.")
-        job = self._prepare(statement, ctes, exported=True)
         self._refuse_frames(job.encoding.source.select, statement.source.from_clause.span)
         if isinstance(statement, tree.Apply):
             catalog = Catalog(self._database.describe, ctes)

@@ -9,7 +9,7 @@ from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.mine import bind_mine
 from minerule_sql.binder.query import BoundSource
 from minerule_sql.binder.scope import Catalog, Schema
-from minerule_sql.errors import Span
+from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
 from minerule_sql.executor.database import Database
 from minerule_sql.options import Options
@@ -72,6 +72,8 @@ def prepare(
     exported: bool = False,
     explained: bool = False,
 ) -> Job:
+    if exported:
+        _refuse_sequences(statement, "exported", "Run it, and store the result in a table.")
     statement, ctes, definitions = with_files_read(statement, ctes, definitions, database)
     catalog, frame = Catalog(database.describe, ctes), None
     if database.frames:
@@ -79,8 +81,11 @@ def prepare(
 
         name = sources.sole_table(statement.source, catalog)
         if name and (frame := database.frames.find(name)):
+            hint = "Write the events to Parquet, and mine those files."
+            _refuse_sequences(statement, "run on a Spark DataFrame", hint)
             sources.refuse_other_uses(statement, options, exported=exported)
     steps: Callable[[Run], Steps[Answer]]
+    given = options
     if isinstance(statement, tree.Apply):
         encoding, schema, steps = _plan_apply(statement, catalog, definitions, options, suffix)
         # It has no search. But for MEASURES it counts only items, which is not worth the kernel.
@@ -90,6 +95,10 @@ def prepare(
         query = bind_mine(statement, catalog, definitions)
         plan = plan_query(query, suffix, options.max_patterns, exported=exported)
         steps = partial(mine, plan=plan)
+        if query.source.timeline:
+            from minerule_sql.tasks.sequences import mine_sequences
+
+            steps = partial(mine_sequences, plan=plan)
         if frame:
             con = database.connection
             rows, source = sources.bind_source(frame, statement, query.source, catalog, con)
@@ -99,7 +108,7 @@ def prepare(
     estimate = cache(partial(_estimated_rows, database, encoding.source))
     strategy = choose_strategy(
         encoding,
-        options,
+        given if encoding.source.timeline else options,
         estimate,
         statement.span,
         is_warm=_is_warm(),
@@ -109,6 +118,12 @@ def prepare(
     gives_patterns = isinstance(statement, tree.Mine) or statement.returning == "measures"
     record = describe(statement, encoding.source) if gives_patterns else None
     return Job(encoding, strategy, estimate, schema, statement.span, steps, record)
+
+
+def _refuse_sequences(statement: tree.Mine | tree.Apply, what: str, hint: str) -> None:
+    if clause := statement.source.sequence_by:
+        reason = f"SEQUENCE BY cannot be {what}: sequences are searched in memory, not in SQL."
+        raise MineRuleError(reason, clause.time.expression.span, hint)
 
 
 def _estimated_rows(database: Database, source: BoundSource) -> int:

@@ -1,0 +1,168 @@
+"""The steps from the source to ordered events, which the kernel holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from minerule_sql.binder.query import Role, Thresholds
+from minerule_sql.encode import canonical, dictionary, groups, times
+from minerule_sql.encode.source import is_simple
+from minerule_sql.errors import MineRuleError
+from minerule_sql.kernel.arrays import Array, to_numpy, to_table
+from minerule_sql.kernel.event_rows import SIDE_BITS, EventRows
+from minerule_sql.kernel.events import Limits, Log
+from minerule_sql.planner.plan import Encoding
+from minerule_sql.runtime import limits
+from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import lines, listed, union
+from minerule_sql.steps import IN_KERNEL, Change, Compute, Create, Note, Steps, Stream
+
+_BYTES_PER_ROW = 80
+_MOST_ROWS = 2**28  # the kernel finds a place, and what it notes of one, by 32 bits
+
+
+class EventEncoder:
+    """Leaves the tables partitions, dictionary and C1, which has each code's number of rows."""
+
+    log: Log
+
+    def __init__(self, run: Run) -> None:
+        assert run.encoding.source.timeline
+        self._run, self._encoding = run, run.encoding
+        self.timeline = run.encoding.source.timeline
+        self.rows = EventRows(run.encoding, run.workers)
+        self.bytes = self._untimed = self._entries = 0
+        self._pieces: list[pa.Table] = []
+
+    def encode(self, thresholds: Thresholds | None) -> Steps[None]:
+        """Without thresholds, for APPLY, the source is always stored."""
+        run, source, table = self._run, self._encoding.source, self._encoding.table
+        gaps = Limits(**(yield from times.gap_limits(self.timeline)))
+        streams = bool(thresholds and is_simple(source) and not source.attributes)
+        if streams and not run.dry:
+            streams = not (yield from canonical.is_collated(run, f"({source.select})"))
+        if streams:
+            ticks = f"{times.ticks(self.timeline)} AS ticks"
+            select = f"SELECT * EXCLUDE (time1), {ticks} FROM ({source.select})"
+            run.rows_without_key = 0
+        else:
+            yield from self._store()
+            select = _coded_rows(self._encoding)
+        yield Stream("stream the rows to the kernel", select, self._collect)
+        if self._untimed:
+            rows, title = (
+                f"{self._untimed:,} row{'s' * (self._untimed > 1)}",
+                self.timeline.time.title,
+            )
+            yield Note(f"Left out {rows} whose time ({title}) is NULL or not finite.")
+        yield Compute("order the events", IN_KERNEL, lambda: self._order(gaps), table("totals"))
+        if streams:
+            yield Compute("list the values", IN_KERNEL, self.rows.values, table("dictionary"))
+        yield Compute("count the items' rows", IN_KERNEL, self._count_codes, table("C1"))
+        label = "count the groups and events, and set the thresholds"
+        yield Create(label, _partitions(self._encoding, thresholds), table("partitions"))
+
+    def item_of(self, role: Role, items: pa.Table, is_kept: Array | None = None) -> Array:
+        """For each of the log's codes, the `id` of its item on that side, or 0."""
+        codes, ids = to_numpy(items["code"]), to_numpy(items["id"])
+        ids = ids if is_kept is None else ids * is_kept[ids]
+        if self._encoding.tagged:
+            is_own = codes % 2 == (role == "head")
+            codes, ids = codes[is_own] // 2, ids[is_own]
+        by_entry = np.zeros((self._entries, 4), np.int32)
+        by_entry[codes, SIDE_BITS[role]] = by_entry[codes, 3] = ids
+        return by_entry.ravel()
+
+    def _store(self) -> Steps[None]:
+        run, encoding, table = self._run, self._encoding, self._encoding.table
+        yield Create("read the source", encoding.source.select, table("source"))
+        untimed = f"DELETE FROM {table('source')} WHERE {times.ticks(self.timeline)} IS NULL"
+        self._untimed = yield Change("leave out the rows without a time", untimed)
+        if encoding.numbering == "table":
+            yield Create("number the groups", groups.groups(encoding), table("groups"))
+        if encoding.source.partition_keys:
+            select = groups.partitions(encoding, groups.group_counts(encoding), None)
+            yield Create("number the partitions", select, table("partitions"))
+        yield from dictionary.encode_values(run)
+        yield from dictionary.describe_entries(run)
+
+    def _collect(self, pieces: Iterator[pa.Table]) -> None:
+        run, rows = self._run, 0
+        for piece in pieces:
+            run.workers.check()
+            if untimed := piece["ticks"].null_count:
+                self._untimed += untimed
+                piece = piece.filter(piece["ticks"].is_valid())
+            if "key1" in piece.column_names and (keyless := piece["key1"].null_count):
+                run.rows_without_key = (run.rows_without_key or 0) + keyless
+                piece = piece.filter(piece["key1"].is_valid())
+            self._pieces.append(piece)
+            members = len(piece)
+            if "value1" in piece.column_names and run.encoding.source.elements["body"].is_list:
+                members += sum(len(chunk.values) for chunk in piece["value1"].chunks)
+            rows += members
+            self.bytes += max(_BYTES_PER_ROW * members, piece.get_total_buffer_size())
+            if (too_much := limits.shortage(run, self.bytes)) or rows > _MOST_ROWS:
+                raise MineRuleError(
+                    "Sequences are mined in memory, and the events do not fit: the first "
+                    f"{rows:,} rows take {too_much or 'all the room that the search can number'}.",
+                    run.span,
+                    "Keep fewer groups or a shorter period, with WHERE after FROM."
+                    + " Or allow more memory." * bool(too_much),
+                )
+
+    def _order(self, gaps: Limits) -> pa.Table:
+        """Gives each partition's numbers of groups and events."""
+        source, is_float = self._encoding.source, times.is_float(self.timeline)
+        rows = self.rows.coded(pa.concat_tables(self._pieces))
+        self._pieces.clear()
+        has_heads = "head" in source.elements
+        self.log = Log(rows, gaps, self._run.workers, is_float=is_float, has_heads=has_heads)
+        of_event = self.log.events.groups
+        firsts = np.flatnonzero(of_event[1:] != of_event[:-1]) + 1
+        sizes = np.diff(firsts, prepend=0, append=len(of_event))[: len(of_event)]
+        self._run.largest_group = int(sizes.max(initial=0))
+        counts = {"groups": np.array([len(sizes)]), "events": np.array([len(of_event)])}
+        if source.partition_keys:
+            parts = self.rows.parts[of_event[np.cumsum(sizes) - 1]] - 1
+            events = np.bincount(parts, sizes).astype(np.int64)
+            counts = {"groups": np.bincount(parts), "events": events}
+        return to_table({"part": np.arange(1, len(counts["groups"]) + 1), **counts})
+
+    def _count_codes(self) -> pa.Table:
+        rows = self.log.rows_by_code()
+        self._entries = len(rows) // 4
+        by_side = rows.reshape(-1, 4)[:, 1:3] + rows[3::4, None]
+        by_side[0] = 0
+        counts = by_side.ravel() if self._encoding.tagged else by_side[:, 0]
+        [codes] = counts.nonzero()
+        return to_table({"code": codes.astype(np.int32), "count": counts[codes]})
+
+
+def _coded_rows(encoding: Encoding) -> str:
+    """An event counts even if it gives no item, so a row that may give none also has code 0."""
+    source, body = encoding.source, encoding.source.elements["body"]
+    assert source.timeline
+    may_lack = body.is_list or body.attributes or "body" in source.row_filters
+    bare = lines(
+        f"SELECT gid, 0, part, time1 FROM {groups.members(encoding)}",
+        None if may_lack else f"WHERE {body.column} IS NULL",
+    )
+    rows = union([dictionary.coded_rows(encoding, "r.part", "r.time1"), bare])
+    ticks, part = f"{times.ticks(source.timeline)} AS ticks", "part" * bool(source.partition_keys)
+    return f"SELECT {listed('gid AS key1', ticks, 'code', part)}\nFROM ({rows})"
+
+
+def _partitions(encoding: Encoding, thresholds: Thresholds | None) -> str:
+    """The thresholds are shares of what is counted, which may be the events."""
+    totals, keys = encoding.table("totals"), groups.partition_keys(encoding)
+    counts = f"SELECT {listed(keys, f'{encoding.source.unit} AS n')} FROM {totals}"
+    counts += f" JOIN {encoding.table('partitions')} USING (part)" if keys else ""
+    return lines(
+        "SELECT pt.* REPLACE (totals.groups AS group_count), totals.events AS event_count",
+        f"FROM ({groups.partitions(encoding, counts, thresholds)}) pt",
+        f"JOIN {totals} totals USING (part)",
+    )

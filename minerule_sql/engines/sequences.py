@@ -1,0 +1,279 @@
+"""The search for sequences and their rules, which runs in the kernel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from minerule_sql.binder.query import Role
+from minerule_sql.encode import times
+from minerule_sql.encode.events import EventEncoder
+from minerule_sql.encode.items import items
+from minerule_sql.engines.held import shown_columns
+from minerule_sql.engines.itemsets import Itemsets
+from minerule_sql.kernel import paths
+from minerule_sql.kernel import sequence_growth as growth
+from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
+from minerule_sql.kernel.events import Places, Side, places_by_item
+from minerule_sql.kernel.items import by_id
+from minerule_sql.kernel.paths import Paths
+from minerule_sql.kernel.sequence_search import Found, Progress, Search
+from minerule_sql.planner.plan import Plan
+from minerule_sql.runtime import limits
+from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import all_of, listed
+from minerule_sql.steps import IN_KERNEL, Compute, Create, Read, Steps
+
+UNBOUNDED = 2**30
+PLACE = 2**32 - 1  # a pattern's id is its size << 32 | its place in the order of the search
+_BATCH = 2**19  # patterns, after which those that fail a filter are dropped
+_PER_PATTERN, _PER_MEMBER = 110, 12  # bytes, by estimate
+_MOST_STACK_BYTES = 2**32
+_SAFE = {"confidence", "lift"}  # a rule that is certain passes these if any with its head does
+
+
+@dataclass
+class Sequences(Itemsets):
+    """What a search gives. A rule has one id for both its sides."""
+
+    found: Found = field(kw_only=True)
+    items: pa.Table = field(kw_only=True)
+    name: str = "sequences"  # of its work tables
+    is_shown: bool = False  # DuckDB is to build the result's lists
+
+    @property
+    def select(self) -> str:
+        timeline = self.plan.query.source.timeline
+        assert timeline
+        gap = f"{times.difference(timeline, 'gap')} AS median_gap"
+        columns = listed("*", ["body_id AS head_id", gap] * self.plan.query.is_rules)
+        return f"SELECT {columns} FROM {self.plan.table(self.name)}"
+
+    @property
+    def ids(self) -> Array:
+        sizes = self.found.fields[:, growth.SIZE].astype(np.int64)
+        return sizes << 32 | np.arange(len(sizes))
+
+    def paths(self, role: Role) -> Paths:
+        whole = self.found.paths()
+        middles = whole.firsts + self.found.fields[:, growth.BODY_SIZE]
+        return whole._replace(stops=middles) if role == "body" else whole._replace(firsts=middles)
+
+    def sides(self, role: Role) -> str:
+        """Each side's `id` and `items`. A body also has them in `steps`."""
+        return self.plan.table(f"{self.name}_{role}")
+
+    def publish(self) -> Steps[None]:
+        query = self.plan.query
+        read = {*query.output.reads_lists, *(one.role for one in query.output.aggregates)}
+        for role in query.roles:
+            if self.is_shown or role in read:
+                table = partial(self._side_table, role)
+                yield Compute(f"list each {role}'s items", IN_KERNEL, table, self.sides(role))
+
+    def _side_table(self, role: Role) -> pa.Table:
+        ids, steps, sides = paths.unfolded(self.paths(role))
+        listed_by = partial(pa.ListArray.from_arrays, values=to_arrow(ids))
+        nested = pa.ListArray.from_arrays(to_arrow(sides), listed_by(to_arrow(steps)))
+        flat = listed_by(to_arrow(steps[sides]))
+        return to_table({"id": self.ids, "items": flat, "steps": nested})
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What one search looks for."""
+
+    min_counts: Array  # by partition
+    tie_sizes: Array  # by partition: a pattern of more items needs more than that count
+    allowed: dict[Role, Array]  # by item
+    longest: dict[Role, int]
+    confidence: float
+    name: str = "sequences"  # of the work tables
+
+
+# Is given what is held, and gives the ids of those that may yet be answers.
+Thinning = Callable[[Sequences], Steps[Array]]
+
+
+class SequenceEngine:
+    scope: Scope  # the statement's own
+
+    def __init__(self, run: Run, plan: Plan, encoder: EventEncoder) -> None:
+        self._run, self._plan, self._encoder = run, plan, encoder
+        self._by_group = plan.query.source.unit == "groups"
+        self._work = 0
+        self._kept: dict[Role, tuple[Array, Side, Places | None]] = {}
+        self.longest = 0  # of the last search: the most items of a side that might have grown
+
+    def prepare(self) -> Steps[None]:
+        plan, roles = self._plan, self._plan.query.roles
+        numbered = items(plan.encoding, [], ["pt.min_count"])
+        select = f"SELECT * REPLACE (rank AS id) FROM ({numbered})"
+        yield Create("number the items by value", select, plan.table("items"))
+        tests = [f"({_may_be(plan, role)})::BOOLEAN AS may_be_{role}" for role in roles]
+        wanted = next((test for role, test in plan.pushed.needed if role == "head"), "true")
+        columns = listed("id, code, part, min_count", shown_columns(plan), tests)
+        select = f"SELECT {columns}, ({wanted})::BOOLEAN AS is_wanted FROM {plan.table('items')}"
+        self._items = table = yield Read(
+            "hand the items to the kernel", f"{select} ORDER BY id ASC"
+        )
+        if self._run.dry:
+            return
+        self._parts = by_id(table, "part", np.int64)
+        min_counts = np.ones(self._parts.max() + 1, np.int64)
+        min_counts[self._parts[1:]] = to_numpy(table["min_count"])
+        self.scope = Scope(
+            min_counts,
+            np.full_like(min_counts, UNBOUNDED),
+            {role: by_id(table, f"may_be_{role}", np.bool_) for role in roles},
+            {role: min(s.most or UNBOUNDED, UNBOUNDED) for role, s in plan.pushed.sizes.items()},
+            plan.query.thresholds.confidence,
+        )
+        counts = yield Compute("count the items", IN_KERNEL, self._count_items)
+        self._counts: dict[Role, Array] = {role: to_numpy(counts[role]) for role in roles}
+
+    def highest_counts(self) -> Array:
+        """For each partition, a count that no pattern exceeds."""
+        highest = np.zeros_like(self.scope.min_counts)
+        np.maximum.at(highest, self._parts, np.max([*self._counts.values()], axis=0))
+        return highest
+
+    def _count_items(self) -> pa.Table:
+        """The count of each item as a sequence, and as a head."""
+
+        def count(role: Role) -> Array:
+            item_of = self._encoder.item_of(role, self._items, self.scope.allowed[role])
+            counts = self._encoder.log.counts(
+                item_of, len(self._parts), by_group=self._by_group, followed=role == "head"
+            )
+            counts[0] = 0
+            return counts
+
+        roles = self._plan.query.roles
+        return to_table(dict(zip(roles, self._run.workers.map(count, roles), strict=True)))
+
+    def search(
+        self, scope: Scope, thin: Thinning | None = None, most: int = UNBOUNDED
+    ) -> Steps[Sequences]:
+        """With `thin`, only what it keeps counts towards the limit on patterns."""
+        most, search = min(most, self._run.encoding.max_patterns), None
+        room = min(_BATCH, most) if thin else most
+
+        def go_on() -> Found:
+            nonlocal search
+            search = search or self._start(scope)
+            return search.run(partial(self._watch, room))
+
+        while True:
+            found = yield Compute("search backwards, depth first", IN_KERNEL, go_on)
+            assert search
+            if search.is_finished and len(found.gaps) <= most:
+                self._work, self.longest = self._work + search.progress.work, search.longest
+                return (yield from self._counted(found, scope.name))
+            if thin:
+                is_kept = np.zeros(len(found.gaps), np.bool_)
+                held = yield from self._counted(found, scope.name)
+                is_kept[(yield from thin(held)) & PLACE] = True
+                search.keep(is_kept)
+            if search.progress.patterns > most:
+                problem = f"There are over {most:,} {self._plan.query.source.pattern}s"
+                raise limits.too_many(self._run, problem, is_of_answer=True)
+            room = min(max(_BATCH, 2 * search.progress.patterns), most + min(_BATCH, most))
+
+    def _watch(self, room: int, progress: Progress) -> bool:
+        run, what = self._run, f"{self._plan.query.source.pattern}s"
+        run.workers.report(f"depth first, {progress.patterns:,} {what}")
+        limits.guard_work(run, self._work + progress.work, len(self._encoder.log.codes))
+        needed = progress.patterns * _PER_PATTERN + progress.members * _PER_MEMBER
+        subject = f"The search has reached {progress.patterns:,} {what}, and takes"
+        limits.guard_memory(run, subject, needed + progress.stack_bytes)
+        if progress.stack_bytes > _MOST_STACK_BYTES * run.workers.threads:
+            raise limits.too_many(run, "The search goes too deep")
+        return progress.patterns <= room
+
+    def _side(self, role: Role, is_kept: Array) -> tuple[Array, Side, Places | None]:
+        if role not in self._kept or not np.array_equal(is_kept, self._kept[role][0]):
+            self._kept.pop(role, None)
+            side = self._encoder.log.side(self._encoder.item_of(role, self._items, is_kept))
+            is_indexed = role == "body" or self.scope.longest["head"] > 1
+            self._kept[role] = (
+                is_kept,
+                side,
+                places_by_item(side, len(is_kept)) if is_indexed else None,
+            )
+        return self._kept[role]
+
+    def _start(self, scope: Scope) -> Search:
+        plan, query, min_counts = self._plan, self._plan.query, scope.min_counts[self._parts]
+        is_kept = {
+            role: allowed & (self._counts[role] >= min_counts)
+            for role, allowed in scope.allowed.items()
+        }
+        is_root = is_kept["body"]
+        if not self._by_group and scope.longest["body"] > 1:
+            is_kept["body"] = scope.allowed["body"]  # many events may follow a rare item
+        sides = self._run.workers.map(lambda role: self._side(role, is_kept[role]), query.roles)
+        (_, body, places), (_, head, _) = sides[0], sides[-1]
+        assert places
+        least = {role: sizes.least for role, sizes in plan.pushed.sizes.items()}
+        sizes = [n.get(role, 0) for role in ("body", "head") for n in (least, scope.longest)]
+        only_confidence = not (plan.query.output.terms or query.thresholds.minimums.keys() - _SAFE)
+        task = growth.Task(
+            self._encoder.log.events,
+            body,
+            head,
+            places.places,
+            min_counts,
+            scope.tie_sizes[self._parts],
+            by_id(self._items, "is_wanted", np.bool_),
+            np.array(sizes, np.int64),
+            scope.confidence,
+            self._by_group,
+            wants_gaps="median_gap" in (*query.output.measures, query.top_by),
+            stops_at_certainty=bool(query.condensed and only_confidence and sizes[3] == 1),
+            edges=np.zeros((0, 2), np.int64),
+            flags=np.zeros(0, np.int32),
+            lists_ends=False,
+            is_hungry=np.zeros(1, np.int8),
+        )
+        [roots] = is_root.nonzero()
+        return Search(task, places, roots, self._counts["body"][roots], self._run.workers)
+
+    def _counted(self, found: Found, name: str) -> Steps[Sequences]:
+        """Shows DuckDB the patterns' counts."""
+        plan, fields = self._plan, found.fields
+        sizes = tuple(np.bincount(fields[:, growth.SIZE])[1:].tolist())
+        held = Sequences(plan, sizes, False, found=found, items=self._items, name=name)
+
+        def counts() -> pa.Table:
+            whole = found.paths()
+            columns = {"body_id": held.ids, "count": fields[:, growth.COUNT].astype(np.int64)}
+            columns["part"] = self._parts[whole.tokens[whole.firsts] & paths.ITEM]
+            if plan.query.is_rules:
+                is_float = self._encoder.log.events.is_float
+                columns["body_count"] = fields[:, growth.BODY_COUNT].astype(np.int64)
+                columns["head_count"] = self._head_counts(held.paths("head"))
+                columns["gap"] = found.gaps.view(np.float64) if is_float else found.gaps
+            return to_table(columns)
+
+        yield Compute("list the counts", IN_KERNEL, counts, plan.table(name))
+        return held
+
+    def _head_counts(self, heads: Paths) -> Array:
+        _, side, places = self._kept["head"]
+        if not places:
+            return (
+                self._counts["head"].astype(np.int64).take(heads.tokens[heads.firsts] & paths.ITEM)
+            )
+        return paths.head_counts(heads, self._encoder.log.events, side, places, self._by_group)
+
+
+def _may_be(plan: Plan, role: Role) -> str:
+    """A test of the items. On a side of one item, the item that is needed is the only one."""
+    pushed = plan.pushed
+    tests = [f"({test}) IS NOT TRUE" for side, test in pushed.barred if side == role]
+    if pushed.sizes[role].most == 1:
+        tests += [f"({test})" for side, test in pushed.needed if side == role]
+    return all_of(tests)

@@ -1,0 +1,152 @@
+"""From the search for sequences to those that pass all but TOP k and LIMIT."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from minerule_sql.engines.sequences import PLACE, UNBOUNDED, Scope, SequenceEngine, Sequences
+from minerule_sql.kernel import paths
+from minerule_sql.kernel.arrays import Array, to_numpy, to_table
+from minerule_sql.kernel.sequence_growth import BODY_COUNT, BODY_SIZE, COUNT
+from minerule_sql.planner.plan import Plan
+from minerule_sql.rules import result
+from minerule_sql.rules.filters import passing
+from minerule_sql.rules.patterns import Patterns
+from minerule_sql.sql_text import lines
+from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps
+
+_FALL = 4  # of the support, when TOP k has too few answers
+
+
+def find_sequences(engine: SequenceEngine, plan: Plan) -> Steps[Patterns]:
+    # Rules are redundant beside any that meet the support, so a given one is not raised.
+    if plan.lowers_support and not (plan.query.condensed and plan.query.thresholds.support):
+        return (yield from search_top(engine, plan))
+    return (yield from _find(engine, plan, engine.scope))
+
+
+def all_of_them(held: Sequences) -> Patterns:
+    return Patterns(held, held.select, sum(held.sizes))
+
+
+def _find(engine: SequenceEngine, plan: Plan, scope: Scope) -> Steps[Patterns]:
+    query = plan.query
+    has_filter = query.output.terms or query.thresholds.minimums.keys() - {"confidence"}
+    has_cut = not query.condensed and (query.top or query.output.limit)
+
+    def thin(held: Sequences) -> Steps[Array]:
+        found = yield from passing(all_of_them(replace(held, plan=plan)))
+        select = found.select
+        if has_cut:  # with an OFFSET, or a share, LIMIT must see all the rows
+            is_plain = (query.output.limit or "").strip("()").isdecimal()
+            select = result.cut(plan if is_plain else _without_limit(plan), select)
+        return (yield from _ids(select))
+
+    def search(scope: Scope) -> Steps[Patterns]:
+        held = yield from engine.search(scope, thin if has_filter or has_cut else None)
+        return (yield from passing(all_of_them(replace(held, plan=plan))))
+
+    found = yield from search(scope)
+    if not query.condensed:
+        return found
+    rules = rivals = yield from _held(found)
+    longest = int(rules[0].found.fields[rules[1], BODY_SIZE].max(initial=0))
+    if longest < 2:
+        return found
+    if scope.min_counts is not engine.scope.min_counts:
+        # Under a limit on gaps, a subsequence may be rarer than the support of this round.
+        used = {
+            role: _items_of(rules[0].paths(role).take(rules[1]), is_allowed)
+            for role, is_allowed in scope.allowed.items()
+        }
+        shorter = replace(
+            engine.scope,
+            name="rivals",
+            allowed=used,
+            longest={**scope.longest, "body": longest - 1},
+        )
+        reached = engine.longest
+        rivals = yield from _held((yield from search(shorter)))
+        engine.longest = reached
+    table = plan.table("nonredundant")
+    yield Compute("drop the redundant", IN_KERNEL, lambda: _nonredundant(*rules, *rivals), table)
+    return replace(
+        found, select=f"SELECT * FROM ({found.select}) SEMI JOIN {table} USING (body_id)"
+    )
+
+
+def _without_limit(plan: Plan) -> Plan:
+    return replace(plan, query=replace(plan.query, output=replace(plan.query.output, limit=None)))
+
+
+def _ids(select: str) -> Steps[Array]:
+    table = yield Read("list those that pass", f"SELECT body_id FROM ({select})")
+    return to_numpy(table["body_id"])
+
+
+def _held(found: Patterns) -> Steps[tuple[Sequences, Array]]:
+    """What the search gave, and the places of those that pass."""
+    assert isinstance(found.itemsets, Sequences)
+    return found.itemsets, (yield from _ids(found.select)) & PLACE
+
+
+def _items_of(sides: paths.Paths, like: Array) -> Array:
+    is_used = np.zeros_like(like)
+    is_used[paths.packed(sides) & paths.ITEM] = True
+    return is_used
+
+
+def _nonredundant(rules: Sequences, own: Array, rivals: Sequences, theirs: Array) -> pa.Table:
+    def confidences(held: Sequences, places: Array) -> Array:
+        ratios: Array = held.found.fields[places, COUNT] / held.found.fields[places, BODY_COUNT]
+        return ratios
+
+    is_redundant = paths.redundant(
+        rules.paths("body").take(own),
+        rules.paths("head").take(own),
+        confidences(rules, own),
+        rivals.paths("body").take(theirs),
+        rivals.paths("head").take(theirs),
+        confidences(rivals, theirs),
+    )
+    return to_table({"body_id": rules.ids[own[~is_redundant]]})
+
+
+def search_top(engine: SequenceEngine, plan: Plan) -> Steps[Patterns]:
+    """Searches for ever longer patterns, and raises the support to that of the k-th best so far.
+
+    Where that leaves too few, it starts again at a lower support.
+    """
+    whole = engine.scope
+    min_counts = np.maximum(whole.min_counts, engine.highest_counts() // _FALL)
+    tie_sizes, is_full = whole.tie_sizes.copy(), np.zeros(len(min_counts), np.bool_)
+    longest = shortest = max(sizes.least for sizes in plan.pushed.sizes.values())
+    while True:
+        caps = {role: min(most, longest) for role, most in whole.longest.items()}
+        scope = replace(whole, min_counts=min_counts, tie_sizes=tie_sizes, longest=caps)
+        found = yield from _find(engine, plan, scope)
+        last = yield Read("find the last that is wanted", _last_wanted(plan, found.select))
+        parts = to_numpy(last["part"])
+        is_full[parts], min_counts[parts] = True, to_numpy(last["count"])
+        tie_sizes[parts] = to_numpy(last["size"])
+        may_fall = ~is_full & (min_counts > whole.min_counts)
+        if engine.longest >= longest < max(whole.longest.values()):
+            longest += 1 + longest // 4
+        elif may_fall.any():
+            min_counts[may_fall] = np.maximum(whole.min_counts, min_counts // _FALL)[may_fall]
+            longest = shortest
+        else:
+            return found
+
+
+def _last_wanted(plan: Plan, select: str) -> str:
+    """The k-th count of each partition that has so many, and the size past which ties are lost."""
+    confidence = "confidence" if plan.query.is_rules else "1"
+    size = f"CASE WHEN {confidence} = 1 THEN body_id >> 32 ELSE {UNBOUNDED} END"
+    return lines(
+        "SELECT part, min(count) AS count,",
+        f"       arg_min({size}, (count, {confidence}, -body_id)) AS size",
+        f"FROM ({result.cut(_without_limit(plan), select)})",
+        f"GROUP BY part HAVING count(*) = {plan.query.top}",
+    )

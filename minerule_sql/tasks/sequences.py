@@ -1,0 +1,58 @@
+"""The steps of MINE SEQUENCES, and of MINE RULE with SEQUENCE BY."""
+
+from minerule_sql.binder.query import Thresholds
+from minerule_sql.diagnostics import misreads, notes
+from minerule_sql.diagnostics.sequences import explain_emptiness, refusal
+from minerule_sql.encode.events import EventEncoder
+from minerule_sql.engines.sequences import SequenceEngine, Sequences
+from minerule_sql.kernel.sequence_search import NOTHING
+from minerule_sql.planner.plan import Plan
+from minerule_sql.rules.filters import passing
+from minerule_sql.rules.patterns import Patterns
+from minerule_sql.rules.sequence_answer import answer
+from minerule_sql.rules.sequences import all_of_them, find_sequences
+from minerule_sql.runtime.limits import LimitError
+from minerule_sql.runtime.run import Run
+from minerule_sql.steps import IN_KERNEL, Answer, Fetch, Note, Remark, Steps
+
+
+def read_events(run: Run, thresholds: Thresholds | None) -> Steps[EventEncoder]:
+    yield from map(Note, run.encoding.source.notes)
+    if run.strategy.is_forced:
+        yield Note(f"{run.strategy.reason} is about sets. Sequences are searched in the kernel.")
+    encoder = EventEncoder(run)
+    yield from encoder.encode(thresholds)
+    yield from misreads.refuse_odd_words(run)
+    yield from notes.about_source(run)
+    yield from misreads.refuse_keys(run)
+    return encoder
+
+
+def mine_sequences(run: Run, plan: Plan) -> Steps[Answer]:
+    query = plan.query
+    yield Remark("engine", f"-- sequences, in the compiled kernel, counting {query.source.unit}")
+    engine = SequenceEngine(run, plan, (yield from read_events(run, query.thresholds)))
+    yield from notes.unknown_members(plan.encoding, query.output.members)
+    yield from engine.prepare()
+    try:
+        found = yield from _described(plan) if run.dry else find_sequences(engine, plan)
+        if query.thresholds.support and query.thresholds.support.ratio:
+            yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
+        result = yield from answer(run, found)
+    except LimitError as error:
+        raise (yield from refusal(run, plan, error)) from None
+    if not run.dry and not result.rows:
+        uncut = Fetch("look for rows that LIMIT cut", f"SELECT 1 FROM ({found.select}) LIMIT 1")
+        if not (query.output.limit and (yield uncut)):
+            yield from explain_emptiness(run, plan, engine)
+    return result
+
+
+def _described(plan: Plan) -> Steps[Patterns]:
+    """What a search would do, for EXPLAIN."""
+    rounds = ", in rounds at falling supports" * plan.lowers_support
+    yield Remark(f"search backwards, depth first{rounds}", IN_KERNEL)
+    found = yield from passing(all_of_them(Sequences(plan, (), False, found=NOTHING, items=None)))
+    if plan.query.condensed:
+        yield Remark("drop the redundant", IN_KERNEL)
+    return found
