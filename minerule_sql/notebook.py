@@ -15,7 +15,7 @@ from minerule_sql.errors import MineRuleError
 from minerule_sql.executor.ctrl_c import stopped_by_ctrl_c
 from minerule_sql.executor.failures import explained
 from minerule_sql.session import Session, connect
-from minerule_sql.session.recalling import attach, record_of
+from minerule_sql.session.recalling import attach
 from minerule_sql.syntax.tokens import tokenize
 
 
@@ -86,7 +86,7 @@ class _Notebook:
                 last, as_rules = rows_of(result), result.display == "rules"
                 if last is not None and not result.is_mined:
                     with explained(result.span):  # the rows stay as this cell saw them
-                        last = attach(result.database.stored(last), record_of(last))
+                        last = attach(result.database.stored(last), result.answer.record)
         return last, as_rules
 
     def _session(self, name: str | None) -> Session:

@@ -20,7 +20,7 @@ from minerule_sql.executor.failures import explained
 from minerule_sql.executor.plain_arrow import batch_rows
 from minerule_sql.record import Record
 from minerule_sql.session import Result, Session
-from minerule_sql.session.recalling import attach, record_of
+from minerule_sql.session.recalling import attach
 
 MODES = ("table", "rules", "csv", "json", "markdown")
 
@@ -92,13 +92,11 @@ class Runner:
         relation = rows_of(result)
         if relation is None:
             return
-        if self.keep_last:
-            self._record = record_of(relation)
         drawn = self.mode in ("table", "rules")
         if (drawn or self.keep_last) and not result.is_mined:
             relation = result.database.stored(relation)  # or each read would run the query again
         if self.keep_last:
-            self._last = relation
+            self._last, self._record = relation, result.answer.record
         if self.mode == "csv":
             streams.write_csv(relation, self._may_open_files())
         elif self.mode == "json":

@@ -79,9 +79,8 @@ def page_contents(whole: pa.Table, record: Record) -> dict[str, Any]:
             f"The report holds only the first {MAX_RULES:,} of {whole.num_rows:,} {record.kind}. "
             "Choose them with TOP k, or with ORDER BY and LIMIT."
         )
-    has_steps = record.relation == "later" and (
-        _depth(table.field(places[sides[0]]).type) > 1 and "cluster" not in record.clauses
-    )
+    # A record that was made up from the columns has no elements, and no clauses.
+    has_steps = "sequence" in record.clauses or (record.relation == "later" and not record.elements)
     wording = Wording(record)
 
     # A connection of our own leaves the user's transaction and catalog alone.

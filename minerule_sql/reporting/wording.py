@@ -116,12 +116,13 @@ class Wording:
 
     def measure(self, title: str) -> dict[str, object]:
         """What the page knows of a column of numbers. One of the user's own has only its name."""
-        own = self.record.measures.get(title, title.lower())
-        name = own.removeprefix("other_")
-        if name not in _MEASURES:
+        bare = title.removeprefix("other_")
+        name = self.record.measures.get(bare, bare.lower())
+        own = name if bare == title else f"other_{name}"
+        if name not in _MEASURES or (name == "total" and not self.record.elements):
             return {"label": title}
         heading, meaning = (text.format_map(self._phrases()) for text in _MEASURES[name])
-        heading = heading or title
+        heading = heading or bare
         if name != own:
             heading, meaning = f"{heading} in {self.sets[1]}", f"The same, in {self.sets[1]}."
         elif self.record.compared and name in (*_SHARES, "count", "lift"):

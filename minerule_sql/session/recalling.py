@@ -20,6 +20,7 @@ Rows = TypeVar("Rows")
 
 # A relation has nowhere of its own to hold a record.
 _of_relations: WeakKeyDictionary[duckdb.DuckDBPyRelation, Record] = WeakKeyDictionary()
+_UNNAMED = "__duckdb_source"  # how DuckDB writes a Python object or stored rows in SQL
 _PATTERN_COLUMNS = {"body", "itemset", "sequence"}
 
 
@@ -33,7 +34,9 @@ def attach(rows: Rows, record: Record | None) -> Rows:
     return cast(Rows, cast(Any, rows).replace_schema_metadata({METADATA_KEY: record.to_json()}))
 
 
-def holds_patterns(relation: duckdb.DuckDBPyRelation) -> bool:
+def holds_patterns(relation: duckdb.DuckDBPyRelation | None) -> bool:
+    if relation is None:
+        return False
     columns = zip(relation.columns, relation.types, strict=True)
     return any(name.lower() in _PATTERN_COLUMNS and kind.id == "list" for name, kind in columns)
 
@@ -48,7 +51,7 @@ def record_of(rows: Any) -> Record | None:
     if rows in _of_relations or not holds_patterns(rows):
         return _of_relations.get(rows)
     names = sources_of(rows.sql_query(), in_from=False)
-    if len(names) == 1:
+    if len(names) == 1 and not names[0].text.startswith(_UNNAMED):
         # A relation does not give its connection away, but a subquery in it runs there.
         with suppress(duckdb.Error):  # it reads a stream, which is used up
             asked = rows.limit(0).aggregate("count(*)").project(f"({_lookup(names[0])})")
@@ -91,7 +94,7 @@ def record_named(name: TableName, database: Database) -> Record | None:
 
 def _lookup(name: TableName) -> str:
     """A SELECT of the file's metadata, or of the table's comment. It has at most one row."""
-    if name.text.lower().endswith(".parquet") and (name.is_string or len(name.parts) == 1):
+    if name.is_parquet:
         return (
             f"SELECT value FROM system.main.parquet_kv_metadata({literal(name.text)}) "
             f"WHERE key = {literal(METADATA_KEY.decode())} LIMIT 1"

@@ -11,7 +11,7 @@ import duckdb
 from minerule_sql.errors import Span
 from minerule_sql.executor.database import Database
 from minerule_sql.executor.plain_arrow import batch_rows, typed_relation
-from minerule_sql.session.recalling import attach, record_of
+from minerule_sql.session.recalling import attach
 from minerule_sql.steps import Answer
 
 if TYPE_CHECKING:
@@ -51,4 +51,4 @@ class Result:
         relation = self.relation
         if relation is None:
             return pa.table({})
-        return attach(relation.to_arrow_table(batch_rows(relation)), record_of(relation))
+        return attach(relation.to_arrow_table(batch_rows(relation)), self.answer.record)

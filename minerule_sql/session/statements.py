@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any
 
 from minerule_sql.binder.hierarchies import bind_definition
 from minerule_sql.binder.scope import Catalog, stand_in
@@ -27,6 +26,7 @@ from minerule_sql.session.result import Result
 from minerule_sql.session.targets import check_target, comment_clause, created_table
 from minerule_sql.steps import Answer, Remark, Step
 from minerule_sql.syntax import tree
+from minerule_sql.syntax.table_names import TableName
 from minerule_sql.syntax.token_range import TokenRange
 from minerule_sql.workers import Workers
 
@@ -108,21 +108,29 @@ class StatementRunner:
         text, bindings = self._substitution.with_bindings(statement.sql)
         with self._database.cancellation.interruptible():
             relation = self._database.relation(text, bindings)
-            record = self._passed_on(text, relation) if self._records else None
+            record = self._passed_on(text) if holds_patterns(relation) else None
+            if mines and (table := created_table(self._database, TokenRange(text, self._span))):
+                is_result = holds_patterns(self._database.relation(f"FROM {table} LIMIT 0"))
+                self._comment(table, self._passed_on(text) if is_result else None)
             self._database.forget_settings()
             if relation is not None and (mines or self._lends_tables):
                 relation = self._database.stored(relation)  # its inputs go when the statement ends
         return self._result(Answer(0, relation, record=record))
 
-    def _passed_on(self, text: str, relation: Any) -> Record | None:
-        """A query of one result keeps its record, and so does a table made from such a query."""
+    def _passed_on(self, text: str) -> Record | None:
+        """A query that reads one result has the record of that."""
         names = sources_of(text, in_from=False)
-        record = self._records.get(names[0].text.lower()) if len(names) == 1 else None
-        if record and (table := created_table(TokenRange(text, self._span))):
-            if holds_patterns(self._database.relation(f"FROM {table} LIMIT 0")):
-                self._database.run_own(comment_clause(table, record))
-            return None
-        return record if relation is not None and holds_patterns(relation) else None
+        return self._record_of(names[0]) if len(names) == 1 else None
+
+    def _record_of(self, name: TableName) -> Record | None:
+        key = name.text.lower()
+        return self._records[key] if key in self._records else record_named(name, self._database)
+
+    def _comment(self, table: str, record: Record | None) -> None:
+        """The table is there by now, so this is not to be cancelled."""
+        if record:
+            with making_no_macro(self._database.connection, 1):
+                self._database.connection.execute(comment_clause(table, record)).fetchall()
 
     def _define(self, statement: tree.DefineHierarchy) -> Result:
         if self._substitution.has_mined:
@@ -154,10 +162,7 @@ class StatementRunner:
         if target:  # one statement, so the table appears whole or not at all
             with self._database.cancellation.interruptible():
                 self._database.run_own(f"{target.create} {self._keep(result)}")
-            if target.takes_comments and result.answer.record:
-                comment = comment_clause(target.name, result.answer.record)
-                with making_no_macro(self._database.connection, 1):  # too late to be cancelled
-                    self._database.connection.execute(comment).fetchall()
+            self._comment(target.name, result.answer.record if target.takes_comments else None)
         display = statement.display if isinstance(statement, tree.Mine) else "table"
         return replace(result, is_mined=True, display=display)
 
@@ -198,14 +203,9 @@ class StatementRunner:
 
         catalog = Catalog(self._database.describe, ctes)
         for name in sources_of(statement.rules.text, ctes, in_from=True):
-            record = self._records.get(key := name.text.lower())
             # If a file cannot be read, the binder will say why.
-            is_missing = key.endswith(".parquet") and not catalog.attempt(
-                f"FROM {literal(name.text)}"
-            )
-            if key not in self._records and not is_missing:
-                record = record_named(name, self._database)
-            if record:
+            is_missing = name.is_parquet and not catalog.attempt(f"FROM {literal(name.text)}")
+            if not is_missing and (record := self._record_of(name)):
                 refuse_lost_order(statement, record)
 
     def _mine(self, job: Job) -> Result:

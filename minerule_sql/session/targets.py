@@ -23,12 +23,18 @@ def comment_clause(table: str, record: Record) -> str:
     return f"COMMENT ON TABLE {table} IS {literal(record.to_json())}"
 
 
-def created_table(sql: TokenRange) -> str | None:
-    """The name in `CREATE TABLE name AS`. IF NOT EXISTS may have left an older table there."""
+def created_table(database: Database, sql: TokenRange) -> str | None:
+    """The name in `CREATE TABLE name AS`, if that is sure to be new and can take a comment."""
     opening = _CREATES.match(sql.phrase(0, 8))
-    first = opening[0].count(" ") if opening else 0
     stop = next((at for at in sql.top_level() if sql.keyword(at) in ("AS", "(")), 0)
-    return sql.part(first, stop).text if opening and sql.keyword(stop) == "AS" else None
+    if not opening or sql.keyword(stop) != "AS":
+        return None
+    name = sql.part(opening[0].count(" "), stop)
+    is_foreign = database.fetch(
+        "SELECT 1 FROM duckdb_databases() WHERE type <> 'duckdb' AND lower(database_name) "
+        f"IN (lower(current_database()), lower({literal(name.name(0))}))"
+    )
+    return None if is_foreign else name.text
 
 
 def written_name(statement: tree.Mine) -> str:

@@ -23,6 +23,10 @@ class TableName(NamedTuple):
     def text(self) -> str:
         return ".".join(self.parts)
 
+    @property
+    def is_parquet(self) -> bool:
+        return self.parts[-1].lower().endswith(".parquet")
+
 
 def opens_query(sql: TokenRange, position: int) -> bool:
     return sql.keyword(position) in _OPENS_QUERY

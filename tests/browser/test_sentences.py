@@ -104,6 +104,7 @@ def test_flukes_are_not_findings(page):
     show()
     assert page.count() > 50
     assert "Nothing here is clear enough to rule out chance" in page.text("#findings-note")
+    assert all(text.endswith("That could be chance.") for text in page.texts("#findings p"))
     holds[:2000, 1] |= holds[:2000, 0]
     show()
     assert sorted(page.texts("#findings .item")) == ["0", "1"]

@@ -96,11 +96,11 @@ function listNote(rules) {
 function choiceNote(chosen) {
   const { isSound } = merits[chosen[0]];
   if (isSound === undefined) return "The table has no counts, so these could be flukes.";
-  if (!isSound) return `Nothing here is clear enough to rule out chance. Take these as leads only.`;
-  if (isComparison) return "The clearest differences, without near copies.";
-  if (!head) return `The ${measureNamed("total") ? "largest" : "commonest"} ${noun}s, without near copies.`;
-  if (!factsOf(chosen[0]).usual) return "Rules that hold often and in many cases, without near copies.";
-  return "Strong links that chance does not explain, without near copies. A link need not be a cause.";
+  if (!isSound) return "Nothing here is clear enough to rule out chance. Take these as leads only.";
+  if (isComparison) return "The clearest differences between the two.";
+  if (!head) return `The ${measureNamed("total") ? "largest" : "commonest"} ${noun}s.`;
+  if (!factsOf(chosen[0]).usual) return "Rules that hold often, and in many cases.";
+  return "The strongest links that are unlikely to be chance. A link need not be a cause.";
 }
 
 function drawFindings(rules) {
@@ -116,6 +116,6 @@ function drawFindings(rules) {
   byId("findings").replaceChildren(...chosen.map(finding));
   setNote("findings", [
     rules.length < allRules.length && `Among the ${amount(rules.length, noun)} that the filters leave.`,
-    ...(isRuleList ? listNote(rules) : [choiceNote(chosen)]),
+    ...(isRuleList ? listNote(rules) : [choiceNote(chosen), `Similar ${noun}s are left out.`]),
   ]);
 }

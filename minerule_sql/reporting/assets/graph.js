@@ -133,8 +133,9 @@ function drawGraph(rules, colours) {
   const lines = links.map(([from, to, isArrow]) => linkLine(boxes[from], boxes[to], isArrow));
   graph.style.height = `${height}px`;
   graph.replaceChildren(
-    shape("svg", { width, height }, shape("marker", tip, shape("path", { d: "M0 0L8 4L0 8z" })), ...lines),
-    ...boxes.map(({ node, x, y }) => styled(node, { left: `${x}px`, top: `${y}px` })),
+    shape("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", width: "100%", height }, shape("marker", tip, shape("path", { d: "M0 0L8 4L0 8z" })), ...lines),
+    // In percent, since paper has another width.
+    ...boxes.map(({ node, x, y }) => styled(node, { left: `${(100 * x) / width}%`, top: `${y}px` })),
   );
   setNote("graph", [
     showing(shown, rules, "the first in the table"),

@@ -41,7 +41,7 @@ function drawListing() {
   const chips = filters.map((filter) => removalButton(filter, filter.text, cross()));
   if (picked) {
     const text = `${amount(picked.length, noun)} selected`;
-    const first = picked.length > 1 ? [`${text}. The first: `] : [];
+    const first = picked.length > 1 ? [`${text}. This is the first. `] : [];
     chips.push(element("button", { className: "chip", onclick: () => pick() }, text, cross()));
     byId("picked-text").replaceChildren(...first, ...sentenceNodes(sentenceOf(picked[0])));
   }

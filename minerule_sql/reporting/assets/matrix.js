@@ -31,9 +31,10 @@ function drawMatrix(rules, colours) {
   const cell = (members) => {
     if (!members.length) return element("td", {});
     const [rule] = members;
-    const text = `${cellText(colours.measure, rule)}${members.length > 1 ? ` +${members.length - 1}` : ""}`;
+    const more = members.length > 1 ? span("more", ` +${members.length - 1}`) : "";
+    const button = element("button", {}, cellText(colours.measure, rule), more);
     const look = { background: colours.of(rule), color: colours.isDark(rule) ? "white" : "black" };
-    return element("td", {}, ruleMark(styled(element("button", {}, text), look), "cell", members));
+    return element("td", {}, ruleMark(styled(button, look), "cell", members));
   };
   const rows = [...bodies].flatMap(([itemset, first]) => {
     const inRow = shown.filter((rule) => body.values[rule] === itemset);
@@ -45,6 +46,7 @@ function drawMatrix(rules, colours) {
   byId("matrix").replaceChildren(element("table", {}, top, ...rows));
   setNote("matrix", [
     showing(shown, rules, "those with the items that come first in the table"),
+    byId("matrix").querySelector(".more") && "A cell that ends in +2 holds two more rules.",
     "Select a cell or a name to see its rules.",
   ]);
 }

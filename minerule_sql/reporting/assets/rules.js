@@ -73,7 +73,7 @@ const measures = columns.filter((column) => !column.side && !column.texts);
 const measureNamed = (name) => measures.find((column) => column.measure === name);
 
 const ruleSize = {
-  name: "size",
+  name: "number of items",
   label: "Number of items",
   whole: true,
   values: allRules.map((rule) => allItemsOf(rule).length),

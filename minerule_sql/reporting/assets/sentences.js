@@ -124,5 +124,6 @@ function sentenceOf(rule) {
   if (isRuleList) return say`${opening}${listSentence(rule)}`;
   if (isComparison) return say`${opening}${comparisonSentence(rule)}`;
   const facts = factsOf(rule);
-  return say`${opening}Of ${clauseOf(rule, facts)}${liftWords(facts.lift)}.${afterwords(rule)}`;
+  const doubt = facts.lift >= 1.05 && merits[rule].isSound === false ? " That could be chance." : "";
+  return say`${opening}Of ${clauseOf(rule, facts)}${liftWords(facts.lift)}.${doubt}${afterwords(rule)}`;
 }

@@ -4,7 +4,7 @@ const cellClass = (column) => (column.side ? `side ${column.name}` : column.text
 
 /** The plain heading, with the column's own name for those who know it. */
 const headingOf = ({ label, name }) =>
-  label === name || name === "size" ? [label] : [label, " ", element("small", {}, name)];
+  label === name || name === ruleSize.name ? [label] : [label, " ", element("small", {}, name)];
 
 /** The separators are text, so that items stay apart on paper and when they are copied. */
 function itemChips(side, rule) {
