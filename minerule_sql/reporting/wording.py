@@ -184,8 +184,8 @@ class Wording:
             said.append(f"An event is all that one {self.group} had at one time.")
         if self.timing and record.kind == "rules":
             said.append(f"A rule says how often, given some items, another came {self.timing}.")
-        elif "after" in record.gaps or "within" in record.gaps:
-            said.append(f"Each next step comes {self.timing}.")
+        elif record.kind == "sequences":
+            said.append(f"A sequence is items in steps. Each step after a > comes {self.timing}.")
         if "span" in record.gaps:
             said.append(f"The first and last steps are at most {record.gaps['span']} apart.")
         if minimums := [self._minimum(*one) for one in record.thresholds.items()]:

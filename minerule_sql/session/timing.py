@@ -50,7 +50,7 @@ def timing_of(source: BoundSource, gaps: Mapping[str, str], conditions: list[str
     """`gaps` are those of SEQUENCE BY. A condition that is not understood is just a link."""
     if source.timeline:
         time = source.timeline.time
-        unit = _unit(time.title if time.title.isidentifier() else "time", time.type)
+        unit = _unit(time.title, time.type)
         return Timing(
             "later", tuple((name, _in_words(gap, unit)) for name, gap in gaps.items()), unit
         )
@@ -84,7 +84,7 @@ def _unit(name: str, type_name: str) -> str:
     if type_name == "DATE" or name.lower() == "date":
         return "days"
     named = re.search(rf"(?:^|_)({_UNITS}|visit|step)s?$", name, re.IGNORECASE)
-    return f"{named[1].lower()}s" if named else f"units of {name}"
+    return f"{named[1].lower()}s" if named else "time units"
 
 
 def _in_words(length: str, unit: str) -> str:

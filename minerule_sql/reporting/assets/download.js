@@ -27,7 +27,10 @@ function listFields(side) {
     return csvList(contents.steps && side === body ? steps : steps[0]);
   };
   const labelled = itemNames.some((label, item) => label !== itemValues[item]);
-  return [[side.name, list(itemValues)], ...(labelled ? [[`${side.name}_labels`, list(itemNames)]] : [])];
+  return [
+    [side.name, list(itemValues)],
+    ...(labelled ? [[`${side.name}_labels`, list(itemNames)]] : []),
+  ];
 }
 
 function download(rules) {

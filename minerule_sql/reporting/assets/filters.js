@@ -9,7 +9,9 @@ function searchControl(place, id, label, searched, { mode = "every", placeholder
   const labelled = element("label", {}, label, input);
   byId(place).append(element("div", { className: "search" }, labelled, suggestions));
   return () => {
-    const tests = searchTerms(input.value, mode === "every").map((term) => termTest(term, searched));
+    const tests = searchTerms(input.value, mode === "every").map((term) =>
+      termTest(term, searched),
+    );
     const test = {
       every: (rule) => tests.every((one) => one(rule)),
       any: (rule) => tests.some((one) => one(rule)),
@@ -35,7 +37,9 @@ function choiceControl(column) {
     const chosen = choices.filter((_, place) => inputs[place].checked);
     const positions = new Set(chosen.map(([, position]) => position));
     const text = `${column.name}: ${chosen.map(([name]) => name).join(", ")}`;
-    return chosen.length ? [{ text, test: (rule) => positions.has(column.values[rule]), inputs }] : [];
+    return chosen.length
+      ? [{ text, test: (rule) => positions.has(column.values[rule]), inputs }]
+      : [];
   };
 }
 
@@ -68,7 +72,8 @@ function rangeControl(measure) {
   const legend = element("legend", { title: measure.meaning ?? "" }, ...headingOf(measure));
   const problem = element("p", { className: "problem", role: "alert" });
   const row = element("div", { className: "range" }, ...measure.inputs);
-  byId("more-filters").append(element("fieldset", {}, legend, row, problem));
+  const hidden = measure === ruleSize && measure.range?.[0] === measure.range?.[1];
+  byId("more-filters").append(element("fieldset", { hidden }, legend, row, problem));
   return () => {
     problem.textContent = "";
     return measure.inputs.flatMap((input, end) => {
@@ -88,17 +93,29 @@ function rangeControl(measure) {
 
 function buildFilters() {
   const everywhere = [...sides, ...textColumns];
-  const inSide = (side) => searchControl("more-filters", `in-${side.name}`, `Among the ${side.label.split(",")[0]} items`, [side]);
+  const inSide = (side) =>
+    searchControl(
+      "more-filters",
+      `in-${side.name}`,
+      `Among the ${side.label.split(",")[0]} items`,
+      [side],
+    );
   return [
-    searchControl("first-filters", "search", "Search", everywhere, { placeholder: "one item, or several" }),
-    searchControl("more-filters", "without", "Leave out", sides, { mode: "none", placeholder: "items, with commas" }),
+    searchControl("first-filters", "search", "Search", everywhere, {
+      placeholder: "one item, or several",
+    }),
+    searchControl("more-filters", "without", "Leave out", sides, {
+      mode: "none",
+      placeholder: "items, with commas",
+    }),
     ...textColumns.map(choiceControl),
     ...drawable.map(rangeControl),
     ...(head ? sides.map(inSide) : []),
   ];
 }
 
-const passingAll = (filters, rules) => rules.filter((rule) => filters.every(({ test }) => test(rule)));
+const passingAll = (filters, rules) =>
+  rules.filter((rule) => filters.every(({ test }) => test(rule)));
 
 function removalButton({ inputs }, ...label) {
   const onclick = () => {
@@ -113,8 +130,13 @@ function removalButton({ inputs }, ...label) {
 function emptinessReason(filters) {
   if (!allRules.length) return [`The table holds no ${noun}s. Lower thresholds may find some.`];
   const ways = filters.flatMap((filter) => {
-    const left = passingAll(filters.filter((other) => other !== filter), allRules).length;
-    return left ? [removalButton(filter, `Remove “${filter.text}” to see ${amount(left, noun)}`)] : [];
+    const left = passingAll(
+      filters.filter((other) => other !== filter),
+      allRules,
+    ).length;
+    return left
+      ? [removalButton(filter, `Remove “${filter.text}” to see ${amount(left, noun)}`)]
+      : [];
   });
   const reset = element("button", { className: "chip", onclick: resetView }, "Reset all filters");
   const which = filters.length > 1 ? "all of these filters" : "this filter";

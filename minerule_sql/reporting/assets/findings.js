@@ -34,9 +34,10 @@ function merit(rule) {
   const facts = factsOf(rule);
   const { count, bodyCount, usual } = facts;
   if (!head) {
-    // Single items are the commonest, but say nothing of what goes together.
+    // Single items and steps are the commonest, but say nothing of what goes with them or follows.
+    const length = contents.steps ? stepsOf(body.values[rule]).length : ruleSize.values[rule];
     const size = given("total") ?? facts.support ?? count ?? 1;
-    return { score: ruleSize.values[rule] > 1 ? size : -1 / size, isSound: true };
+    return { score: length > 1 ? size : -1 / size, isSound: true };
   }
   if (!isKnown(count, bodyCount) || !count) {
     const strength = facts.lift ? Math.log(facts.lift) : (facts.confidence ?? 1);
@@ -53,7 +54,10 @@ function merit(rule) {
 const merits = allRules.map(merit);
 const byMerit = sortedRules(allRules, { values: merits.map(({ score }) => score) }, true);
 
-/** Rules that share no item come first; then those that share at most half of the shorter one. */
+/**
+ * Rules that share no item come first; then those that share at most half of the shorter one. That an
+ * item comes again is much the same finding for every item, so two of those are enough at first.
+ */
 function unalike(rules) {
   const chosen = new Map();
   for (const allowed of [0, 0.5]) {
@@ -61,7 +65,10 @@ function unalike(rules) {
       if (chosen.size === FINDINGS) break;
       const items = new Set(allItemsOf(rule));
       const isApart = (other) =>
-        [...items].filter((item) => other.has(item)).length <= allowed * Math.min(items.size, other.size);
+        [...items].filter((item) => other.has(item)).length <=
+        allowed * Math.min(items.size, other.size);
+      const repeats = () => [...chosen.values()].filter((other) => other.size === 1).length;
+      if (!allowed && items.size === 1 && repeats() >= 2) continue;
       if (!chosen.has(rule) && [...chosen.values()].every(isApart)) chosen.set(rule, items);
     }
   }
@@ -72,8 +79,14 @@ function unalike(rules) {
 function rateBars(rule) {
   const facts = factsOf(rule);
   const rates = isComparison
-    ? [[words.sets[0], rateOf(facts)], [words.sets[1], rateOf(factsOf(rule, true))]]
-    : [[words.timing ? "after these" : "with these", facts.confidence], [`all ${units}`, facts.usual]];
+    ? [
+        [words.sets[0], rateOf(facts)],
+        [words.sets[1], rateOf(factsOf(rule, true))],
+      ]
+    : [
+        [words.timing ? "after these" : "with these", facts.confidence],
+        [`all ${units}`, facts.usual],
+      ];
   if (isRuleList || !rates.every(([, rate]) => isKnown(rate) && rate <= 1)) return "";
   const bar = ([name, rate]) => [
     span("", name),
@@ -100,6 +113,8 @@ function choiceNote(chosen) {
   if (isComparison) return "The clearest differences between the two.";
   if (!head) return `The ${measureNamed("total") ? "largest" : "commonest"} ${noun}s.`;
   if (!factsOf(chosen[0]).usual) return "Rules that hold often, and in many cases.";
+  if (byEvents)
+    return "The strongest links. Events that come in bursts can make a link look surer.";
   return "The strongest links that are unlikely to be chance. A link need not be a cause.";
 }
 
@@ -115,7 +130,8 @@ function drawFindings(rules) {
   };
   byId("findings").replaceChildren(...chosen.map(finding));
   setNote("findings", [
-    rules.length < allRules.length && `Among the ${amount(rules.length, noun)} that the filters leave.`,
+    rules.length < allRules.length &&
+      `Among the ${amount(rules.length, noun)} that the filters leave.`,
     ...(isRuleList ? listNote(rules) : [choiceNote(chosen), `Similar ${noun}s are left out.`]),
   ]);
 }

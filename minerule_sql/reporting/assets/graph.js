@@ -89,7 +89,11 @@ function arrange(boxes, links, width, height) {
 /** A line from a rule's dot to the edge of an item's label. */
 function linkLine(from, to, isArrow) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const inside = Math.min((to.width - GAP) / 2 / Math.abs(dx), (to.height - GAP) / 2 / Math.abs(dy), 1);
+  const inside = Math.min(
+    (to.width - GAP) / 2 / Math.abs(dx),
+    (to.height - GAP) / 2 / Math.abs(dy),
+    1,
+  );
   const ends = { x1: from.x, y1: from.y, x2: to.x - dx * inside, y2: to.y - dy * inside };
   return shape("line", isArrow ? { ...ends, class: "to-head", "marker-end": "url(#tip)" } : ends);
 }
@@ -97,19 +101,30 @@ function linkLine(from, to, isArrow) {
 function itemNode(item) {
   const name = itemNames[item];
   const node = element("button", { className: "node" }, name);
-  return asMark(node, `item ${item}`, () => [`Add ${name} to the search.`], () => {
-    const { value } = byId("search");
-    if (!value.includes(quoted(name))) byId("search").value = `${value.trim()} ${quoted(name)}`.trim();
-    changed();
-  });
+  return asMark(
+    node,
+    `item ${item}`,
+    () => [`Add ${name} to the search.`],
+    () => {
+      const { value } = byId("search");
+      if (!value.includes(quoted(name)))
+        byId("search").value = `${value.trim()} ${quoted(name)}`.trim();
+      changed();
+    },
+  );
 }
 
 function drawGraph(rules, colours) {
   const graph = byId("graph");
-  const shown = rules.slice(0, GRAPH_RULES);
+  const connecting = rules.filter((rule) => ruleSize.values[rule] > 1);
+  const shown = (head || !connecting.length ? rules : connecting).slice(0, GRAPH_RULES);
   const labels = new Map(graphOf(shown).items.map((item) => [item, itemNode(item)]));
   graph.replaceChildren(...labels.values());
-  const boxOf = (node) => ({ node, width: node.offsetWidth + GAP, height: node.offsetHeight + GAP });
+  const boxOf = (node) => ({
+    node,
+    width: node.offsetWidth + GAP,
+    height: node.offsetHeight + GAP,
+  });
   const itemBoxes = new Map([...labels].map(([item, node]) => [item, boxOf(node)]));
   const dotBoxes = shown.map((rule) => {
     const dot = styled(element("button", { className: "dot" }), { background: colours.of(rule) });
@@ -126,19 +141,38 @@ function drawGraph(rules, colours) {
     const needed = boxes.reduce((sum, box) => sum + box.width * box.height, 0) / GRAPH_FILL / width;
     height = Math.max(needed, Math.min(160 + 20 * shown.length, 460));
     const isLast = shown.length === 1;
-    if (((height <= 560 && links.length <= GRAPH_LINKS) || isLast) && (arrange(boxes, links, width, height) || isLast)) break;
+    if (
+      ((height <= 560 && links.length <= GRAPH_LINKS) || isLast) &&
+      (arrange(boxes, links, width, height) || isLast)
+    )
+      break;
   }
 
-  const tip = { id: "tip", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };
+  const tip = {
+    id: "tip",
+    viewBox: "0 0 8 8",
+    refX: 8,
+    refY: 4,
+    markerWidth: 7,
+    markerHeight: 7,
+    orient: "auto",
+  };
   const lines = links.map(([from, to, isArrow]) => linkLine(boxes[from], boxes[to], isArrow));
   graph.style.height = `${height}px`;
   graph.replaceChildren(
-    shape("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", width: "100%", height }, shape("marker", tip, shape("path", { d: "M0 0L8 4L0 8z" })), ...lines),
+    shape(
+      "svg",
+      { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", width: "100%", height },
+      shape("marker", tip, shape("path", { d: "M0 0L8 4L0 8z" })),
+      ...lines,
+    ),
     // In percent, since paper has another width.
-    ...boxes.map(({ node, x, y }) => styled(node, { left: `${(100 * x) / width}%`, top: `${y}px` })),
+    ...boxes.map(({ node, x, y }) =>
+      styled(node, { left: `${(100 * x) / width}%`, top: `${y}px` }),
+    ),
   );
   setNote("graph", [
-    showing(shown, rules, "the first in the table"),
+    showing(shown, rules, `the first in the table${head ? "" : " with several items"}`),
     head
       ? "A dot is a rule: lines come from its If items, and arrows go to its Then items."
       : `A dot is one ${noun}, with lines to its items.`,

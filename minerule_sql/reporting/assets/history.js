@@ -4,7 +4,8 @@
 const view = { first: 0, pick: "" };
 
 const formInputs = () => [...byId("filters").elements].filter((input) => input.name);
-const defaultOf = (input) => [...(input.options ?? [])].find((option) => option.defaultSelected)?.value ?? "";
+const defaultOf = (input) =>
+  [...(input.options ?? [])].find((option) => option.defaultSelected)?.value ?? "";
 
 function restoreInput(input, values) {
   if (input.type === "checkbox") input.checked = values.includes(input.value);
@@ -23,14 +24,18 @@ let lastCause;
 
 /** Changes with the same `cause`, such as the letters of one word, are one step for Back. */
 function saveView(cause) {
-  const isSet = (input) => (input.type === "checkbox" ? input.checked : input.value !== defaultOf(input));
+  const isSet = (input) =>
+    input.type === "checkbox" ? input.checked : input.value !== defaultOf(input);
   const saved = new URLSearchParams([
-    ...formInputs().filter(isSet).map(({ name, value }) => [name, value]),
+    ...formInputs()
+      .filter(isSet)
+      .map(({ name, value }) => [name, value]),
     ...Object.entries(view).filter(([, value]) => value),
   ]).toString();
   if (saved === location.hash.slice(1)) return;
   const address = Object.assign(new URL(location), { hash: saved });
   // A frame that holds the page as text, as a notebook's does, has no address to change.
-  if (address.protocol !== "about:") history[cause && cause === lastCause ? "replaceState" : "pushState"](null, "", address);
+  if (address.protocol !== "about:")
+    history[cause && cause === lastCause ? "replaceState" : "pushState"](null, "", address);
   lastCause = cause;
 }

@@ -57,7 +57,8 @@ function refresh() {
   filters = controls.flatMap((control) => control());
   passing = passingAll(filters, inChosenOrder());
   const all = amount(allRules.length, noun);
-  byId("summary").textContent = passing.length < allRules.length ? `${wholeText(passing.length)} of ${all}` : all;
+  byId("summary").textContent =
+    passing.length < allRules.length ? `${wholeText(passing.length)} of ${all}` : all;
   byId("leading").hidden = byId("rows").hidden = !passing.length;
   byId("reason").hidden = Boolean(passing.length);
   if (passing.length) drawFindings(passing);
@@ -93,7 +94,8 @@ function keepingInView(draw) {
   const top = () => lastUsed?.getBoundingClientRect().top;
   const before = top();
   draw();
-  if (lastUsed && !lastUsed.hidden && getComputedStyle(lastUsed).position !== "sticky") scrollBy(0, top() - before);
+  if (lastUsed && !lastUsed.hidden && getComputedStyle(lastUsed).position !== "sticky")
+    scrollBy(0, top() - before);
 }
 
 function resetView() {

@@ -16,7 +16,9 @@ function firstItemsets(side, rules, limit) {
 function matrixHeading(side, rule, scope) {
   const text = cellText(side, rule);
   const describe = () => [`Show the rules whose ${side.label} items are ${text}.`];
-  const label = asMark(element("button", {}, text), `${side.name} ${rule}`, describe, () => pick(side.name, rule));
+  const label = asMark(element("button", {}, text), `${side.name} ${rule}`, describe, () =>
+    pick(side.name, rule),
+  );
   return element("th", { scope }, label);
 }
 
@@ -38,11 +40,18 @@ function drawMatrix(rules, colours) {
   };
   const rows = [...bodies].flatMap(([itemset, first]) => {
     const inRow = shown.filter((rule) => body.values[rule] === itemset);
-    const cells = [...heads.keys()].map((one) => cell(inRow.filter((rule) => head.values[rule] === one)));
+    const cells = [...heads.keys()].map((one) =>
+      cell(inRow.filter((rule) => head.values[rule] === one)),
+    );
     return inRow.length ? [element("tr", {}, matrixHeading(body, first, "row"), ...cells)] : [];
   });
   const corner = element("th", { className: "corner" }, `${body.label} ↓ · ${head.label} →`);
-  const top = element("tr", {}, corner, ...[...heads.values()].map((rule) => matrixHeading(head, rule, "col")));
+  const top = element(
+    "tr",
+    {},
+    corner,
+    ...[...heads.values()].map((rule) => matrixHeading(head, rule, "col")),
+  );
   byId("matrix").replaceChildren(element("table", {}, top, ...rows));
   setNote("matrix", [
     showing(shown, rules, "those with the items that come first in the table"),

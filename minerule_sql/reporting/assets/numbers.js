@@ -30,13 +30,19 @@ function numberText(measure, value) {
 
 /** The number in a text such as `80%`, `2,5` or `1,232`, or NaN. */
 function typedNumber(measure, typed) {
-  let text = typed.replace(/[\s'’]/g, "").replace("−", "-").replace(/∞|inf(inity)?/i, "Infinity");
+  let text = typed
+    .replace(/[\s'’]/g, "")
+    .replace("−", "-")
+    .replace(/∞|inf(inity)?/i, "Infinity");
   const isPercent = text.endsWith("%");
   text = text.replace(/[%x×]$/, "");
   const isLarge = measure.whole || measure.range?.[1] >= 1000;
   if (/^-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(text) && (isLarge || /,.*[,.]/.test(text))) {
     text = text.replaceAll(",", "");
-  } else if (/^-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$/.test(text) && (measure.whole || text.includes(","))) {
+  } else if (
+    /^-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$/.test(text) &&
+    (measure.whole || text.includes(","))
+  ) {
     text = text.replaceAll(".", "");
   }
   text = text.replace(",", ".");
@@ -45,7 +51,8 @@ function typedNumber(measure, typed) {
   // A share is at most 1, so 80 means 80%. So do digits that the table shows before a % sign.
   const isShown = () =>
     measure.values.some(
-      (one) => Math.abs(one * 100 - value) <= value / 100 && numberText(measure, one) === `${text}%`,
+      (one) =>
+        Math.abs(one * 100 - value) <= value / 100 && numberText(measure, one) === `${text}%`,
     );
   const inHundredths = isPercent || (measure.isShare && (value > 1 || isShown()));
   return inHundredths ? Number((value / 100).toPrecision(15)) : value;

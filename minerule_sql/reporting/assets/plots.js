@@ -1,12 +1,19 @@
 // What the three plots share: scales, colours, pop-ups, and marks that mouse, finger and keys select.
 
-const COLOURS = [[246, 198, 91], [236, 127, 75], [185, 58, 107], [74, 28, 116]];
+const COLOURS = [
+  [246, 198, 91],
+  [236, 127, 75],
+  [185, 58, 107],
+  [74, 28, 116],
+];
 const NO_VALUE = "#aab3bd";
 
 /** Support, confidence and lift take their usual places, and other measures fill the gaps. */
 function buildChannels() {
   const rate = head ? "confidence" : "support";
-  const names = isComparison ? [`other_${rate}`, rate, "change_q"] : ["support", "confidence", "lift"];
+  const names = isComparison
+    ? [`other_${rate}`, rate, "change_q"]
+    : ["support", "confidence", "lift"];
   const usual = names.map(measureNamed);
   if (!head && !isComparison) usual.splice(0, 2, ruleSize, usual[0]);
   const spare = drawable.filter((measure) => !usual.includes(measure));
@@ -14,7 +21,8 @@ function buildChannels() {
   const up = usual[1] ?? spare.shift() ?? ruleSize;
   const colour = usual[2] ?? measureNamed("total") ?? (up === ruleSize ? across : up);
   for (const [id, chosen] of Object.entries({ across, up, colour })) {
-    const option = (measure) => new Option(measure.label, measure.name, measure === chosen, measure === chosen);
+    const option = (measure) =>
+      new Option(measure.label, measure.name, measure === chosen, measure === chosen);
     byId(id).append(...drawable.map(option));
   }
 }
@@ -29,11 +37,13 @@ function scaleOf(measure, rules) {
   let [low, high] = extent(measure, rules) ?? [0, 1];
   const lowShare = rules.filter((rule) => measure.values[rule] < high / 4).length / rules.length;
   const isChance = measure.leastIsBest && !measure.whole;
-  if (isChance) [low, high] = extent(measure, rules, (value) => value > 0 && value < Infinity) ?? [low, high];
+  if (isChance)
+    [low, high] = extent(measure, rules, (value) => value > 0 && value < Infinity) ?? [low, high];
   const isLog = low > 0 && high >= 10 * low && (isChance || lowShare > 0.6);
   const warp = isLog ? Math.log : Number;
   const [start, length] = [warp(low), warp(high) - warp(low)];
-  const place = (value) => (length ? Math.min(Math.max((warp(value) - start) / length, 0), 1) : 0.5);
+  const place = (value) =>
+    length ? Math.min(Math.max((warp(value) - start) / length, 0), 1) : 0.5;
   return { low, high, isLog, place };
 }
 
@@ -41,7 +51,8 @@ function scaleOf(measure, rules) {
 function colourScale(rules) {
   const measure = channel("colour");
   const { low, high, place } = scaleOf(measure, rules);
-  const strength = (rule) => Math.abs(Number(Boolean(measure.leastIsBest)) - place(measure.values[rule]));
+  const strength = (rule) =>
+    Math.abs(Number(Boolean(measure.leastIsBest)) - place(measure.values[rule]));
   const of = (rule) => {
     if (measure.values[rule] === null) return NO_VALUE;
     const position = strength(rule) * (COLOURS.length - 1);
@@ -49,14 +60,21 @@ function colourScale(rules) {
     const mix = (part, at) => Math.round(part + (COLOURS[step + 1][at] - part) * (position - step));
     return `rgb(${COLOURS[step].map(mix)})`;
   };
-  const ends = (measure.leastIsBest ? [high, low] : [low, high]).map((end) => numberText(measure, end));
+  const ends = (measure.leastIsBest ? [high, low] : [low, high]).map((end) =>
+    numberText(measure, end),
+  );
   const background = `linear-gradient(to right, ${COLOURS.map((colour) => `rgb(${colour})`)})`;
   const grey = rules.some((rule) => measure.values[rule] === null) ? " Grey means no value." : "";
   const legend = () => [
     span("key", `${measure.label}: ${ends[0]}`, styled(span("ramp"), { background }), ends[1]),
     `${measure.meaning ?? ""}${grey}`,
   ];
-  return { measure, of, legend, isDark: (rule) => measure.values[rule] !== null && strength(rule) > 0.5 };
+  return {
+    measure,
+    of,
+    legend,
+    isDark: (rule) => measure.values[rule] !== null && strength(rule) > 0.5,
+  };
 }
 
 /** `key` names a mark from one drawing to the next. `describe` gives the nodes of its pop-up. */
@@ -72,8 +90,14 @@ function ruleMark(mark, kind, rules) {
   const drawn = [...new Set(["across", "up", "colour"].map(channel))];
   const describe = () => [
     element("p", {}, ...sentenceNodes(sentenceOf(rule))),
-    element("small", {}, drawn.map((measure) => `${measure.label}: ${cellText(measure, rule)}`).join(" · ")),
-    rules.length > 1 ? element("small", {}, `And ${amount(rules.length - 1, `more ${noun}`)} here.`) : "",
+    element(
+      "small",
+      {},
+      drawn.map((measure) => `${measure.label}: ${cellText(measure, rule)}`).join(" · "),
+    ),
+    rules.length > 1
+      ? element("small", {}, `And ${amount(rules.length - 1, `more ${noun}`)} here.`)
+      : "",
   ];
   mark.role = "button";
   if (!mark.textContent || kind === "cell") mark.ariaLabel = ruleText(rule);
@@ -102,11 +126,21 @@ function operate(plot) {
   plot.onpointerover = (event) => event.pointerType === "mouse" && showPopup(markAt(event));
   plot.onpointerleave = () => showPopup();
   plot.addEventListener("focusout", () => showPopup());
-  plot.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && showPopup(target));
+  plot.addEventListener(
+    "focusin",
+    ({ target }) => target.matches(":focus-visible") && showPopup(target),
+  );
   plot.onkeydown = (event) => {
     const marks = marksOf(plot);
     const at = marks.indexOf(event.target);
-    const moves = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: -1 };
+    const moves = {
+      ArrowRight: at + 1,
+      ArrowDown: at + 1,
+      ArrowLeft: at - 1,
+      ArrowUp: at - 1,
+      Home: 0,
+      End: -1,
+    };
     if (event.key === "Escape") showPopup();
     if (!(event.key in moves)) return clickOnEnter(event);
     event.preventDefault();

@@ -6,7 +6,11 @@ const noun = contents.kind.slice(0, -1);
 const allRules = contents.sides[0].values.map((_, rule) => rule);
 
 const SIDE_LABELS = { body: "If", head: "Then", itemset: "Items", sequence: "Steps" };
-const sides = contents.sides.map((side) => ({ ...side, label: SIDE_LABELS[side.name], side: true }));
+const sides = contents.sides.map((side) => ({
+  ...side,
+  label: SIDE_LABELS[side.name],
+  side: true,
+}));
 const [body, head] = sides;
 if (head && words.timing) head.label = words.relation === "later" ? "Then, later" : "Then, earlier";
 
@@ -23,10 +27,12 @@ const stepsOf = (itemset) => contents.steps?.[itemset] ?? [itemsets[itemset]];
  * out from the rest, or else undefined.
  */
 function factsOf(rule, inOther = false) {
-  const given = (name) => byMeasure.get(inOther ? `other_${name}` : name)?.values[rule] ?? undefined;
+  const given = (name) =>
+    byMeasure.get(inOther ? `other_${name}` : name)?.values[rule] ?? undefined;
   const finite = (value) => (Number.isFinite(value) ? value : undefined);
   // A count that does not come out whole was worked out from rounded figures.
-  const whole = (value) => (Math.abs(value - Math.round(value)) < 1e-5 ? Math.round(value) : undefined);
+  const whole = (value) =>
+    Math.abs(value - Math.round(value)) < 1e-5 ? Math.round(value) : undefined;
   const { counts, parts } = contents.totals;
   const total =
     given(words.unit === "event" ? "event_count" : "group_count") ??
@@ -41,7 +47,9 @@ function factsOf(rule, inOther = false) {
   // Where the sides must be linked, the head's share of all groups is no fair baseline.
   const hasBaseline = words.relation === "together" || words.unit === "event";
   const usual = hasBaseline
-    ? (given("head_support") ?? finite(given("head_count") / total) ?? finite(confidence / given("lift")))
+    ? (given("head_support") ??
+      finite(given("head_count") / total) ??
+      finite(confidence / given("lift")))
     : undefined;
   return {
     total,

@@ -6,7 +6,11 @@ const straightened = (text) => text.replace(/[“”„«»]/g, '"').replace(/[�
 
 /** Without case, accents or curly quotes. */
 const folded = (text) =>
-  straightened(text).normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().trim();
+  straightened(text)
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .trim();
 
 const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
 
@@ -41,7 +45,8 @@ function searchTerms(query, apart) {
   const parts = queryParts(query);
   const isList = parts.filter((part) => part.phrase).length > 1;
   return parts.flatMap(({ name, phrase }) => {
-    if (name) return itemByName.has(name) ? { item: itemByName.get(name) } : { whole: folded(name) };
+    if (name)
+      return itemByName.has(name) ? { item: itemByName.get(name) } : { whole: folded(name) };
     const text = folded(phrase);
     if (isList && wholeNames.has(text)) return { whole: text };
     // A quote that is not closed yet is no part of the word.

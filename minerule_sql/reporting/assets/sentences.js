@@ -5,7 +5,8 @@ const byEvents = words.unit === "event";
 const isKnown = (...values) => values.every((value) => value !== undefined && value !== null);
 
 /** A template whose values may be sentences themselves. */
-const say = (texts, ...values) => texts.flatMap((text, place) => [text, values[place] ?? ""]).flat();
+const say = (texts, ...values) =>
+  texts.flatMap((text, place) => [text, values[place] ?? ""]).flat();
 
 const plainText = (sentence) => sentence.map((part) => part.item ?? part).join("");
 const sentenceNodes = (sentence) =>
@@ -29,8 +30,10 @@ function headWords(rule, count) {
     return say`${count === 1 ? "was" : "were"} followed by ${items}${when && ` ${when}`}`;
   }
   const isRepeat = itemsOf(head, rule).every((item) => itemsOf(body, rule).includes(item));
-  if (words.timing) return say`had ${items}${isRepeat && words.relation === "later" ? " again" : ""} ${words.timing}`;
-  if (words.relation === "linked") return say`also had ${items} under the conditions at the top of the page`;
+  if (words.timing)
+    return say`had ${items}${isRepeat && words.relation === "later" ? " again" : ""} ${words.timing}`;
+  if (words.relation === "linked")
+    return say`also had ${items} under the conditions at the top of the page`;
   return say`${itemsOf(body, rule).length ? "also " : ""}had ${items}`;
 }
 
@@ -39,14 +42,15 @@ function bodyWords(rule) {
   if (!size) return "";
   const steps = stepsOf(body.values[rule]);
   const together = words.timing && steps.length === 1 && size > 1 ? " together" : "";
-  const opening = byEvents && steps.length > 1 ? "that completed" : "with";
-  return say` ${opening} ${sideWords(body, rule)}${together}`;
+  return say` with ${sideWords(body, rule)}${together}`;
 }
 
 function liftWords(lift) {
   if (!Number.isFinite(lift) || lift === 0) return "";
   if (Math.abs(lift - 1) < 0.05) return ", about the usual rate";
-  return lift > 1 ? `, ${roughly(lift)} times the usual rate` : `, only ${percent(lift)} of the usual rate`;
+  return lift > 1
+    ? `, ${roughly(lift)} times the usual rate`
+    : `, only ${percent(lift)} of the usual rate`;
 }
 
 /** "12 (63%)", or whichever of the two is known. */
@@ -71,7 +75,9 @@ function patternClause(rule, { count, total, support }) {
     within && `at most ${within} between steps`,
     span && `at most ${span} from first to last`,
   ].filter(Boolean);
-  const ending = inSteps ? limits.length && `, with ${limits.join(" and ")}` : isLong && " together";
+  const ending = inSteps
+    ? limits.length && `, with ${limits.join(" and ")}`
+    : isLong && " together";
   const verb = byEvents && inSteps ? "completed" : "had";
   return say`${among(total)}, ${portion(count, support)} ${verb} ${sideWords(body, rule)}${ending || ""}`;
 }
@@ -82,13 +88,16 @@ const rateOf = (facts) => (head ? facts.confidence : facts.support);
 function comparisonSentence(rule) {
   const [first, other] = [false, true].map((inOther) => ({ inOther, ...factsOf(rule, inOther) }));
   // The set with more to tell gets the full clause.
-  const [told, rest] = isKnown(rateOf(first)) || !isKnown(rateOf(other)) ? [first, other] : [other, first];
+  const [told, rest] =
+    isKnown(rateOf(first)) || !isKnown(rateOf(other)) ? [first, other] : [other, first];
   const [toldName, restName] = [told, rest].map(({ inOther }) => words.sets[Number(inOther)]);
   const [base, rate] = [head ? rest.bodyCount : rest.total, rateOf(rest)];
   let second = say`no ${words.unit} had ${sideWords(body, rule)}`;
-  if (isKnown(rest.count, base, rate)) second = `${wholeText(rest.count)} of ${wholeText(base)} (${percent(rate)}) did`;
+  if (isKnown(rest.count, base, rate))
+    second = `${wholeText(rest.count)} of ${wholeText(base)} (${percent(rate)}) did`;
   else if (isKnown(rate)) second = `${rate ? percent(rate) : "none"} did`;
-  else if (!byMeasure.has(head ? "other_confidence" : "other_support")) second = "the rate is not given";
+  else if (!byMeasure.has(head ? "other_confidence" : "other_support"))
+    second = "the rate is not given";
   const q = byMeasure.get("change_q")?.values[rule];
   const verdict = q <= 0.05 ? " That is more than chance explains." : " That could be chance.";
   return say`In ${toldName}, of ${clauseOf(rule, told)}. In ${restName}, ${second}.${isKnown(q) ? verdict : ""}`;
@@ -108,7 +117,8 @@ function afterwords(rule) {
   return measures.map((measure) => {
     const value = measure.values[rule];
     if (value === null) return "";
-    if (measure.measure === "total") return ` Their ${measure.name} was ${numberText(measure, value)}.`;
+    if (measure.measure === "total")
+      return ` Their ${measure.name} was ${numberText(measure, value)}.`;
     if (measure.measure !== "median_gap") return "";
     const unit = value === 1 ? measure.unit.replace(/s\b/, "") : measure.unit;
     return ` The typical wait was ${`${roughly(value)} ${unit}`.trim()}.`;
@@ -118,12 +128,14 @@ function afterwords(rule) {
 function sentenceOf(rule) {
   const keys = textColumns.filter((column) => column.leading);
   // France speaks for itself; 12 and true need their column's name.
-  const named = (column, text) => (/^(?!true$|false$)\p{L}{2}/u.test(text) ? text : `${column.name} ${text}`);
+  const named = (column, text) =>
+    /^(?!true$|false$)\p{L}{2}/u.test(text) ? text : `${column.name} ${text}`;
   const place = keys.map((column) => named(column, cellText(column, rule))).join(", ");
   const opening = place && `${place}: `;
   if (isRuleList) return say`${opening}${listSentence(rule)}`;
   if (isComparison) return say`${opening}${comparisonSentence(rule)}`;
   const facts = factsOf(rule);
-  const doubt = facts.lift >= 1.05 && merits[rule].isSound === false ? " That could be chance." : "";
+  const doubt =
+    facts.lift >= 1.05 && merits[rule].isSound === false ? " That could be chance." : "";
   return say`${opening}Of ${clauseOf(rule, facts)}${liftWords(facts.lift)}.${doubt}${afterwords(rule)}`;
 }

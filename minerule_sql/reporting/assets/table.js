@@ -1,6 +1,7 @@
 // The table, one page at a time. A row opens to show its sentence.
 
-const cellClass = (column) => (column.side ? `side ${column.name}` : column.texts ? "text" : "number");
+const cellClass = (column) =>
+  column.side ? `side ${column.name}` : column.texts ? "text" : "number";
 
 /** The plain heading, with the column's own name for those who know it. */
 const headingOf = ({ label, name }) =>
@@ -15,11 +16,15 @@ function itemChips(side, rule) {
 }
 
 const ruleChips = (rule) =>
-  interleaved(sides.map((side) => itemChips(side, rule)), () => span("arrow", " → "));
+  interleaved(
+    sides.map((side) => itemChips(side, rule)),
+    () => span("arrow", " → "),
+  );
 
 /** The list of orders holds the sort. A heading chooses from it, and a phone shows it instead. */
 function buildTable() {
-  const option = (column, way, text) => new Option(`${column.label}, ${text}`, `${way} ${column.name}`);
+  const option = (column, way, text) =>
+    new Option(`${column.label}, ${text}`, `${way} ${column.name}`);
   byId("sort").append(new Option("the order they came in", "", true));
   for (const column of columns) {
     // A first click puts the strongest rules first, or texts from A to Z.
@@ -31,14 +36,23 @@ function buildTable() {
       (first.selected ? second : first).selected = true;
       changed();
     };
-    const button = element("button", { onclick, title: column.meaning ?? "" }, ...headingOf(column));
+    const button = element(
+      "button",
+      { onclick, title: column.meaning ?? "" },
+      ...headingOf(column),
+    );
     column.orders = { ascending: up, descending: down };
     column.heading = element("th", { className: cellClass(column), scope: "col" }, button);
     byId("sort").append(first, second);
   }
   byId("table").tHead.rows[0].append(...columns.map((column) => column.heading));
   const entry = (measure) =>
-    element("div", {}, element("dt", {}, ...headingOf(measure)), element("dd", {}, measure.meaning));
+    element(
+      "div",
+      {},
+      element("dt", {}, ...headingOf(measure)),
+      element("dd", {}, measure.meaning),
+    );
   byId("glossary").append(...measures.filter((measure) => measure.meaning).map(entry));
 }
 
@@ -88,10 +102,15 @@ function drawTable(rules) {
   const first = view.first < rules.length ? view.first : 0;
   const page = rules.slice(first, first + pageSize);
   // The first row is open, to show how a row reads.
-  byId("table").tBodies[0].replaceChildren(...page.flatMap((rule, place) => tableRows(rule, !place)));
+  byId("table").tBodies[0].replaceChildren(
+    ...page.flatMap((rule, place) => tableRows(rule, !place)),
+  );
 
   const [from, to, all] = [first + 1, first + page.length, rules.length].map(wholeText);
-  setNote("table", rules.length ? [`Rows ${from} to ${to} of ${all}.`, "Select a row to read it in words."] : []);
+  setNote(
+    "table",
+    rules.length ? [`Rows ${from} to ${to} of ${all}.`, "Select a row to read it in words."] : [],
+  );
   const turn = (id, target) => {
     byId(id).disabled = target <= -pageSize || target >= rules.length;
     byId(id).onclick = () => {
