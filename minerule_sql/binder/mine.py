@@ -47,8 +47,6 @@ def bind_mine(statement: tree.Mine, catalog: Catalog, definitions: Definitions) 
         query = _with_top(query, statement, statement.top, output_binder)
     _check_support(query, statement)
     check_total_terms(statement, query)
-    if source.compared or source.totals or source.has_class:
-        raise MineRuleError("This statement cannot be run yet.", statement.span)
     return metarule.applied_to(query) if metarule else query
 
 

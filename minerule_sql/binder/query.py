@@ -215,6 +215,11 @@ class BoundSource:
         return {role: label for role, label in given.items() if label}
 
     @property
+    def adds_columns(self) -> bool:
+        """Whether TOTAL, COMPARE or COVERING works on the patterns, after the search."""
+        return bool(self.totals or self.compared or self.has_class)
+
+    @property
     def shown_keys(self) -> tuple[Column, ...]:
         return tuple(key for key in self.partition_keys if key != self.compared)
 

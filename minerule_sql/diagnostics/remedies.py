@@ -19,7 +19,7 @@ def remedies(run: Run, plan: Plan, error: LimitError) -> str:
     is_cheaper = not (query.output.limit or query.condensed == "maximal")
     if query.top and error.is_of_answer:
         ways.append(f"ask for fewer than TOP {query.top}")
-    elif not query.top and (is_cheaper or error.is_of_answer):
+    elif not (query.top or query.source.adds_columns) and (is_cheaper or error.is_of_answer):
         ways.append("ask for TOP k")
     if timeline := query.source.timeline:
         ways[2:2] = ["shorten WITHIN" if "WITHIN" in timeline.gaps else "add WITHIN to SEQUENCE BY"]

@@ -130,6 +130,17 @@ def size(encoding: Encoding) -> str:
     return f"SELECT ({rows})::BIGINT, {code} FROM {encoding.table('dictionary')}"
 
 
+def rows_by_code(encoding: Encoding) -> str:
+    """Unlike a count of groups, this reads no row again."""
+    elements = encoding.source.distinct_elements
+    sides = encoding.source.elements.values() if encoding.tagged else elements
+    return union(
+        f"SELECT {f'2 * entry + {side}' if encoding.tagged else 'entry'} AS code, "
+        f"n::BIGINT AS count FROM {entries(encoding)} WHERE element = {elements.index(element) + 1}"
+        for side, element in enumerate(sides)
+    )
+
+
 def _join_dictionary(encoding: Encoding, element: Element, *, merged: bool = True) -> str:
     """Gives rows `r` their entries `d`. With `merged`, these include any runs of bins."""
     keys = [element.column, *(["part"] if encoding.source.partition_keys else [])]

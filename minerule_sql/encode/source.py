@@ -144,7 +144,11 @@ def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     yield from dictionary.describe_entries(run)
     sizes = yield Fetch("size the input", dictionary.size(encoding))
     [(run.coded_rows, run.last_code)] = sizes or [(0, 0)]
-    if run.dry or run.strategy.counting == "sql" or (run.is_trial and run.coded_rows <= SMALL_ROWS):
+    if not encoding.counts_groups:
+        yield Create("count the items' rows", dictionary.rows_by_code(encoding), table("C1"))
+    elif (
+        run.dry or run.strategy.counting == "sql" or (run.is_trial and run.coded_rows <= SMALL_ROWS)
+    ):
         rows = dictionary.coded_rows(encoding, placed=False)
         select = f"SELECT code, count(DISTINCT gid) AS count FROM ({rows}) GROUP BY code"
         yield Create("count the items", select, table("C1"), level=1)

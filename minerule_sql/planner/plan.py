@@ -22,6 +22,8 @@ class Encoding:
     numbering: Literal["row", "part", "key", "table"]
     # Whether the groups lie in shards on other machines.
     sharded: bool = False
+    # If not, C1 has each code's rows, which is enough to tell the rare items from the common.
+    counts_groups: bool = True
 
     def table(self, name: str) -> str:
         return name + self.suffix

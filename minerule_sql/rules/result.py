@@ -3,6 +3,7 @@
 from minerule_sql.binder.output import leading_columns
 from minerule_sql.binder.query import Role
 from minerule_sql.engines.itemsets import Itemsets
+from minerule_sql.measures import LEAST_IS_BEST
 from minerule_sql.planner.criteria import Key
 from minerule_sql.planner.plan import Plan
 from minerule_sql.quoting import identifier
@@ -17,7 +18,7 @@ def _fixed_order(plan: Plan) -> list[Key]:
 
 def ranking(plan: Plan) -> list[Key]:
     query = plan.query
-    by = [(query.top_by, query.top_by not in ("p_value", "median_gap"))] if query.top_by else []
+    by = [(query.top_by, query.top_by not in LEAST_IS_BEST)] if query.top_by else []
     return [*by, ("count", True), *[("confidence", True)] * query.is_rules, *_fixed_order(plan)]
 
 
@@ -25,8 +26,10 @@ def default_order(plan: Plan) -> list[Key]:
     by_part = [("part", False)] if plan.query.source.partition_keys else []
     if plan.query.in_rank_order:
         return [*by_part, *ranking(plan)]
+    by_task = [("position", False)] * plan.query.source.has_class
+    by_task += [("change_p", False)] * bool(plan.query.source.compared)
     by_confidence = [("confidence", True)] if plan.query.is_rules else []
-    return [*by_part, *by_confidence, ("count", True), *_fixed_order(plan)]
+    return [*by_part, *by_task, *by_confidence, ("count", True), *_fixed_order(plan)]
 
 
 def _keys(keys: list[Key]) -> str:

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.mine import bind_mine
-from minerule_sql.binder.query import BoundSource
+from minerule_sql.binder.query import BoundSource, Query
 from minerule_sql.binder.scope import Catalog, Schema
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor import listing
@@ -93,18 +93,15 @@ def prepare(
         options = replace(options, algorithm="apriori", counting=counting)
     else:
         query = bind_mine(statement, catalog, definitions)
-        plan = plan_query(query, suffix, options.max_patterns, exported=exported)
-        steps = partial(mine, plan=plan)
-        if query.source.timeline:
-            from minerule_sql.tasks.sequences import mine_sequences
-
-            steps = partial(mine_sequences, plan=plan)
+        searched, task = _task(query, exported=exported, is_frame=bool(frame))
+        plan = plan_query(searched, suffix, options.max_patterns, exported=exported)
+        steps = partial(task, plan=plan)
         if frame:
             con = database.connection
             rows, source = sources.bind_source(frame, statement, query.source, catalog, con)
             plan = replace(plan, encoding=replace(plan.encoding, source=source, sharded=True))
-            steps = partial(placement.on_shards, partial(mine, plan=plan), rows)
-        encoding, schema = plan.encoding, result.schema(plan)
+            steps = partial(placement.on_shards, partial(task, plan=plan), rows)
+        encoding, schema = plan.encoding, result.schema(replace(plan, query=query))
     estimate = cache(partial(_estimated_rows, database, encoding.source))
     strategy = choose_strategy(
         encoding,
@@ -118,6 +115,29 @@ def prepare(
     gives_patterns = isinstance(statement, tree.Mine) or statement.returning == "measures"
     record = describe(statement, encoding.source) if gives_patterns else None
     return Job(encoding, strategy, estimate, schema, statement.span, steps, record)
+
+
+def _task(
+    query: Query, *, exported: bool, is_frame: bool
+) -> tuple[Query, Callable[..., Steps[Answer]]]:
+    """What to search for, and the steps of the whole statement."""
+    source = query.source
+    if source.timeline:
+        from minerule_sql.tasks.sequences import mine_sequences
+
+        return query, mine_sequences
+    if not source.adds_columns:
+        return query, mine
+    if source.has_class and (exported or is_frame):
+        what = "exported" if exported else "run on a Spark DataFrame"
+        reason = f"COVERING cannot be {what}: its rules are chosen in memory, not in SQL."
+        hint = "Write the rows, or a sample of them, to Parquet, and mine those files."
+        hint = "Store the list in a table, and export its APPLY RULES." if exported else hint
+        raise MineRuleError(reason, query.span, hint)
+    from minerule_sql.tasks.stages import split
+
+    searched, finish = split(query)
+    return searched, partial(mine, finish=finish)
 
 
 def _refuse_sequences(statement: tree.Mine | tree.Apply, what: str, hint: str) -> None:
@@ -145,5 +165,7 @@ def _plan_apply(
     bound = bind_apply(statement, catalog, definitions, mentioned)
     tagged = sides_differ(bound.source)
     encoding = plan_encoding(bound.source, suffix, options.max_patterns, tagged=tagged)
+    if statement.returning != "measures" and not bound.source.timeline:
+        encoding = replace(encoding, counts_groups=False)
     schema = [(column.title, column.type) for column in bound.columns]
     return encoding, schema, partial(apply, application=bound)
