@@ -17,15 +17,16 @@ _LARGE_GROUP = 20
 
 def refusal(run: Run, plan: Plan, error: LimitError) -> Steps[MineRuleError]:
     encoding, causes = run.encoding, []
+    has_support = bool(plan.query.thresholds.support or plan.query.thresholds.level_supports)
     for count, names in (yield Fetch(_LABEL, _ubiquitous_items(encoding))):
         causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
     for size, least in (yield from _largest_group(run)):
         if size >= _LARGE_GROUP:
             enough = "one group" if least == 1 else f"{least:,} groups"
-            causes.append(
-                f"The largest group has {size:,} items, and {enough} can meet the support."
-            )
-    causes += yield from thin_partitions(encoding)
+            meets = f", and {enough} can meet the support" * has_support
+            causes.append(f"The largest group has {size:,} items{meets}.")
+    if has_support:
+        causes += yield from thin_partitions(encoding)
     return MineRuleError(" ".join([error.problem, *causes]), run.span, remedies(run, plan, error))
 
 

@@ -18,6 +18,7 @@ from minerule_sql.kernel.stack import (
     SHARED,
     WIDTH,
     WORDS,
+    WORK,
     Constraints,
     Stack,
 )
@@ -219,6 +220,7 @@ def _compact(
             source, places, items, passed, passed_matter, held, shifts, width, rows, new, spare
         )
     frame[SHARED] = False
+    state[WORK] += rows * (8 + items // 4)
     _use_bitmaps(frame, words, base, width, places, items)
     return True
 

@@ -82,6 +82,12 @@ def _copy(old: Pointer, start: int, size: int, new: Pointer, end: int) -> int:
     return end + size
 
 
+def distinct_counts(records: Chunk) -> int:
+    """About how many distinct tuples of counts the rules have."""
+    count, body_count, head = records.found[:, [SUPPORT, BODY_COUNT, HEAD]].astype(np.int64).T
+    return int(np.count_nonzero(np.diff(np.sort(count << 42 ^ body_count << 21 ^ head)))) + 1
+
+
 def number_sides(records: Chunk, ranks: Array, counts: Array, *, descending: bool) -> Sides:
     """The sets of each first item were found in the order of their items, or in the opposite one.
 

@@ -32,7 +32,7 @@ NODE_FIELDS = 4
 BODY_COUNT, HEAD_SIZE, HEAD = range(4, 7)
 RULE_FIELDS = 7
 # Work is counted in steps of about one word or one item, so that it is the same on every machine.
-WORK_PER_SET, WORK_AT_ONCE = 16, 2**23
+WORK_PER_SET, WORK_AT_ONCE = 64, 2**23
 
 
 class Constraints(NamedTuple):

@@ -19,7 +19,7 @@ from minerule_sql.planner import criteria
 from minerule_sql.planner.criteria import Key
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules import result
-from minerule_sql.rules.filters import passing
+from minerule_sql.rules.filters import measures_read, passing
 from minerule_sql.rules.generation import recount
 from minerule_sql.rules.patterns import Patterns
 from minerule_sql.runtime import limits
@@ -30,7 +30,7 @@ from minerule_sql.steps import IN_KERNEL, Compute, Fetch, Read, Steps
 _SMALL_BATCH, _LARGE_BATCH = 2**15, 2**19
 # In the kernel's steps: what DuckDB takes for a batch, a record, and a member of a side's list.
 _WORK_PER_BATCH, _WORK_PER_RECORD, _WORK_PER_MEMBER = 10**7, 100, 60
-_WORK_PER_COSTLY = 100
+_WORK_PER_COSTLY = 3_000  # for each distinct tuple of counts
 
 
 def find_in_batches(run: Run, plan: Plan) -> Steps[Patterns | None]:
@@ -136,9 +136,10 @@ class _Batches:
         itemsets.plan = plan
         patterns = Patterns(itemsets, f"SELECT * FROM {table}", len(found.found), is_partial=True)
         query = plan.query
-        read = {*query.output.measures, *query.thresholds.minimums, query.top_by or "count"}
         has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
-        if has_long_heads and any("head_count" in MEASURES[name].sql for name in read):
+        if has_long_heads and any(
+            "head_count" in MEASURES[name].sql for name in measures_read(plan)
+        ):
             patterns = yield from recount(self._run, patterns)
         return (yield from passing(patterns))
 
@@ -167,13 +168,18 @@ class _Batches:
 
     def _chosen(self, found: Chunk, label: str, select: str, plan: Plan) -> Steps[Chunk]:
         rows = yield Read(label, f"SELECT record FROM ({select})")
-        output, count = plan.query.output, len(found.found)
-        is_costly = any(
-            MEASURES[name].costly for name in (*output.measures, plan.query.top_by or "count")
-        )
-        self._search.sifting += _WORK_PER_BATCH + count * (
-            _WORK_PER_RECORD + is_costly * _WORK_PER_COSTLY
-        )
-        if output.aggregates or output.reads_lists:
-            self._search.sifting += len(found.members) * _WORK_PER_MEMBER
-        return records.take(found, to_numpy(rows["record"]))
+        kept = records.take(found, to_numpy(rows["record"]))
+        # What is kept counts towards max_patterns, so only the rest is work without an end.
+        share = 1 - len(kept.found) / max(len(found.found), 1)
+        self._search.sifting += int(_work(plan, found) * share)
+        return kept
+
+
+def _work(plan: Plan, found: Chunk) -> int:
+    output = plan.query.output
+    work = _WORK_PER_BATCH + len(found.found) * _WORK_PER_RECORD
+    if output.aggregates or output.reads_lists:
+        work += len(found.members) * _WORK_PER_MEMBER
+    if any(MEASURES[name].costly for name in measures_read(plan)):
+        work += records.distinct_counts(found) * _WORK_PER_COSTLY
+    return work

@@ -88,11 +88,11 @@ def scored(plan: Plan, patterns: str) -> str:
         "WHERE count >= min_count" if plan.lowers_support else None,
     )
     early = {"confidence"} if query.is_rules else set()
-    cheap = {name for name in _measures(plan) if not MEASURES[name].costly}
+    cheap = {name for name in measures_read(plan) if not MEASURES[name].costly}
     return with_measures(rules, early | cheap, query.source.unit)
 
 
-def _measures(plan: Plan) -> set[str]:
+def measures_read(plan: Plan) -> set[str]:
     query = plan.query
     return MEASURES.keys() & {*query.output.measures, *query.thresholds.minimums, query.top_by}
 
@@ -103,7 +103,7 @@ def passing(found: Patterns) -> Steps[Patterns]:
     query, output = plan.query, plan.query.output
     minimums = where(f"{name} >= min_{name}" for name in query.thresholds.minimums)
     select = lines(f"SELECT * FROM ({scored(plan, found.select)})", minimums)
-    costly = (name for name in _measures(plan) if MEASURES[name].costly)
+    costly = (name for name in measures_read(plan) if MEASURES[name].costly)
     select = with_measures(select, costly, query.source.unit)
     joins = []
     for role in query.roles:
@@ -121,7 +121,7 @@ def passing(found: Patterns) -> Steps[Patterns]:
         )
     elif tests:
         select = lines(f"SELECT * FROM ({select})", where(tests))
-    is_held = found.is_held and plan.keeps_all and not joins
+    is_held = found.is_held and plan.keeps_all and not (joins or output.order_by)
     if joins or not (is_held or query.is_rules):
         yield from itemsets.publish()
     return replace(found, select=select, is_held=is_held)

@@ -6,6 +6,7 @@ first unless the statement gives branch and bound something to prune by.
 
 from dataclasses import replace
 
+from minerule_sql.encode.items import counted_entries
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.engines.search import number_items, search
 from minerule_sql.planner import criteria
@@ -16,9 +17,10 @@ from minerule_sql.rules.selection import find_patterns
 from minerule_sql.rules.top_k import search_top
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
-from minerule_sql.steps import Change, Remark, Steps
+from minerule_sql.steps import Change, Fetch, Remark, Steps
 
 MOST_HELD = 500_000  # for a statement that may throw most of them away
+_FEW_HEADS = 8
 _MOST_NEEDED = 60  # kinds of item, each a bit of a word
 
 
@@ -29,7 +31,7 @@ def find(run: Run, plan: Plan) -> Steps[Patterns]:
     )
     if not (is_depth_first and can_bound(plan)):
         return (yield from _from_all_sets(run, plan))
-    if not _prunes(plan):
+    if not (yield from _prunes(plan)):
         try:
             capped = plan if plan.keeps_all else replace(plan, most_held=MOST_HELD)
             return (yield from _from_all_sets(run, capped))
@@ -71,11 +73,17 @@ def can_bound(plan: Plan) -> bool:
     return query.is_rules or not plan.keeps_all
 
 
-def _prunes(plan: Plan) -> bool:
+def _prunes(plan: Plan) -> Steps[bool]:
     query, is_exact = plan.query, criteria.is_exact(plan)
     has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
     if plan.condenses or (not is_exact and (plan.lowers_support or has_long_heads)):
         return False
     if has_long_heads and query.top_by:
         return bool(criteria.sort_keys(plan, [(query.top_by, True)]))
-    return bool(query.top or query.output.limit or query.condensed or plan.pushed.required)
+    if query.top or query.output.limit or query.condensed or plan.pushed.needed:
+        return True
+    if not (plan.encoding.tagged and plan.pushed.required):
+        return False
+    heads = f"count(*) FILTER (code % 2 = 1) <= {_FEW_HEADS} * max(e.part)"
+    select = f"SELECT {heads} {counted_entries(plan.encoding)} WHERE c.count >= pt.min_count"
+    return any(are_few for (are_few,) in (yield Fetch("count the heads", select)))

@@ -1,4 +1,4 @@
-"""TOP k without a known support: searches again and again, each time for more itemsets.
+"""TOP k where branch and bound does not serve: searches again and again, each time for more sets.
 
 Each round lowers the support and then raises it, level by level, to that of the n-th most frequent
 itemset so far. A round therefore stays small on dense data too, and is complete at the support at
@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from minerule_sql.encode.items import counted_entries
+from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.engines.search import search
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.patterns import Patterns
@@ -22,6 +23,11 @@ _FIRST_ITEMSETS = 200
 _FIRST_ITEMS = 500  # every pair of them might be counted
 _GROWTH = 4
 _STEEPEST_FALL = 8
+_MANY_TIES = 20_000
+
+
+class _TiesError(Exception):
+    """A level is large although the support has risen. Its argument is that level."""
 
 
 def search_top(run: Run, plan: Plan) -> Steps[Patterns]:
@@ -29,7 +35,7 @@ def search_top(run: Run, plan: Plan) -> Steps[Patterns]:
     items, rules = min(itemsets, _FIRST_ITEMS), plan.table("top_rules")
     yield Change("start at a high support", _lower_support(plan, items, "lowest_count"))
     while True:
-        frequent = yield from search(run, plan, partial(_raise_support, plan, itemsets))
+        frequent = yield from _search_round(run, plan, itemsets)
         found = yield from find_patterns(run, frequent)
         rows = yield Create("keep this round's answers", found.select, rules)
         itemsets, items = itemsets * _GROWTH, items * 2
@@ -39,6 +45,48 @@ def search_top(run: Run, plan: Plan) -> Steps[Patterns]:
             yield Change("lower the support where answers are too few, and search again", lower)
         ):
             return replace(found, select=f"SELECT * FROM {rules}", at_most=rows or 0)
+
+
+def _search_round(run: Run, plan: Plan, itemsets: int) -> Steps[Itemsets]:
+    """Ties rank shortest first. Once short answers fill a partition, longer ones must beat them."""
+    query, partitions, ties = plan.query, plan.table("partitions"), plan.table("ties")
+    raise_support = partial(_raise_support, plan, itemsets)
+    has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
+    if run.strategy.engine != "apriori" or has_long_heads or query.condensed == "closed":
+        return (yield from search(run, plan, raise_support))
+
+    def stop_at_ties(sizes: list[int], found: str) -> Steps[None]:
+        yield from raise_support(sizes, found)
+        if sizes[-1] > max(_MANY_TIES, _GROWTH * itemsets) and len(sizes) != plan.longest:
+            raise _TiesError(len(sizes))
+
+    def pass_ties(sizes: list[int], found: str) -> Steps[None]:
+        yield from raise_support(sizes, found)
+        if len(sizes) == level:
+            yield Change("raise the support past the ties", shift("+ 1", "min_count <= ties.count"))
+
+    def shift(by: str, test: str) -> str:
+        update = f"UPDATE {partitions} own SET min_count = ties.count {by} FROM {ties} ties"
+        return f"{update} WHERE ties.part = own.part AND {test}"
+
+    try:
+        return (yield from search(run, plan, stop_at_ties))
+    except _TiesError as error:
+        [level] = error.args
+    short = yield from search(run, replace(plan, longest=level), raise_support)
+    yield Create(
+        "find the last short answer", _last_answers((yield from find_patterns(run, short))), ties
+    )
+    frequent = yield from search(run, plan, pass_ties)
+    yield Change("let the short ties back in", shift("", "min_count = ties.count + 1"))
+    return frequent
+
+
+def _last_answers(found: Patterns) -> str:
+    """The count of each partition's k-th answer, if no pattern with that count can be surer."""
+    query = found.itemsets.plan.query
+    sure = f"SELECT part, count FROM ({found.select}) {'WHERE confidence = 1' * query.is_rules}"
+    return _count_at(query.top or 1, f"({sure})")
 
 
 def _raise_support(plan: Plan, itemsets: int, sizes: list[int], found: str) -> Steps[None]:
