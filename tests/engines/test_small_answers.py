@@ -186,6 +186,7 @@ def test_nonredundant_rules_for_one_head_of_mushroom(con, mushroom):
     assert {tuple(body) for body in mine(statement, con)["body"].to_pylist()} == expected
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("cut", ["TOP 10 BY LIFT RULES {}", "RULES {} ORDER BY lift DESC LIMIT 10"])
 def test_the_best_lifts_of_mushroom(con, mushroom, cut):
     """No lift is above one over its head's support, so only the rarest heads need be mined."""
