@@ -40,8 +40,9 @@ class Application:
 class _RuleTable:
     """The table of rules. Its columns are renamed by position, so that none clashes with ours."""
 
-    def __init__(self, rules: tree.Sql, catalog: Catalog) -> None:
+    def __init__(self, rules: tree.Sql, catalog: Catalog, *, is_ordered: bool) -> None:
         self.span = rules.span
+        self._is_ordered = is_ordered
         self._select = f"SELECT * FROM {rules.text}"
         self._catalog = catalog
         schema = catalog.describe(self._select, rules.span, "the rules")
@@ -49,9 +50,21 @@ class _RuleTable:
             Column(f"given{at}", f"r.given{at}", type_name, name)
             for at, (name, type_name) in enumerate(schema, 1)
         ]
-        itemset = not any(map(self.find, ROLES)) and self.find("itemset")
-        names: dict[Role, str] = {"body": "itemset"} if itemset else {role: role for role in ROLES}
+        names: dict[Role, str] = {role: role for role in ROLES}
+        if not any(map(self.find, ROLES)):
+            names = next(
+                ({"body": one} for one in ("itemset", "sequence") if self.find(one)), names
+            )
         self.sides = {role: self._side(name) for role, name in names.items()}
+        body, head = self.sides["body"], self.sides.get("head")
+        self._has_steps = names["body"] != "itemset" and body.type.endswith("[][]")
+        self._has_steps &= is_ordered or not (head and head.type.endswith("[][]"))
+        if self._has_steps and not is_ordered:
+            raise MineRuleError(
+                f"Each {body.title} is a list of steps, which a group can hold only in time.",
+                self.span,
+                "Add the SEQUENCE BY that they were mined with, before RETURNING.",
+            )
 
     def find(self, name: str) -> Column | None:
         return next((c for c in self.columns if c.title.lower() == name.lower()), None)
@@ -60,13 +73,18 @@ class _RuleTable:
         return nearest(name, (column.title for column in self.columns), "columns")
 
     def item_type(self, role: Role) -> str:
-        return member_type(self.sides[role].type) or ""
+        member = member_type(self.sides[role].type) or ""
+        return member[:-2] if role == "body" and self._has_steps else member
 
     def select(self, order: list[str]) -> str:
         names = ", ".join(column.name for column in self.columns)
         given = f"({self._catalog.complete(self._select)}) AS given({names})"
         roles = {column.name: f" AS {role}" for role, column in self.sides.items()}
         kept = ", ".join(column.name + roles.get(column.name, "") for column in self.columns)
+        if self._is_ordered:  # a body that is a plain list is one step
+            body = self.sides["body"].name
+            steps = body if self._has_steps else f"[{body}]"
+            kept = kept.replace(f"{body} AS body", f"flatten({steps}) AS body, {steps} AS steps")
         select = f"SELECT (row_number() OVER ())::INTEGER AS rule, {kept}\nFROM {given}"
         if not order:
             return select
@@ -80,10 +98,11 @@ class _RuleTable:
             hint += "named itemset."
             raise MineRuleError(f"The rules have no column named {role}.", self.span, hint)
         if not member_type(column.type):
+            saved = "VARCHAR[][]" if self._is_ordered and role != "head" else "VARCHAR[]"
             raise MineRuleError(
                 f"The rules' {role} is {column.type}, not a list.",
                 self.span,
-                f"In a subquery, write [{role}] for a single item, or {role}::VARCHAR[] for a list "
+                f"In a subquery, write [{role}] for a single item, or {role}::{saved} for a list "
                 "that was saved as text.",
             )
         return column
@@ -95,10 +114,10 @@ def bind_apply(
     """`mentioned` names the work tables that will list each side's distinct items."""
     refuse_combinations(statement)
     _refuse_unused_clauses(statement)
-    rules = _RuleTable(statement.rules, catalog)
+    rules = _RuleTable(statement.rules, catalog, is_ordered=bool(statement.source.sequence_by))
     elements: dict[Role, tree.Elements] = {"body": statement.elements}
     if "head" not in rules.sides:
-        _refuse_for_itemsets(statement)
+        _refuse_for_itemsets(statement, rules.sides["body"].title.lower())
     elif statement.returning != "predictions":  # which never looks for a head in the data
         elements["head"] = statement.head_elements or statement.elements
     binder = SourceBinder(statement.source, elements, catalog, definitions)
@@ -107,7 +126,7 @@ def bind_apply(
     if source.same_level:
         note = "SAME LEVEL only chooses which rules are mined. Every given rule is applied."
         source = replace(source, notes=(*source.notes, note))
-    if not source.group_keys and statement.returning != "measures":
+    if not (source.group_keys or source.timeline) and statement.returning != "measures":
         # A work table keeps no order of its own when preserve_insertion_order is off.
         numbered = f"SELECT *, row_number() OVER () AS row_number FROM ({source.select})"
         source = replace(source, select=numbered)
@@ -135,13 +154,13 @@ def bind_apply(
     )
 
 
-def _refuse_for_itemsets(statement: tree.Apply) -> None:
+def _refuse_for_itemsets(statement: tree.Apply, kind: str) -> None:
     if statement.returning not in ("matches", "measures") or statement.head_elements:
         needy = "AS HEAD" if statement.head_elements else statement.returning.upper()
-        hint = "For itemsets, write TO item ... RETURNING MATCHES or MEASURES. Or mine rules."
-        reason = f"{needy} needs rules with a head, but this is a table of itemsets."
+        hint = f"For {kind}s, write TO item ... RETURNING MATCHES or MEASURES. Or mine rules."
+        reason = f"{needy} needs rules with a head, but this is a table of {kind}s."
         raise MineRuleError(reason, statement.rules.span, hint)
-    if statement.source.sequence_by:
+    if statement.source.sequence_by and kind == "itemset":
         reason = "An itemset has no order, so a table of them takes no SEQUENCE BY."
         raise MineRuleError(reason, statement.rules.span, "Add the time to GROUP BY.")
 
@@ -310,7 +329,12 @@ def _result_columns(
     shown = {(key.sql, key.title) for key in keys}
     keys += [key for key in source.group_keys if (key.sql, key.title) not in shown]
     columns = [column("g", key.name, key.type, key.title) for key in keys]
-    if not source.group_keys:
+    if timeline := source.timeline:
+        steps = source.list_type("body", rules.item_type("body"))
+        sides[0] = column("r", "steps", steps, sides[0].title)
+        if statement.returning == "matches":
+            columns.append(column("found", "time", timeline.time.type))
+    elif not source.group_keys:
         columns.append(column("g", "row_number", "BIGINT"))
     if statement.returning == "recommendations":
         item = column("found", "item", rules.item_type("head"))

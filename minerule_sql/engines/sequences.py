@@ -10,7 +10,7 @@ import pyarrow as pa
 from minerule_sql.binder.query import Role
 from minerule_sql.encode import times
 from minerule_sql.encode.events import EventEncoder
-from minerule_sql.encode.items import items
+from minerule_sql.encode.items import items_by_value
 from minerule_sql.engines.held import shown_columns
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.kernel import paths
@@ -19,6 +19,7 @@ from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
 from minerule_sql.kernel.events import Places, Side, places_by_item
 from minerule_sql.kernel.items import by_id
 from minerule_sql.kernel.paths import Paths
+from minerule_sql.kernel.sequence_growth import UNBOUNDED
 from minerule_sql.kernel.sequence_search import Found, Progress, Search
 from minerule_sql.planner.plan import Plan
 from minerule_sql.runtime import limits
@@ -26,7 +27,6 @@ from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import all_of, listed
 from minerule_sql.steps import IN_KERNEL, Compute, Create, Read, Steps
 
-UNBOUNDED = 2**30
 PLACE = 2**32 - 1  # a pattern's id is its size << 32 | its place in the order of the search
 _BATCH = 2**19  # patterns, after which those that fail a filter are dropped
 _PER_PATTERN, _PER_MEMBER = 110, 12  # bytes, by estimate
@@ -109,8 +109,7 @@ class SequenceEngine:
 
     def prepare(self) -> Steps[None]:
         plan, roles = self._plan, self._plan.query.roles
-        numbered = items(plan.encoding, [], ["pt.min_count"])
-        select = f"SELECT * REPLACE (rank AS id) FROM ({numbered})"
+        select = items_by_value(plan.encoding, [], ["pt.min_count"])
         yield Create("number the items by value", select, plan.table("items"))
         tests = [f"({_may_be(plan, role)})::BOOLEAN AS may_be_{role}" for role in roles]
         wanted = next((test for role, test in plan.pushed.needed if role == "head"), "true")
@@ -225,18 +224,14 @@ class SequenceEngine:
             body,
             head,
             places.places,
-            min_counts,
-            scope.tie_sizes[self._parts],
-            by_id(self._items, "is_wanted", np.bool_),
             np.array(sizes, np.int64),
-            scope.confidence,
             self._by_group,
             wants_gaps="median_gap" in (*query.output.measures, query.top_by),
             stops_at_certainty=bool(query.condensed and only_confidence and sizes[3] == 1),
-            edges=np.zeros((0, 2), np.int64),
-            flags=np.zeros(0, np.int32),
-            lists_ends=False,
-            is_hungry=np.zeros(1, np.int8),
+            min_counts=min_counts,
+            tie_sizes=scope.tie_sizes[self._parts],
+            is_wanted_head=by_id(self._items, "is_wanted", np.bool_),
+            confidence=scope.confidence,
         )
         [roots] = is_root.nonzero()
         return Search(task, places, roots, self._counts["body"][roots], self._run.workers)

@@ -35,6 +35,17 @@ class Trie(NamedTuple):
     nodes: Array  # where each path ends
 
 
+def from_steps(rules: Array, steps: Array, items: Array) -> tuple[Array, Paths, Array]:
+    """From rows in the order of tokens, with a head as step 0: rules, paths, and bodies' stops."""
+    is_new_rule = np.diff(rules, prepend=-1) != 0
+    is_new_step = is_new_rule | (np.diff(steps, prepend=-1) != 0)
+    kinds = np.where(steps > 0, SAME + is_new_step, HEAD_SAME - is_new_step)
+    [firsts] = is_new_rule.nonzero()
+    stops, in_bodies = np.append(firsts, len(rules))[1:], np.append(0, np.cumsum(steps > 0))
+    whole = Paths((kinds << KIND_SHIFT | items).astype(np.int32), firsts.copy(), stops.copy())
+    return rules[firsts], whole, firsts + in_bodies[stops] - in_bodies[firsts]
+
+
 def packed(paths: Paths) -> Array:
     """The tokens of the paths, end to end."""
     tokens = empty(int((paths.stops - paths.firsts).sum()), np.int32)
@@ -159,11 +170,11 @@ def redundant(
     by_body = new_trie(rival_bodies, by_head.nodes)
     best = np.zeros(len(by_body.flags))
     best[by_body.nodes] = rival_confidences
-    return _find_redundant(bodies, _walk(heads, by_head.edges), confidences, by_body.edges, best)
+    return _find_redundant(bodies, walk(heads, by_head.edges), confidences, by_body.edges, best)
 
 
 @compiled
-def _walk(paths: Paths, edges: Array) -> Array:
+def walk(paths: Paths, edges: Array) -> Array:
     """The node of each path, or 0."""
     nodes = np.zeros(len(paths.firsts), np.int64)
     for path in range(len(nodes)):

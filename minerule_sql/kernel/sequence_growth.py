@@ -31,6 +31,7 @@ COUNT, BODY_COUNT, BODY_SIZE, SIZE, NODE, FOUND_FIELDS = range(6)
 DEPTH, FOUND, MEMBERS, WORK, LONGEST, NEEDED_CELLS, NEEDED_MEMBERS, NEEDED_SCRATCH = range(8)
 STATE_FIELDS = 8
 
+UNBOUNDED = 2**30
 IS_WANTED = 16  # in a node's flags, above its KINDS
 _SLACK = 16 * STRETCH + scans.MEDIAN_ROOM
 _QUANTUM, _LEAST_TO_SHARE = 2**22, 2**17
@@ -43,18 +44,20 @@ class Task(NamedTuple):
     body: Side
     head: Side
     roots: Array  # the places of the body's items, by item
-    min_counts: Array  # by item
-    tie_sizes: Array  # by item: a pattern of more items needs more than the least count
-    is_wanted_head: Array  # by item: a body grows only while such a head follows it often enough
     sizes: Array  # the least and most items of a body, and of a head; 0 for sequences
-    confidence: float
     by_group: bool
     wants_gaps: bool
-    stops_at_certainty: bool  # a head that always follows is no reason to grow the body
-    edges: Array  # if not empty, only the paths of this trie are followed
-    flags: Array  # of its nodes
-    lists_ends: bool
-    is_hungry: Array  # another thread has nothing to do
+    # Either it looks for all patterns that meet these,
+    min_counts: Array = np.zeros(0, np.int64)  # by item
+    tie_sizes: Array = np.zeros(0, np.int64)  # by item: with more items, the least count is too few
+    is_wanted_head: Array = np.zeros(0, np.bool_)  # a body grows only while such a head is frequent
+    confidence: float = 0.0
+    stops_at_certainty: bool = False  # a head that always follows is no reason to grow the body
+    # or it follows the paths of a trie.
+    edges: Array = np.zeros((0, 2), np.int64)
+    flags: Array = np.zeros(0, np.int32)
+    lists_ends: bool = False
+    is_hungry: Array = np.zeros(0, np.int8)  # another thread has nothing to do
 
 
 class Stack(NamedTuple):
@@ -137,7 +140,7 @@ def _enter(task: Task, stack: Stack, parent: Pointer) -> bool:
     if kind < SAME and task.wants_gaps:
         gap = _median_gap(task, stack, entries, entry_count, advanced(cells, parent[ENDS]))
     if size > 1 and _has_ends(task) and (kinds or task.lists_ends or len(task.edges)):
-        lists = sizes[3] > 0 or len(task.events.reach) > 0
+        lists = sizes[3] > 0 or len(task.events.reach) > 0 or task.lists_ends
         end_count = scans.renumber(entries, entry_count, advanced(cells, parent[ENDS]), ends, lists)
     body_count = parent[FRAME_BODY_COUNT]
     if sizes[3] and kind >= SAME:

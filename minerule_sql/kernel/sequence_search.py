@@ -73,7 +73,7 @@ class Search:
         nodes: Array | None = None,
     ) -> None:
         """It starts from these items, which have those counts, and those nodes of the trie."""
-        self._task, self._workers = task, workers
+        self._task, self._workers = task._replace(is_hungry=np.zeros(1, np.int8)), workers
         firsts, nodes = held.starts[items], 0 * items if nodes is None else nodes
         tokens, sizes = items | STEP << KIND_SHIFT, held.starts[items + 1] - firsts
         roots = np.column_stack((tokens, counts, sizes, firsts, nodes))

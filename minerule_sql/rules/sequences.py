@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from minerule_sql.engines.sequences import PLACE, UNBOUNDED, Scope, SequenceEngine, Sequences
+from minerule_sql.engines.sequences import PLACE, Scope, SequenceEngine, Sequences
 from minerule_sql.kernel import paths
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.sequence_growth import BODY_COUNT, BODY_SIZE, COUNT
+from minerule_sql.kernel.sequence_growth import BODY_COUNT, BODY_SIZE, COUNT, UNBOUNDED
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules import result
 from minerule_sql.rules.filters import passing

@@ -19,6 +19,9 @@ def faulty_rule(encoding: Encoding, application: Application) -> str:
     roles = ["body"] if application.of_itemsets else ["body", "head"]
     tests = [f"{role} IS NULL OR list_count({role}) < len({role})" for role in roles]
     tests += [f"len({role}) = 0" for role in roles[not encoding.source.relates_sides :]]
+    if encoding.source.timeline:
+        tests.append("len(body) = 0 OR list_min([coalesce(len(step), 0) FOR step IN steps]) = 0")
+        roles[0] = "steps"
     return _first_rule(encoding, roles, " OR ".join(tests))
 
 
@@ -89,13 +92,20 @@ def placed(encoding: Encoding, application: Application) -> str:
 def side_items(encoding: Encoding, role: Role) -> str:
     """A row for each item of each rule's side. Its id is NULL if no group holds it."""
     rules = f"{encoding.table('rules')} JOIN {encoding.table('placed')} USING (rule)"
+    return lines(
+        "SELECT rule, ref, id, base_item",
+        f"FROM (SELECT rule, part, unnest({role}) AS item FROM {rules})",
+        join_ids(encoding, role),
+    )
+
+
+def join_ids(encoding: Encoding, role: Role) -> str:
+    """Gives rows of a rule's `item` and `part` that item's ref, id and base_item."""
     ids = lines(
         f"SELECT ref, k.part, id, base_item FROM {encoding.table(f'{role}_codes')} k",
         f"JOIN {encoding.table('items')} USING (code)",
     )
     return lines(
-        "SELECT rule, ref, id, base_item",
-        f"FROM (SELECT rule, part, unnest({role}) AS item FROM {rules})",
         f"JOIN {encoding.table(mentioned_table(role))} USING (item)",
         f"LEFT JOIN ({ids}) USING (ref, part)",
     )

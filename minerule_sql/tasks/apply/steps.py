@@ -14,13 +14,15 @@ from minerule_sql.tasks.apply import given, recount, walk
 from minerule_sql.tasks.groups import read_groups
 from minerule_sql.tasks.recount.counts import by_size, count_patterns, number_given_items
 
-_FEWER = "Apply fewer rules, as in APPLY RULES (FROM rules WHERE lift > 2), or to fewer groups"
+FEWER = "Apply fewer rules, as in APPLY RULES (FROM rules WHERE lift > 2), or to fewer groups"
+_FEWER_OFFERS = f"{FEWER}, or ask for fewer with TOP k RECOMMENDATIONS"
 
 
 def apply(run: Run, application: Application) -> Steps[Answer]:
-    yield from _read_rules(run, application)
+    yield from read_rules(run, application)
     yield from read_groups(run, None)
-    yield from _find_items(run, application)
+    yield from look_up_items(run, application)
+    yield from number_given_items(run, given.known_codes(run.encoding))
     forms = {
         "recommendations": _recommend,
         "predictions": _predict,
@@ -33,32 +35,31 @@ def apply(run: Run, application: Application) -> Steps[Answer]:
     return answer
 
 
-def _read_rules(run: Run, application: Application) -> Steps[None]:
+def read_rules(run: Run, application: Application) -> Steps[None]:
     encoding = run.encoding
     rules = yield Create("read the rules", application.rules, encoding.table("rules"))
     if application.returning == "measures":
-        _guard_result(run, rules, "rules to measure", "Apply fewer rules at a time")
+        guard_result(run, rules, "rules to measure", "Apply fewer rules at a time")
     failure = "A rule has a NULL, or an empty side"
     check = Check("check the rules", given.faulty_rule(encoding, application), f"{failure}.")
     for (rule,) in (yield check):
         raise MineRuleError(
             f"{failure}: {rule}.",
             application.span,
-            "Leave it out in a subquery. Only a body may be empty, and not under CLUSTER BY or a "
-            "condition that links the sides.",
+            "Leave it out in a subquery. Only a body may be empty, and not under CLUSTER BY, "
+            "SEQUENCE BY or a condition that links the sides.",
         )
     for role in encoding.source.elements:
         table = encoding.table(given.mentioned_table(role))
         yield Create(f"list the {role} items", given.mentioned(encoding, role), table)
 
 
-def _find_items(run: Run, application: Application) -> Steps[None]:
+def look_up_items(run: Run, application: Application) -> Steps[None]:
     encoding, table = run.encoding, run.encoding.table
     for role in encoding.source.elements:
         select = given.known(encoding, application, role)
         yield Create(f"look up the {role} items", select, table(f"{role}_codes"))
         yield from _note_absent(run, application, role)
-    yield from number_given_items(run, given.known_codes(encoding))
     select = given.placed(encoding, application)
     yield Create("find each rule's partition", select, table("placed"))
 
@@ -94,7 +95,7 @@ def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
         if k > 1:
             at_most = walk.most_reached(encoding, k)
             sample = f"FROM ({walk.reached(encoding, k, SAMPLED)})"
-            yield from guard_product(run, "partial matches", f"{_FEWER}.", at_most, sample)
+            yield from guard_product(run, "partial matches", f"{FEWER}.", at_most, sample)
         yield Create("find the groups that get so far", reached, table(f"reached{k}"), level=k)
         yield from (Drop(table(f"{name}{k - 1}")) for name in ("paths", "edges", "reached"))
         yield from keep(k)
@@ -107,10 +108,10 @@ def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
 
     def keep(k: int) -> Steps[None]:
         nonlocal total
-        select = _capped(run, walk.matches(run.encoding, k))
+        select = capped(run, walk.matches(run.encoding, k))
         found = run.encoding.table(f"found{k}")
         total += (yield Create("keep the whole bodies", select, found, level=k)) or 0
-        _guard_result(run, total, "matches", f"{_FEWER}. MEASURES counts matches without a list")
+        guard_result(run, total, "matches", f"{FEWER}. MEASURES counts matches without a list")
 
     found = yield from _walk(run, keep)
     return found if application.of_itemsets else walk.satisfied(run.encoding, found), "r.rule ASC"
@@ -118,7 +119,6 @@ def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
 
 def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
     encoding, table = run.encoding, run.encoding.table
-    way_out = f"{_FEWER}, or ask for fewer with TOP k RECOMMENDATIONS"
     yield Create("list each rule's offers", given.side_items(encoding, "head"), table("heads"))
     is_matched = False
 
@@ -128,16 +128,13 @@ def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
             encoding, k, application.top, including_held=application.including_held
         )
         rows = yield Create(
-            "keep the best offers", _capped(run, select), table(f"found{k}"), level=k
+            "keep the best offers", capped(run, select), table(f"found{k}"), level=k
         )
-        _guard_result(run, rows, "recommendations", way_out)
+        guard_result(run, rows, "recommendations", _FEWER_OFFERS)
         any_match = Fetch("look for a match", f"{walk.matches(encoding, k)} LIMIT 1")
         is_matched = bool(is_matched or rows or (yield any_match))
 
-    found = yield from _walk(run, keep)
-    select = _capped(run, walk.ranked(found, application.top))
-    rows = yield Create("rank each group's offers", select, table("ranked"))
-    _guard_result(run, rows, "recommendations", way_out)
+    rows = yield from rank_offers(run, application, (yield from _walk(run, keep)))
     if is_matched and not rows:
         yield Note(
             "Nothing is recommended, since each group already holds the head of every rule that it "
@@ -145,6 +142,13 @@ def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
             "RETURNING RECOMMENDATIONS INCLUDING HELD."
         )
     return walk.recommended(encoding), "found.rank ASC"
+
+
+def rank_offers(run: Run, application: Application, offers: str) -> Steps[int | None]:
+    select, table = capped(run, walk.ranked(offers, application.top)), run.encoding.table("ranked")
+    rows: int | None = yield Create("rank each group's offers", select, table)
+    guard_result(run, rows, "recommendations", _FEWER_OFFERS)
+    return rows
 
 
 def _predict(run: Run, application: Application) -> Steps[tuple[str, str]]:
@@ -180,12 +184,12 @@ def _measure(run: Run, application: Application) -> Steps[tuple[str, str]]:
     return recount.measured(encoding, application, counts, sums), "r.rule ASC"
 
 
-def _capped(run: Run, select: str) -> str:
-    """Stops a query one row past the limit, where `_guard_result` then refuses it."""
+def capped(run: Run, select: str) -> str:
+    """Stops a query one row past the limit, where `guard_result` then refuses it."""
     return select if run.dry else f"{select}\nLIMIT {run.encoding.max_patterns + 1}"
 
 
-def _guard_result(run: Run, rows: int | None, what: str, way_out: str) -> None:
+def guard_result(run: Run, rows: int | None, what: str, way_out: str) -> None:
     limit = run.encoding.max_patterns
     if rows and rows > limit:
         reason = f"There are more {what} than the limit of max_patterns = {limit:,}."

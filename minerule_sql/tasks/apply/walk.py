@@ -13,7 +13,7 @@ from minerule_sql.tasks.apply import given
 
 def keys(encoding: Encoding) -> str:
     """Each group with its key, and its place in the result."""
-    own = group_keys(encoding) or ["row_number"]
+    own = group_keys(encoding) or ["row_number"] * (encoding.numbering == "row")
     place = f"row_number() OVER (ORDER BY {ascending('part', own)}) AS place"
     columns = listed("gid, part", partition_keys(encoding), own)
     return lines(
