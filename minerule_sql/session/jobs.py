@@ -168,4 +168,8 @@ def _plan_apply(
     if statement.returning != "measures" and not bound.source.timeline:
         encoding = replace(encoding, counts_groups=False)
     schema = [(column.title, column.type) for column in bound.columns]
+    if bound.source.timeline:
+        from minerule_sql.tasks.apply.sequences import apply_to_sequences
+
+        return encoding, schema, partial(apply_to_sequences, application=bound)
     return encoding, schema, partial(apply, application=bound)
