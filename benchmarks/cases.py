@@ -4,7 +4,8 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from benchmarks import inputs, queries, sweep
+from benchmarks import growth, inputs, queries, sweep
+from benchmarks.costs import CASES as SMALL_ANSWERS
 from benchmarks.inputs import Input
 from benchmarks.measure import Route
 from benchmarks.peers import Arules, EfficientApriori, FastApriori, Mlxtend, PyFim, Question
@@ -327,6 +328,8 @@ GROUPS = {
     "small": SMALL,
     "conditions": CONDITIONS,
     "answers": ANSWERS,
+    "costs": SMALL_ANSWERS,
+    "growth": growth.CASES,
     "tables": TABLES,
     "engines": ENGINES,
     "interfaces": INTERFACES,

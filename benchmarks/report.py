@@ -71,6 +71,22 @@ def _by_data_set(outcomes: Sequence[Outcome]) -> str:
     )
 
 
+def _growth(outcomes: Sequence[Outcome]) -> str:
+    def row(outcome: Outcome) -> list[str]:
+        sides, verdicts = (outcome.rivals[0], outcome.ours), outcome.verdicts()
+        factors = [*(verdict.value for verdict in verdicts), outcome.answer_growth]
+        statuses = {verdict.status for verdict in verdicts}
+        return [
+            outcome.case.name.partition(", ")[2],
+            *(f"{describe(side)}, {side.rows or 0:,} rows" for side in sides),
+            *(f"{_short(factor)}x" if factor else "" for factor in factors),
+            ", ".join(sorted(statuses - {"met"})) or "met",
+        ]
+
+    header = ("Clause", "Usual size", "Ten times the rows", "Time", "Memory", "Answer", "Status")
+    return _table(header, list(map(row, outcomes)))
+
+
 def _speeds(outcomes: Sequence[Outcome], kind: str) -> list[Verdict]:
     own = [each for each in outcomes if each.case.series and each.case.series.kind == kind]
     return [verdict for each in own for verdict in each.verdicts()]
@@ -116,7 +132,10 @@ class Report:
         parts += [
             f"### {group}\n\n{_table(_HEADER, [_cells(each) for each in rows])}"
             for group, rows in self._verdicts.items()
+            if group != "growth"
         ]
+        if "growth" in self.outcomes:
+            parts.append(f"### growth\n\n{_growth(self.outcomes['growth'])}")
         cases: dict[str, list[str]] = {}
         for each in self._every:
             for note in each.notes():

@@ -66,6 +66,7 @@ class Runner:
             cap = min(cap, QUICK_CAP)
             support = easiest or (support if support >= 1 else min(5 * support, sqrt(support)))
         database = source.build(QUICK_SHRINK if self.quick else 1)
+        more.setdefault("most_runs", case.most_runs)
         job = Job(route, database, source.frame, support, cap, self.quick, warm_up=easiest, **more)
         figures = measure(job)
         rows = "" if figures.rows is None else f", {figures.rows:,} rows"

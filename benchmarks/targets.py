@@ -7,7 +7,7 @@ from math import inf
 from statistics import geometric_mean
 
 from benchmarks.inputs import Input
-from benchmarks.measure import Figures, Route
+from benchmarks.measure import MOST_RUNS, Figures, Route
 
 NOTICEABLE_SECONDS = 0.1
 
@@ -30,6 +30,8 @@ class Target:
     limit: float | None = None
     from_seconds: float = 0
     """The limit applies where the fastest rival needs this long."""
+    follows_answer: bool = False
+    """For ten times the rival's input. The limit rises if the answer grows by more than that."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Case:
     rival_input: Input | None = None
     same_answer: bool = True
     series: Series | None = None
+    most_runs: int = MOST_RUNS
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,10 @@ class Outcome:
         timed = [each for each in self.rivals if each.seconds and each not in self.outvoted]
         return min(timed, key=lambda rival: rival.seconds or 0, default=None)
 
+    @property
+    def answer_growth(self) -> float:
+        return (self.ours.rows or 0) / (self.rivals[0].rows or 1)
+
     def faults(self) -> list[str]:
         ours = self.ours
         faults = [
@@ -153,11 +160,14 @@ class Outcome:
         elif quantity is Quantity.COST_BEYOND:
             rival = self.rivals[0]
         is_exempt = rival is not None and (rival.seconds or 0) < target.from_seconds
+        limit = target.limit
+        if limit and target.follows_answer:
+            limit *= max(1, self.answer_growth / 10)
         return Verdict(
             self.case.name,
             quantity,
             self._value(quantity, rival),
-            None if is_exempt else target.limit,
+            None if is_exempt else limit,
             is_bound=rival is not None and rival.capped,
             ours=self.ours,
             rival=rival,

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from minerule_sql.engines.item_links import linked_edges
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.kernel import trie
 from minerule_sql.kernel.arrays import Array, to_arrow, to_table
@@ -90,8 +91,19 @@ class HeldItemsets(Itemsets):
             self._is_published = True
 
     def edges(self, *, confidence: float = 0.0, only_rules: bool = False) -> Steps[tuple[str, int]]:
-        def table() -> pa.Table:
+        def find() -> None:
             self._edges = self._find_edges(confidence, only_rules=only_rules)
+
+        if is_linked := only_rules and bool(self.plan.query.source.item_links):
+            yield Compute("put each itemset beside its subsets", IN_KERNEL, find)
+            pairs = slice(*self._levels[[0, min(1, self.depth - 1)]])
+            self._edges = yield from linked_edges(
+                self.plan, self._edges, self.members, pairs, self._ranks
+            )
+
+        def table() -> pa.Table:
+            if not is_linked:
+                find()
             pieces = (dict(zip(trie.EDGE_COLUMNS, piece, strict=True)) for piece in self._edges)
             return pa.concat_tables(map(to_table, pieces))
 

@@ -43,6 +43,25 @@ def _sort_lists(starts: Array, members: Array) -> None:
         sort_tail(advanced(pointer(members), starts[at]), 0, starts[at + 1] - starts[at])
 
 
+@compiled
+def are_apart(
+    sets: Array, items: Array, places: Array, ranks: Array, firsts: Array, others: Array
+) -> Array:
+    """Whether each set has one of the item's `others`, which are sorted and start at its first."""
+    found = np.zeros(len(sets), np.bool_)
+    for row in range(len(sets)):
+        first, stop = firsts[items[row]], firsts[items[row] + 1]
+        if first < stop:
+            start = places[sets[row]] >> SIZE_BITS
+            for at in range(start, start + (places[sets[row]] & (1 << SIZE_BITS) - 1)):
+                low, high = first, stop - 1
+                while low < high:
+                    middle = (low + high) >> 1
+                    low, high = (middle + 1, high) if others[middle] < ranks[at] else (low, middle)
+                found[row] |= others[low] == ranks[at]
+    return found
+
+
 def condensed_sets(
     chunks: list[Chunk], items: int, longest: int, workers: Workers
 ) -> tuple[Array, Array, Members]:

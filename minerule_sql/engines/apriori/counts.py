@@ -2,9 +2,11 @@
 
 from minerule_sql.encode.clusters import pair_sides, paired_places
 from minerule_sql.encode.dictionary import coded_rows
+from minerule_sql.engines.itemsets import padded_items
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.sql_text import lines, listed, numbered, union, where
 
+_PAIR = "({}::BIGINT << 32) + {}"
 _SIDES = {"body": "NOT is_head", "head": "is_head"}
 
 
@@ -133,14 +135,18 @@ def _shared_words(table: str, width: int, words: str) -> tuple[str, str]:
     return " & ".join(f"{b}.bits" for b in (first, *later)), source
 
 
-def _with_counts(table: str, counts: str) -> str:
+def with_counts(table: str, counts: str) -> str:
     return f"(SELECT c.*, n.count FROM {table} c JOIN ({counts}) n ON n.candidate = c.rowid)"
 
 
 def itemsets(table: str, width: int, words: str) -> str:
+    return with_counts(table, _counted_by_words(table, width, words))
+
+
+def _counted_by_words(table: str, width: int, words: str) -> str:
     bits, source = _shared_words(table, width, words)
     total = f"coalesce(sum(bit_count({bits})), 0)::BIGINT AS count"
-    return _with_counts(table, f"SELECT c.rowid AS candidate, {total}\n{source}\nGROUP BY ALL")
+    return f"SELECT c.rowid AS candidate, {total}\n{source}\nGROUP BY ALL"
 
 
 def closures(table: str, width: int, words: str) -> str:
@@ -157,13 +163,48 @@ def closures(table: str, width: int, words: str) -> str:
     )
 
 
-def related_itemsets(encoding: Encoding, table: str, width: int, rows: str) -> str:
-    """Counts where clusters or a linking condition decide whether a group holds a rule."""
-    items = f"unnest(list_distinct([{listed(numbered('item', width))}]))"
-    members = f"(SELECT rowid AS candidate, {items} AS item FROM {table})"
-    held = related_holders(encoding, members, rows, encoding.table("links"))
-    counts = f"SELECT candidate, count(DISTINCT gid) AS count FROM ({held}) GROUP BY candidate"
-    return _with_counts(table, counts)
+def items_and_links(encoding: Encoding) -> str:
+    """The occurrences, where each linked pair of a body and a head is one more item."""
+    pairs = f"SELECT gid, {_PAIR.format('body_item', 'head_item')} FROM {encoding.table('links')}"
+    return f"(SELECT gid, item FROM {encoding.table('occurrences')} UNION ALL {pairs})"
+
+
+def linked_itemsets(encoding: Encoding, table: str, width: int, most_pairs: int, words: str) -> str:
+    """Without clusters, a group holds a rule if it has each of its pairs in `items_and_links`."""
+    pairs = f"flatten([[{_PAIR.format('b', 'h')} FOR h IN head] FOR b IN body])"
+    terms, own = max(width, most_pairs), f"list_sort({_distinct_items(width)}, 'ASC')"
+    needed = lines(
+        f"(SELECT rowid, {padded_items(terms)}",
+        f" FROM (SELECT rowid, if(body = [] OR head = [], body || head, {pairs}) AS items",
+        "       FROM (SELECT rowid, [i FOR i IN own IF NOT is_head[i]] AS body,",
+        "                    [i FOR i IN own IF is_head[i]] AS head",
+        f"             FROM (SELECT rowid, {own} AS own FROM {table}),",
+        "                  (SELECT list(is_head ORDER BY id ASC) AS is_head",
+        f"                   FROM {encoding.table('items')}))))",
+    )
+    return with_counts(table, _counted_by_words(needed, terms, words))
+
+
+def _distinct_items(width: int) -> str:
+    return f"list_distinct([{listed(numbered('item', width))}])"
+
+
+def _members(table: str, width: int) -> str:
+    return f"(SELECT rowid AS candidate, unnest({_distinct_items(width)}) AS item FROM {table})"
+
+
+def clustered_work(table: str, width: int, rows: str) -> str:
+    """How many rows `clustered_counts` holds for all the candidates."""
+    return lines(
+        f"SELECT coalesce(sum(n), 0) FROM {_members(table, width)}",
+        f"JOIN (SELECT item, count(*) AS n FROM {rows} GROUP BY item) USING (item)",
+    )
+
+
+def clustered_counts(encoding: Encoding, table: str, width: int, rows: str) -> str:
+    """(candidate, count), where the clusters decide whether a group holds a rule."""
+    held = related_holders(encoding, _members(table, width), rows, encoding.table("links"))
+    return f"SELECT candidate, count(DISTINCT gid) AS count FROM ({held}) GROUP BY candidate"
 
 
 def related_holders(encoding: Encoding, members: str, rows: str, linked: str) -> str:

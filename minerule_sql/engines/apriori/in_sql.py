@@ -7,7 +7,7 @@ from minerule_sql.engines.apriori import counts
 from minerule_sql.engines.apriori.counter import Candidates
 from minerule_sql.runtime.limits import guard_product, spend
 from minerule_sql.runtime.run import Run
-from minerule_sql.steps import Create, Fetch, Steps
+from minerule_sql.steps import Change, Create, Declare, Fetch, Steps
 
 # Estimates in seconds, by which a trial knows when to give up.
 _PER_PASS = 0.01
@@ -15,6 +15,7 @@ _PER_PAIR = 40e-9
 _PER_WORD = 12e-9
 _PER_LOOKUP = 400e-9
 _PER_CLUSTER = 100e-9
+ROWS_AT_ONCE = 5_000_000
 
 
 class SqlCounter:
@@ -33,11 +34,34 @@ class SqlCounter:
     def count_itemsets(self, candidates: Candidates) -> Steps[str]:
         table, width = candidates.table, candidates.width
         yield from self._spend_on(candidates, width)
-        if self._encoding.source.relates_sides:
-            rows = yield from self._rows(projected=candidates.projected)
-            return counts.related_itemsets(self._encoding, table, width, rows)
+        if self._encoding.source.clusters:
+            return (yield from self._count_in_clusters(candidates))
+        if self._encoding.source.link:
+            yield from self._rows(projected=False)
+            select = counts.bitmaps(counts.items_and_links(self._encoding))
+            yield from self._once("pack each item's and link's groups into bits", select, "bitmaps")
+            pairs = width - 1 if self._single_sides else width * width // 4
+            words = self._encoding.table("bitmaps")
+            return counts.linked_itemsets(self._encoding, table, width, pairs, words)
         words = yield from self._bitmaps(projected=candidates.projected)
         return counts.itemsets(table, width, words)
+
+    def _count_in_clusters(self, candidates: Candidates) -> Steps[str]:
+        """This holds each candidate's occurrences, so many candidates are taken in slices."""
+        encoding, table, width, slices = self._encoding, candidates.table, candidates.width, 1
+        rows = yield from self._rows(projected=candidates.projected)
+        if candidates.rows * self._run.coded_rows > ROWS_AT_ONCE:
+            [(work,)] = yield Fetch("size the counting", counts.clustered_work(table, width, rows))
+            slices += int(work) // ROWS_AT_ONCE
+        if slices == 1:
+            return counts.with_counts(table, counts.clustered_counts(encoding, table, width, rows))
+        found = encoding.table("slice_counts")
+        yield Declare("make the counts' table", "candidate BIGINT, count BIGINT", found)
+        for at in range(slices):
+            some = f"(SELECT rowid, * FROM {table} WHERE rowid % {slices} = {at})"
+            select = counts.clustered_counts(encoding, some, width, rows)
+            yield Change("count a slice", f"INSERT INTO {found}\n{select}", level=width)
+        return counts.with_counts(table, f"FROM {found}")
 
     def closures(self, candidates: Candidates) -> Steps[str]:
         yield from self._spend_on(candidates, self._run.last_code)
