@@ -128,7 +128,7 @@ def _store(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     if source.compared:
         label = "check that the sets share no row"
         select = yield from gathered(encoding, label, groups.rows_in_both_sets(encoding))
-        _refuse_overlap(run, sum(n for (n,) in (yield Check(label, select, f"{_OVERLAP}."))))
+        _refuse_overlap(run, sum(n or 0 for (n,) in (yield Check(label, select, f"{_OVERLAP}."))))
     if source.has_class:
         yield from _drop_classless(encoding)
     if encoding.numbering == "table":

@@ -4,9 +4,9 @@ A list is held as its bodies. Each predicts, of the heads that it has a rule for
 among the groups that it decides. The default comes after them, and may predict any class.
 """
 
-from collections.abc import Sized
 from functools import cache
-from typing import Any, NamedTuple
+from math import log2, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from minerule_sql.kernel.given import Lists
 from minerule_sql.kernel.insertions import Cells, best_insertions, item_bitmaps
 from minerule_sql.workers import Workers
 
-# A count of errors varies by about its square root, so a rule must lower that root by so much.
-_PRICE = 1 / 16
+# A count of errors varies by about its square root, and a rule must remove this share of that.
+_PRICE = 0.18
 _MOST_SWAPS = 40
 _WORDS_PER_TASK = 2**21
 
@@ -55,7 +55,8 @@ class RuleLists:
     def choose(self, most: int) -> list[Decision]:
         """Starts twice, since counting errors misses a rule that only pays beside a later one."""
         starts = (self._grown([], most, by_purity=by_purity) for by_purity in (False, True))
-        listed = min((self._improved(start, most) for start in starts), key=self._cost)
+        one, other = (self._improved(start, most) for start in starts)
+        listed = other if self._is_better(other, one) else one
         outcome, decisions = self._outcome(listed), []
         for body, head, row in zip([*listed, -1], outcome.heads, outcome.table, strict=True):
             held = self._classes[self._groups_of(body)] if body >= 0 else self._classes
@@ -78,7 +79,7 @@ class RuleLists:
                 break
             tried.add(weakest)
             other = self._with_best([body for body in listed if body != weakest])
-            if other and self._cost(other) < self._cost(listed):
+            if other and self._is_better(other, listed):
                 listed, tried = self._grown(self._pruned(other), most), set(other) - set(listed)
         return listed
 
@@ -86,7 +87,7 @@ class RuleLists:
         while listed:
             weakest = self._by_use(listed)[0]
             rest = [body for body in listed if body != weakest]
-            if self._cost(rest) > self._cost(listed):
+            if self._is_better(listed, rest):
                 break
             listed = rest
         return listed
@@ -113,9 +114,9 @@ class RuleLists:
         self._workers.map(score, np.array_split(np.arange(count), tasks))
         gains[listed] = 0
         best = int(gains.argmax())
-        longer = [*listed[: places[best]], best, *listed[places[best] :]]
-        left = max(outcome.errors - gains[best], 0)
-        return longer if self._priced(left, longer) < self._priced(outcome.errors, listed) else None
+        if not outcome.errors or gains[best] <= self._price(outcome.errors):
+            return None
+        return [*listed[: places[best]], best, *listed[places[best] :]]
 
     def _laid_out(self, outcome: _Outcome) -> tuple[Cells, Array]:
         """Each item's groups as bits, in an order that keeps each cell's groups together."""
@@ -130,11 +131,14 @@ class RuleLists:
         is_head = outcome.is_head[positions, classes]
         return Cells(starts, word_starts, classes.copy(), sizes, is_head), bits
 
-    def _priced(self, errors: float, listed: Sized) -> Any:
-        return (errors / self._width) ** 0.5 + _PRICE * len(listed)
+    def _price(self, errors: int) -> float:
+        """The errors that one more rule must remove. A rule for a whole class always pays."""
+        by_chance = sqrt(errors * log2(self._width))
+        return min(_PRICE * by_chance, errors / (2 * self._width))
 
-    def _cost(self, listed: list[int]) -> Any:
-        return self._priced(self._outcome(listed).errors, listed)
+    def _is_better(self, one: list[int], other: list[int]) -> bool:
+        errors, others = self._outcome(one).errors, self._outcome(other).errors
+        return others - errors > self._price(max(errors, others)) * (len(one) - len(other))
 
     def _outcome(self, listed: list[int]) -> _Outcome:
         self._workers.check()

@@ -53,6 +53,8 @@ def cover(run: Run, found: Patterns, query: Query) -> Steps[Answer]:
     rows = yield Create("measure the list", _listed(encoding), table("listed"))
     yield Create("list its sides", _sides(encoding), table("itemsets"))
     yield from _note_defaults(encoding)
+    if rows == 0:
+        yield Note("No rule was found: the source has no groups.")
     sides, rest = Itemsets(searched.plan, searched.sizes, projected=False), replace(query, top=None)
     return (yield from conclude(run, sides, rest, f"FROM {table('listed')}", rows))
 

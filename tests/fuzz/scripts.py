@@ -11,6 +11,7 @@ from minerule_sql.syntax.tokens import tokenize
 STARTS = {
     "statement": "mine_rule.lark",
     "associations": "dmql.lark",
+    "task": "dmql.lark",
     "use_hierarchy": "dmql.lark",
     "define_hierarchy": "dmql.lark",
 }
@@ -70,7 +71,7 @@ def derive(random, start):
 def script(random):
     text = random.choice(WRAPPERS)
     for _ in range(4):
-        (start,) = random.choices(list(STARTS), weights=[8, 3, 1, 2])
+        (start,) = random.choices(list(STARTS), weights=[8, 2, 2, 1, 2])
         text = text.replace("@", derive(random, start), 1)
     return text.replace("@", "FROM t")
 

@@ -31,6 +31,12 @@ STATEMENTS = {
         USING HIERARCHY kinds(item, kind) EXTRACTING RULES WITH SUPPORT: 10%""",
     "closed itemsets": f"""{ITEMSETS} FROM sales GROUP BY basket
         EXTRACTING CLOSED ITEMSETS WITH SUPPORT: 2 GROUPS""",
+    "totals of compared sets": f"""{PAIRS}, TOTAL(price * qty) AS paid FROM sales
+        COMPARE region = 'north' VERSUS region = 'south' GROUP BY basket {AT}""",
+    "totals of clusters": f"""{PAIRS}, TOTAL(qty / 4) FROM sales GROUP BY customer
+        CLUSTER BY bought::DATE AS day HAVING BODY.day < HEAD.day {AT}""",
+    "cuts by a class": f"""MINE RULE SELECT COLUMNS(price, qty) AS BODY, item AS HEAD FROM sales
+        DISCRETIZE price, qty BY item {AT}""",
     "top": """MINE RULE SELECT DISTINCT tags AS BODY, tags AS HEAD FROM sales
         EXTRACTING TOP 12 RULES""",
 }

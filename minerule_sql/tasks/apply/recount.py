@@ -44,11 +44,11 @@ def measured(encoding: Encoding, application: Application, found: str, sums: str
     """Every rule with its measures. A count that was not found is 0."""
     are_rules = not application.of_itemsets
     is_listed = "s.rule IS NOT NULL" if are_rules else "false"
-    totals = (f"if(impossible, NULL, t.{one.name}) AS {one.name}" for one in encoding.source.totals)
+    totals = (f"if(count > 0, t.{one.name}, NULL) AS {one.name}" for one in encoding.source.totals)
     holders = "wholes" if are_rules else "if(len(body) = 0, pt.group_count, wholes)"
     counts = lines(
-        f"SELECT rule, {listed(f'{is_listed} AS impossible', totals)},",
-        f"  coalesce(if(impossible, 0, {holders}), 0) AS count,",
+        f"SELECT rule, {is_listed} AS impossible,",
+        f"  {listed(f'coalesce(if(impossible, 0, {holders}), 0) AS count', totals)},",
         "  coalesce(if(len(body) = 0, pt.group_count, bodies), 0) AS body_count,",
         "  coalesce(heads, 0) AS head_count, coalesce(pt.group_count, 0) AS group_count",
         f"FROM {encoding.table('rules')} LEFT JOIN {encoding.table('placed')} USING (rule)",
