@@ -73,7 +73,7 @@ STATEMENTS = {
     "heads of any size": rules("item AS BODY, 1..n item AS HEAD"),
     "a list of items": rules(source="lists"),
     "a tuple of columns": rules("item, price AS BODY, item, price AS HEAD"),
-    "sides that differ": rules("1..2 item AS BODY, store AS HEAD", least=COMMON),
+    "sides that differ": rules("1..2 item AS BODY, store AS HEAD", least="SUPPORT: 0.1%"),
     "COLUMNS": rules("COLUMNS(age, job) AS BODY, class AS HEAD", "people"),
     "PRESENT COLUMNS": rules(
         ITEMS.replace("item", "PRESENT COLUMNS(young, poor, retired)"), "people", least=COMMON

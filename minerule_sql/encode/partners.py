@@ -72,25 +72,31 @@ def _is_odd(window: Window) -> str | None:
 
 
 def searched_runs(places: Places) -> str:
-    """Narrows each run to the bounds, by a binary search that applies the condition as written."""
+    """Narrows each run to the bounds, by a binary search that applies the condition as written.
+
+    Most bounds lie near the body's own place, so the search goes only a growing `step` from there.
+    """
     window, table, place = places.window, places.table, places.number
     lower, upper = conjunction(window.lower), conjunction(window.upper)
     low = "first" if window.upper else "if(is_upper, last + 1, first)"
     high = "last + 1" if window.lower else "if(is_upper, last + 1, first)"
     is_later = f"if(is_upper, ({upper}) IS TRUE, ({lower}) IS NOT TRUE)"
+    near = "least(greatest((low + high) >> 1, place - step), place + step)"
     return lines(
         "WITH RECURSIVE minerule_search AS (",
-        f"  SELECT run.gid, place, body, is_upper, {low} AS low, {high} AS high",
+        f"  SELECT run.gid, place, body, is_upper, {low} AS low, {high} AS high,",
+        "         8::BIGINT AS step",
         f"  FROM ({ordered_runs(places)}) run",
         f"  JOIN {table} body ON body.gid = run.gid AND body.{place} = place,",
         "       (VALUES (false), (true)) ends(is_upper)",
         "  WHERE first <= last",
         "  UNION ALL",
         "  SELECT gid, place, body, is_upper,",
-        "         if(is_later, middle + 1, low), if(is_later, high, middle)",
+        "         if(is_later, middle + 1, low), if(is_later, high, middle),",
+        "         least(4 * step, 1::BIGINT << 32)",
         f"  FROM (SELECT s.*, head.{place} AS middle, {is_later} AS is_later",
         f"        FROM minerule_search s JOIN {table} head",
-        f"          ON head.gid = s.gid AND head.{place} = (low + high) >> 1",
+        f"          ON head.gid = s.gid AND head.{place} = least(greatest({near}, low), high - 1)",
         "        WHERE low < high))",
         "SELECT gid, place, max(low) FILTER (NOT is_upper) AS first,",
         f"       max(low) FILTER (is_upper) - 1 AS last, {_ALL_BITS}",

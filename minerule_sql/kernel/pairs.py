@@ -74,8 +74,9 @@ class _Room(NamedTuple):
     """For one group at a time. Its items are listed by side, those of the body first."""
 
     listed: Array
-    masks: Array  # for each listed item its clusters, and after all those its masks across
-    used: Array  # the words of one mask that are not empty
+    # The masks of their clusters, and then those across. Each word is a row with all the items.
+    masks: Array
+    common: Array  # by listed item: the bits that its mask shares with one other
     pair: Array
     scratch: Array
 
@@ -88,7 +89,7 @@ def add_related_pairs(
     room = _Room(
         np.empty(entries, np.int32),
         np.empty(2 * words, np.uint64),
-        np.empty(words, np.int32),
+        np.empty(entries, np.uint64),
         np.empty(2, np.int32),
         new_scratch(relations),
     )
@@ -127,16 +128,15 @@ def _list_by_side(own: Array, group: int, relations: Relations, sides: Sides, ro
         room.listed[at] = own[entry]
         for word in range(narrow):
             held = relations.cluster_starts[group] + entry * narrow
-            room.masks[at * narrow + word] = relations.clusters[held + word]
+            room.masks[word * size + at] = relations.clusters[held + word]
         places = relations.link_classes[relations.link_class_starts[group] + entry * broad :][
             :broad
         ]
-        across = room.masks[size * narrow + at * broad :]
-        if is_head:
-            for word in range(broad):
-                across[word] = places[word]
-        else:
-            reach(places, relations, group, sides.gap, np.False_, across)
+        if not is_head:
+            reach(places, relations, group, sides.gap, np.False_, room.scratch)
+            places = room.scratch
+        for word in range(broad):
+            room.masks[(narrow + word) * size + at] = places[word]
     return bodies
 
 
@@ -151,7 +151,7 @@ def _add_group(
     stop_flag: Array,
 ) -> None:
     low, high, is_dense, cursors, cells = rows
-    listed, used, size = room.listed, room.used, len(own)
+    listed, common, size = room.listed, room.common, len(own)
     narrow = mask_width(relations.cluster_starts, group, size)
     broad = mask_width(relations.link_class_starts, group, size)
     bodies, heads = _list_by_side(own, group, relations, sides, room), 0
@@ -170,31 +170,39 @@ def _add_group(
         for other_side in range(2):
             if other_side == side and sides.lone[item]:
                 continue
-            width = index(narrow if other_side == side else broad)
+            width = narrow if other_side == side else broad
             masks = room.masks[0 if other_side == side else size * narrow :]
             first, stop = (bodies + heads, size) if other_side else (entry + 1 - heads, bodies)
-            own_word, words = masks[index(mine) * width], 0
-            if dense and width == ONE:  # by far the commonest case
+            own_word = masks[mine]
+            if dense and width == 1:  # by far the commonest case
                 for later in range(index(first), index(stop)):
                     holds = (own_word & masks[later] != 0) & (listed[later] != opposite)
                     cells[index(cursor + listed[later])] += np.uint32(holds)
                 continue
-            for word in range(width):  # in a long group, most words are empty
-                used[words] = word
-                words += masks[index(mine) * width + word] != 0
+            _share_bits(masks, width, size, mine, first, stop, common)
             for later in range(index(first), index(stop)):
-                other, holds = listed[later], np.False_
-                for at in range(words):
-                    place = index(used[at])
-                    if masks[index(mine) * width + place] & masks[later * width + place]:
-                        holds = other != opposite
-                        break
+                other = listed[later]
+                holds = (common[later] != 0) & (other != opposite)
                 if dense:
                     cells[index(cursor + other)] += np.uint32(holds)
                 else:
                     cells[index(cursor)] = other
                     cursor += holds
         cursors[item - low] = cursor
+
+
+@borrowing
+def _share_bits(
+    masks: Array, width: int, size: int, mine: int, first: int, stop: int, common: Array
+) -> None:
+    for later in range(first, stop):
+        common[later] = 0
+    for word in range(width):
+        row = masks[word * size :]
+        bits = row[mine]
+        if bits:  # in a long group, most words are empty
+            for other in range(index(first), index(stop)):
+                common[other] |= bits & row[other]
 
 
 @borrowing

@@ -4,6 +4,7 @@ The depth-first engine can do both. Holding every set is quicker for each one, s
 first unless the statement gives branch and bound something to prune by.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 from minerule_sql.encode.items import counted_entries
@@ -31,6 +32,12 @@ def find(run: Run, plan: Plan) -> Steps[Patterns]:
     )
     if not (is_depth_first and can_bound(plan)):
         return (yield from _from_all_sets(run, plan))
+    if plain := _without_item_terms(plan):
+        with suppress(LimitError):  # the filter may leave few enough, so go on as for any other
+            itemsets = yield from search(run, plain)
+            if not itemsets.is_held:
+                itemsets.plan = plan
+            return (yield from find_patterns(run, itemsets))
     if not (yield from _prunes(plan)):
         try:
             capped = plan if plan.keeps_all else replace(plan, most_held=MOST_HELD)
@@ -59,6 +66,16 @@ def _from_all_sets(run: Run, plan: Plan) -> Steps[Patterns]:
     if plan.lowers_support:
         return (yield from search_top(run, plan))
     return (yield from find_patterns(run, (yield from search(run, plan))))
+
+
+def _without_item_terms(plan: Plan) -> Plan | None:
+    """The plain statement, if its only filter is one that held itemsets apply to their edges."""
+    query, links = plan.query, plan.query.source.item_links
+    if not links or plan.pushed.sizes["head"].most != 1 or plan.pushed.required:
+        return None
+    output = replace(query.output, terms=query.output.terms[: -len(links)], aggregates=())
+    plain = replace(plan, query=replace(query, output=output))
+    return plain if plain.keeps_all and not output.order_by else None
 
 
 def can_bound(plan: Plan) -> bool:
