@@ -54,8 +54,11 @@ PACKAGE_test = .[test]
 PACKAGE_spark = .[test,spark]
 PACKAGE_lint = .[lint,report,spark]
 PACKAGE_bench = .[bench]
+# pyarc asks for the package sklearn, which no longer installs.
+ALONE_bench = pyarc
 
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check -e "$(PACKAGE_$*)"
+	$(if $(ALONE_$*),.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check --no-deps $(ALONE_$*))
 	@touch $@

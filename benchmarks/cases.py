@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from benchmarks import growth, inputs, queries, sweep
+from benchmarks import decisions, growth, inputs, queries, sweep
 from benchmarks.costs import CASES as SMALL_ANSWERS
 from benchmarks.inputs import Input
 from benchmarks.measure import Route
@@ -331,6 +331,7 @@ GROUPS = {
     "costs": SMALL_ANSWERS,
     "growth": growth.CASES,
     "tables": TABLES,
+    "decisions": decisions.CASES,
     "engines": ENGINES,
     "interfaces": INTERFACES,
     "command": COMMAND,

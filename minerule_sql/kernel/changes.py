@@ -13,23 +13,28 @@ _TABLES_PER_TASK = 2**13
 _SLOT_BITS = 12
 
 
-def two_sided(tables: Array, workers: Workers) -> Array:
-    """Fisher's test of each row (a, b, c, d). It is NaN if a + b or c + d is 0."""
-    p = np.empty(len(tables))
+def chances(tables: Array, parts: Array, workers: Workers) -> Array:
+    """The p and the q of each row (a, b, c, d). They are NaN if a + b or c + d is 0."""
+    p, q = values = np.full((2, len(tables)), np.nan)
     tasks = (slice(at, at + _TABLES_PER_TASK) for at in range(0, len(p), _TABLES_PER_TASK))
-    workers.map(lambda task: _test(tables[task], p[task], P_DIGITS, LEAST_ROUNDED), tasks)
-    return p
-
-
-def adjusted(p: Array, parts: Array) -> Array:
-    """Benjamini and Hochberg's values, within each part."""
-    q, order = np.full(len(p), np.nan), np.argsort(p)[: np.count_nonzero(p >= 0)]
+    workers.map(lambda task: _test(tables[task], p[task]), tasks)
+    order = np.argsort(p)[: np.count_nonzero(p >= 0)]
     _adjust(p, parts, order, np.bincount(parts[order]), q)
-    return q
+    _round(values.ravel(), P_DIGITS, LEAST_ROUNDED)
+    return values
+
+
+@compiled
+def _round(values: Array, digits: int, least: float) -> None:
+    for at in range(len(values)):
+        if values[at] > least:
+            scale = 10.0 ** float(digits - 1 - floor(log10(values[at])))
+            values[at] = floor(values[at] * scale + 0.5) / scale
 
 
 @compiled
 def _adjust(p: Array, parts: Array, order: Array, sizes: Array, q: Array) -> None:
+    """Benjamini and Hochberg's method, within each part."""
     ranks, least = sizes.copy(), np.ones(len(sizes))
     for at in order[::-1]:
         part = parts[at]
@@ -38,7 +43,7 @@ def _adjust(p: Array, parts: Array, order: Array, sizes: Array, q: Array) -> Non
 
 
 @compiled
-def _test(tables: Array, p: Array, digits: int, least_rounded: float) -> None:
+def _test(tables: Array, p: Array) -> None:
     """Dense data repeats its tables, so the last one with the same hash is tried first."""
     last = np.zeros(1 << _SLOT_BITS, np.int64)
     for row in range(len(tables)):
@@ -52,9 +57,6 @@ def _test(tables: Array, p: Array, digits: int, least_rounded: float) -> None:
             p[row] = np.nan
         else:
             p[row] = _chance(float(a), float(b), float(c), float(d))
-            if p[row] > least_rounded:
-                scale = 10.0 ** float(digits - 1 - floor(log10(p[row])))
-                p[row] = floor(p[row] * scale + 0.5) / scale
 
 
 @inner

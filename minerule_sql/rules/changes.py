@@ -13,7 +13,7 @@ def _weight(shift: str) -> str:
 
 
 def two_sided(tables: str) -> str:
-    """Adds `change_p` to a relation of (a, b, c, d): the chance of a table that is no likelier.
+    """Adds `p` to a relation of (a, b, c, d): the chance of a table that is no likelier.
 
     The table is turned, as (w, x, y, z), so that its first cell is above expectation. One tail
     starts there. The other starts at the first table below expectation that is as unlikely, which
@@ -42,13 +42,15 @@ def two_sided(tables: str) -> str:
         f"FROM (SELECT *, {likelier} + 1 AS shift FROM ({turned}))",
     )
     chance = f"CASE WHEN excess = 0 THEN 1 ELSE {tail_probability('tail')} END"
-    scale = f"pow(10, {P_DIGITS - 1} - floor(log10(p)))"
-    rounded = f"CASE WHEN p > {LEAST_ROUNDED} THEN floor(p * {scale} + 0.5) / {scale} ELSE p END"
     return lines(
-        f"SELECT {_TABLE}, {rounded} AS change_p",
-        f"FROM (SELECT {_TABLE}, least(sum({chance}), 1) AS p FROM ({tails})",
-        f"      WHERE excess = 0 OR list_min(tail) >= 0 GROUP BY {_TABLE})",
+        f"SELECT {_TABLE}, least(sum({chance}), 1) AS p FROM ({tails})",
+        f"WHERE excess = 0 OR list_min(tail) >= 0 GROUP BY {_TABLE}",
     )
+
+
+def _rounded(x: str) -> str:
+    scale = f"pow(10, {P_DIGITS - 1} - floor(log10({x})))"
+    return f"CASE WHEN {x} > {LEAST_ROUNDED} THEN floor({x} * {scale} + 0.5) / {scale} ELSE {x} END"
 
 
 def ratio(out_of: str) -> str:
@@ -69,15 +71,16 @@ def with_tests(patterns: str, out_of: str) -> str:
     # Equal tables are tested once. Each stands for `n` patterns in the ranks.
     tested = two_sided(f"(SELECT DISTINCT {_TABLE} FROM tables)")
     ranked = lines(
-        "SELECT *, change_p * sum(n) OVER own / sum(n) OVER (own ORDER BY change_p ASC) AS scaled",
+        "SELECT *, p * sum(n) OVER own / sum(n) OVER (own ORDER BY p ASC) AS scaled",
         f"FROM tables JOIN ({tested}) USING ({_TABLE})",
         "WINDOW own AS (PARTITION BY part)",
     )
-    q = "least(min(scaled) OVER (PARTITION BY part ORDER BY change_p DESC), 1)"
+    q = "least(min(scaled) OVER (PARTITION BY part ORDER BY p DESC), 1)"
     return lines(
         f"WITH tabled AS NOT MATERIALIZED (SELECT {listed('*', cells)} FROM {patterns}),",
         f"tables AS MATERIALIZED (SELECT part, {_TABLE}, count(*) AS n FROM tabled GROUP BY ALL)",
         f"SELECT * EXCLUDE ({_TABLE}) FROM tabled",
-        f"LEFT JOIN (SELECT part, {_TABLE}, change_p, {q} AS change_q FROM ({ranked}))",
+        f"LEFT JOIN (SELECT part, {_TABLE}, {_rounded('p')} AS change_p,",
+        f"  {_rounded('q')} AS change_q FROM (SELECT *, {q} AS q FROM ({ranked})))",
         f"USING (part, {_TABLE})",
     )

@@ -67,6 +67,8 @@ def _with_measures_only(query: Query) -> Query:
 
 def _uncut(query: Query) -> Query:
     output = replace(_with_measures_only(query).output, order_by=(), sort_keys=(), limit=None)
+    if query.is_rules:  # a search may skip the heads' counts unless they are asked for
+        output = replace(output, measures=output.measures | {"head_count"})
     return replace(query, output=output, top=None, top_by=None, in_rank_order=False)
 
 

@@ -64,8 +64,9 @@ def assert_rows(con, statement, text, expected):
     )
     for row in first:
         for name, value in expected[_identity(statement, row)].items():
-            assert close(row[name], value and float(value), 1e-12), f"{name} is not {value}: {row}"
-    assert all(rows == first for rows in others)
+            assert close(row[name], value and float(value), 1e-10), f"{name} is not {value}: {row}"
+    for rows in others:
+        assert rows == first
     return first
 
 

@@ -43,10 +43,10 @@ def test_changes_agree_with_scipy_in_sql_and_in_the_kernel(con):
         a::BIGINT AS count, a + b AS n, c::BIGINT AS other_count, c + d AS other_n
         FROM (VALUES {", ".join(map(str, tables))}) v(a, b, c, d)""")
     in_sql = con.sql(f"FROM ({with_tests('t', 'n')}) ORDER BY i").fetchnumpy()
-    in_kernel = changes.two_sided(np.array(tables), Workers(bytearray(1)))
-    for found in (in_sql["change_p"], in_kernel):
+    in_kernel = changes.chances(np.array(tables), np.ones(len(p), np.int32), Workers(bytearray(1)))
+    for found in (in_sql["change_p"], in_kernel[0]):
         assert list(found) == pytest.approx(p, rel=1e-9, abs=0)
-    for found in (in_sql["change_q"], changes.adjusted(in_kernel, np.ones(len(p), np.int32))):
+    for found in (in_sql["change_q"], in_kernel[1]):
         assert list(found) == pytest.approx(q, rel=1e-9, abs=0)
 
 

@@ -71,3 +71,22 @@ def test_older_graduates_earn_well(con):
 
 def test_wine_goes_with_cheese_as_categories(con):
     assert sides(run(con, "product_tree.sql")) == [(["category=wine"], ["category=cheese"])]
+
+
+def test_the_tent_and_its_mat_earn_most(con):
+    best = run(con, "bundles.sql")[0]
+    lines = "FROM sales WHERE sku IN ('tent', 'mat') AND invoice % 100 > 0"
+    [(revenue,)] = con.sql(f"SELECT sum(quantity * price) {lines}").fetchall()
+    assert best == {"itemset": ["mat", "tent"], "count": 80, "revenue": revenue}
+
+
+def test_only_the_drink_with_cheese_differs(con):
+    found = {
+        (*rule["body"], *rule["head"]): rule["change"] > 1 for rule in run(con, "differences.sql")
+    }
+    assert found == {("cheese", "beer"): True, ("cheese", "wine"): False}
+
+
+def test_a_short_list_predicts_all_but_the_noise(con):
+    assert run(con, "income.sql") == [{"accuracy": pytest.approx(0.9, abs=0.02)}]
+    assert count(con, "FROM model") == 3

@@ -50,8 +50,8 @@ def unite_in_kernel(
 
     def tested() -> pa.Table:
         (a, c), (b, d) = counts[:, 0], counts[:, 1] - counts[:, 0]
-        p = changes.two_sided(np.column_stack((a, b, c, d)), run.workers)
-        columns = {"rule": rules, "part": parts, "p": p, "q": changes.adjusted(p, parts)}
+        p, q = changes.chances(np.column_stack((a, b, c, d)), parts, run.workers)
+        columns = {"rule": rules, "part": parts, "p": p, "q": q}
         columns |= {f"{role}_id": side_ids[patterns[:, at]] for at, role in enumerate(query.roles)}
         columns |= zip(
             [*names, *(f"other_{name}" for name in names)], [*counts[0], *counts[1]], strict=True
