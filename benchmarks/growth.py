@@ -127,6 +127,9 @@ STATEMENTS = {
     "a metarule": """MINE ASSOCIATIONS MATCHING P(X, A) ^ Q(X, B) => class(X, C)
         IN RELEVANCE TO age, job, class FROM people WITH SUPPORT THRESHOLD = 0.1%""",
     "APPLY, RECOMMENDATIONS": apply("TOP 5 RECOMMENDATIONS"),
+    "APPLY, INCLUDING HELD": apply("TOP 5 RECOMMENDATIONS INCLUDING HELD"),
+    "APPLY, itemsets": apply("MATCHES", "(SELECT DISTINCT body AS itemset FROM rules)"),
+    "APPLY, TOTAL": apply("MEASURES (TOTAL(qty * price))"),
     "APPLY, MATCHES": apply("MATCHES"),
     "APPLY, MEASURES": apply("MEASURES"),
     "APPLY, PREDICTIONS": apply("PREDICTIONS", "ranges", "COLUMNS(pay, age)", "people GROUP BY id"),

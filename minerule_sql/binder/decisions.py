@@ -7,6 +7,7 @@ from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import Scope
 from minerule_sql.binder.types import FLOATS, is_number
 from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.measures import MEASURES
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
@@ -67,7 +68,13 @@ def refuse_combinations(statement: tree.Mine | tree.Apply) -> None:
         _refuse("PREDICTIONS", "SEQUENCE BY", times * (statement.returning == "predictions"), hint)
         hint = "Write PARTITION BY, or apply the rules twice with a WHERE after FROM."
         _refuse("COMPARE", "APPLY RULES", compared, hint)
-    elif is_covering:
+        return
+    names = {(m.alias or m.name).text.lower() for m in statement.measures if m.amount}
+    for name in (t.measure for t in statement.thresholds if t.measure.text.lower() not in MEASURES):
+        if name.text.lower() in names:
+            hint = f"Write a rule condition before FROM, as in HAVING {name.span.text} >= 1000."
+            raise MineRuleError("A TOTAL takes no threshold.", name.span, hint)
+    if is_covering:
         hint = "Store the list, and write APPLY RULES ... RETURNING MEASURES (TOTAL(...))."
         _refuse("TOTAL", "COVERING", totals, hint)
         _refuse("COMPARE", "COVERING", compared, "For a list for each set, write PARTITION BY.")
@@ -102,6 +109,9 @@ def check_class(statement: tree.Mine, source: BoundSource) -> None:
         hint = "Name the class alone, as in income AS HEAD."
         reason = "COVERING predicts one column, with one value in each group."
         raise MineRuleError(reason, head.span, hint)
+    if element == source.elements["body"]:
+        hint = "Mine other columns as the body, as in COLUMNS(age, city) AS BODY, income AS HEAD."
+        raise MineRuleError("Under COVERING, the head cannot predict itself.", head.span, hint)
     if source.link or "head" in source.row_filters:
         raise MineRuleError(
             "Under COVERING, the mining condition cannot test the head.",

@@ -7,7 +7,7 @@ from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.output import OutputBinder, check_measure
 from minerule_sql.binder.quantities import bind_thresholds, whole_number
 from minerule_sql.binder.query import Query, Role, Sizes
-from minerule_sql.binder.scope import Catalog
+from minerule_sql.binder.scope import Catalog, as_written
 from minerule_sql.binder.source import SourceBinder
 from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax import tree
@@ -58,11 +58,12 @@ def _with_top(query: Query, statement: tree.Mine, top: tree.Top, output: OutputB
         return replace(query, top=count, top_by=by, in_rank_order=True)
     for measure in output.sort_measures if not statement.covering else ():
         if measure not in ("support", "count"):
-            measure = next((t for t, n in query.output.columns.items() if n == measure), measure)
+            titles = (t for t, name in query.output.columns.items() if name == measure)
+            named = as_written(next(titles, measure)) if "total" in measure else measure.upper()
             raise MineRuleError(
                 f"TOP {count} keeps the most frequent, whatever the ORDER BY.",
                 statement.order_by[0].span,
-                f"For the best by that measure, write TOP {count} BY {measure.upper()}. To sort "
+                f"For the best by that measure, write TOP {count} BY {named}. To sort "
                 f"the most frequent by it, write TOP {count} BY SUPPORT.",
             )
     return replace(query, top=count)

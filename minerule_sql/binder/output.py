@@ -222,8 +222,9 @@ class OutputBinder:
     def ranked_by(self, name: tree.Name) -> str:
         """The measure that TOP k BY names."""
         word = name.text.lower()
-        if word not in MEASURES:
-            word = next((n for title, n in self._columns.items() if title.lower() == word), word)
+        titled = next((n for title, n in self._columns.items() if title.lower() == word), word)
+        if word not in MEASURES or titled not in MEASURES:
+            word = titled
         return self._checked(word if word in self._measures else measure_name(name), name.span)
 
     def _checked(self, measure: str, span: Span) -> str:

@@ -55,10 +55,17 @@ def over_matches(
 ) -> str:
     """How to aggregate a value that varies from row to row: over the rows behind each pattern."""
     source, written = statement.source, sides.written[role]
-    start = (
-        "This aggregate takes one value for each item, such as a list price joined in FROM. For a "
-        "value that varies by row, store the result as found, without the aggregate, and then "
-    )
+    value = argument.edited((one.first, one.first + 2, "") for one in sides.references(argument))
+    start = "This aggregate takes one value for each item, such as a list price joined in FROM. "
+    if call.keyword(0) == "SUM" and call.keyword(2) != "DISTINCT" and not source.sequence_by:
+        start += (
+            f"To sum the rows behind a whole pattern, add the measure TOTAL({value}) AS revenue"
+        )
+        start += ", and use that name. "
+        if not sides.is_rules:
+            return start.strip()
+    start += "For a value that varies by row, store the result as found, without the aggregate, "
+    start += "and then "
     keys = [key.expression.span.text for key in source.group_by]
     is_plain = all(len(s.fields) == 1 and not s.columns for s in sides.written.values())
     has_more = source.partition_by or source.cluster_by or statement.mining_condition
@@ -76,7 +83,6 @@ def over_matches(
     if not head:
         rules, elements = "(SELECT itemset AS body, itemset AS head FROM found)", body
         shown = "body AS itemset"
-    value = argument.edited((one.first, one.first + 2, "") for one in sides.references(argument))
     function = call.part(0, 2).text + "DISTINCT " * (call.keyword(2) == "DISTINCT")
     [field] = written.fields
     held = f"list_has_any(item, {role})" if written.gives_several else f"item IN {role}"

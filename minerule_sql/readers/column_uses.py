@@ -20,7 +20,7 @@ from minerule_sql.quoting import identifier, text_list
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
-Use = Literal["spelled", "computed", "ordered", "ranged", "cluster", "combined", "amount"]
+Use = Literal["spelled", "computed", "ordered", "ranged", "cut", "cluster", "combined", "amount"]
 Names = set[str | int | re.Pattern[str]]  # in lower case, or a position in a file, or a star
 Node = dict[str, Any]
 
@@ -30,8 +30,12 @@ _NO_NUMBER = (None, "STRING", "NULL_LITERAL")
 _CODES: dict[str, Use] = {"cluster_by": "cluster", "group_by": "spelled", "partition_by": "spelled"}
 _CODES |= dict.fromkeys(("elements", "head_elements", "label_by", "head_label_by"), "spelled")
 _CODES |= dict.fromkeys(("by", "cut_by"), "spelled")
-_VALUES: dict[str, Use] = {"amounts": "amount", "time": "ordered", "amount": "ordered"}
-_VALUES["cut"] = "ranged"
+_VALUES: dict[str, Use] = {
+    "amounts": "amount",
+    "time": "ordered",
+    "amount": "ordered",
+    "cut": "cut",
+}
 _FORMS = {"order_by": "SELECT 1 ORDER BY {}", "ctes": "{} SELECT 1"}
 _FORMS |= dict.fromkeys(("from_clause", "table", "rules"), "FROM {}")
 
@@ -57,6 +61,7 @@ class Uses:
 
     - spelled: reaches an item or a key. One of CLUSTER BY is under `cluster`.
     - computed: its value is needed. It is `ordered` if its size is, and `ranged` if that is cut.
+    - cut: is ranged if it holds numbers or dates, as in MINE CLASSIFICATION.
     - combined: shares a list, a CASE or a coalesce with others, and so must share their type.
     - amount: is under PRESENT COLUMNS.
     """

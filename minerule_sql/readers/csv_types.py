@@ -60,8 +60,10 @@ class Typing:
         self._own_call = own_call
         self._span = span
         among = partial(uses.among, list(guesses))
-        self._ordered = among("ordered") | among("ranged")
-        self._spelled = (among("spelled") - among("ranged")) | (among("cluster") - self._ordered)
+        words = {name for name, guess in guesses.items() if guess.type in ("VARCHAR", "BOOLEAN")}
+        ranged = among("ranged") | (among("cut") - words)
+        self._ordered = among("ordered") | ranged
+        self._spelled = (among("spelled") - ranged) | (among("cluster") - self._ordered)
         self._computed = among("computed") | self._ordered
         self._combined = among("combined") & self._spelled
         if self._combined & self._computed:

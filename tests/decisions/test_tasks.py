@@ -102,7 +102,7 @@ def test_a_list_finds_a_rule_that_pays_only_after_its_exceptions(con):
 
 
 def test_a_list_tells_many_small_classes_apart(con):
-    text = """SELECT sum(correct) FROM (MINE RULE SELECT range % 60 AS BODY, 'c' || range % 60 AS HEAD
+    text = """SELECT sum(correct) FROM (MINE RULE SELECT range % 60 AS BODY, -range % 60 AS HEAD
         FROM range(180) EXTRACTING COVERING RULES WITH SUPPORT: 2 GROUPS)"""
     assert minerule_sql.mine(text, con)[0].to_pylist() == [180]
 
@@ -160,3 +160,15 @@ def test_dmql_is_a_spelling(shop, dmql, meaning):
     rows = minerule_sql.mine(dmql, shop).to_pylist()
     assert rows == minerule_sql.mine(meaning, shop).to_pylist()
     assert len(rows) > 5
+
+
+def test_classification_of_a_file_cuts_its_numbers_and_keeps_its_words(con, tmp_path):
+    lines = (
+        f"{i % 20}.50,{('yes', 'no')[i % 3 > 0]},{i % 20 > 9 and i % 3 > 0}" for i in range(120)
+    )
+    (path := tmp_path / "t.csv").write_text("\n".join(["price,smokes,buys", *lines]))
+    rules = minerule_sql.mine(
+        f"MINE CLASSIFICATION ANALYZE buys IN RELEVANCE TO * FROM '{path}'", con
+    )
+    assert rules["body"].to_pylist() == [["price=[10.5,inf)", "smokes=no"], []]
+    assert rules["head"].to_pylist() == [[True], [False]]

@@ -315,6 +315,11 @@ def test_the_total_of_a_value_that_varies_by_row(sales, form, side, expected):
     text = f"MINE {form} FROM sales GROUP BY id EXTRACTING {kind} WITH SUPPORT: 0.5"
     hint = refusal(sales, f"{text.format('')} ORDER BY SUM({side}.price)").hint
     script = f"{text.format('found AS')}; {hint.partition('run:')[2]}"
+    if side == "ITEMSET":
+        total = re.search(r"TOTAL\(.*\)", hint)[0]
+        script = f"{text.format('')} ORDER BY value DESC".replace(
+            " FROM", f", {total} AS value FROM"
+        )
     assert minerule_sql.mine(script, sales)["value"].to_pylist() == expected
 
 

@@ -85,6 +85,7 @@ def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
     yield Create("list the groups", walk.keys(encoding), table("keys"))
     yield from canonical_keys(run)
     yield Create("list the groups' items", walk.holdings(encoding), table("holdings"))
+    yield Drop(table("source"))
     yield Create("gather each group's items", walk.baskets(encoding), table("baskets"))
 
     def level(k: int) -> Steps[None]:
@@ -170,7 +171,9 @@ def _predict(run: Run, application: Application) -> Steps[tuple[str, str]]:
         select, found = walk.first_matches(encoding, k), encoding.table(f"found{k}")
         yield Create("keep each group's first match", select, found, level=k)
 
-    return walk.predicted(encoding, (yield from _walk(run, keep))), ""
+    found = yield from _walk(run, keep)
+    yield from (Drop(encoding.table(name)) for name in ("holdings", "baskets"))
+    return walk.predicted(encoding, found), ""
 
 
 def _measure(run: Run, application: Application) -> Steps[tuple[str, str]]:
