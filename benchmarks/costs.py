@@ -91,6 +91,18 @@ AT_LEAST_AS_MANY = _related("sales GROUP BY basket", "WHERE BODY.qty >= HEAD.qty
 OTHER_FAMILY = "WHERE left(BODY.item, 5) <> left(HEAD.item, 5)"
 CLOSED = statement(Question(kind="closed"))
 
+_LINES = "SELECT Country AS country, InvoiceNo AS basket, StockCode AS item"
+COUNTRIES = Input(
+    lambda _: f"CREATE TABLE sales AS {_LINES} FROM {inputs.data_file('online_retail.parquet')}"
+)
+ONE_BASKET = _table("1 AS basket, range AS item", 30)
+
+
+def _extracting(what: str, clauses: str = "", condition: str = "") -> Ours:
+    return Ours(f"""MINE RULE SELECT item AS BODY, item AS HEAD, COUNT {condition}
+        FROM sales {clauses} GROUP BY basket EXTRACTING {what}""")
+
+
 CASES = [
     cost("40 items together", TOGETHER, 2, Ours(CLOSED, options=(("max_patterns", 100),))),
     checked(
@@ -147,6 +159,34 @@ CASES = [
         0,
         Ours("APPLY RULES rules TO x AS BODY, y AS HEAD FROM sales RETURNING MEASURES (COUNT)"),
         [Sql("FROM rules", "as mined")],
+    ),
+    cost(
+        "TOP 5 of each country", COUNTRIES, 0, _extracting("TOP 5 RULES", "PARTITION BY country"), 1
+    ),
+    cost("TOP 1 of one basket", ONE_BASKET, 0, _extracting("TOP 1 RULES"), 1),
+    cost(
+        "TOP 10 BY LIFT",
+        inputs.MUSHROOM,
+        0.05,
+        _extracting("TOP 10 BY LIFT RULES WITH SUPPORT: $support"),
+        1,
+    ),
+    cost(
+        "ORDER BY lift LIMIT 10",
+        inputs.MUSHROOM,
+        0.05,
+        _extracting("RULES WITH SUPPORT: $support ORDER BY lift DESC LIMIT 10"),
+        1,
+    ),
+    cost(
+        "NONREDUNDANT with a fixed head",
+        inputs.MUSHROOM,
+        0.01,
+        _extracting(
+            "NONREDUNDANT RULES WITH SUPPORT: $support, CONFIDENCE: 100%",
+            condition="WHERE HEAD.item = 1",
+        ),
+        1,
     ),
     cost("a closed set of 80,000 items", TWINS, 2, Ours(CLOSED)),
 ]

@@ -217,7 +217,13 @@ class OutputBinder:
             tuple(self._members),
             frozenset(self._mentioned[sorted_from:]),
             tuple(self._sort_keys),
+            self._last_row(Expression.of(statement.limit)) if statement.limit else None,
         )
+
+    def _last_row(self, limit: Expression) -> str | None:
+        parts = limit.split_at([at for at in limit.top_level() if limit.keyword(at) == "OFFSET"])
+        last = " + ".join(f"({self._catalog.scalar(part)})::HUGEINT" for part in parts)
+        return last if self._catalog.attempt(f"SELECT {last}") else None
 
     def ranked_by(self, name: tree.Name) -> str:
         """The measure that TOP k BY names."""

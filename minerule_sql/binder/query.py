@@ -330,6 +330,7 @@ class Output:
     members: tuple[Membership, ...]  # every constant that is looked for in a side
     sorted_by: frozenset[str] = frozenset()  # our names for the columns that ORDER BY mentions
     sort_keys: tuple[SortKey, ...] = ()
+    last_row: str | None = None  # the last place that LIMIT can return, unless it is a share
 
     @property
     def reads_body(self) -> bool:

@@ -90,7 +90,7 @@ def _ranking(plan: Plan) -> Steps[Ranking | None]:
     query, output = plan.query, plan.query.output
     if query.top:
         top, order = query.top, result.ranking(plan)
-    elif output.limit and all(key.is_stable for key in output.sort_keys):
+    elif output.last_row and all(key.is_stable for key in output.sort_keys):
         top, order = yield from _limit_and_order(output)
         order += result.default_order(plan)
     else:
@@ -111,11 +111,11 @@ def _limit_and_order(output: Output) -> Steps[tuple[int, list[Key]]]:
     probes = (
         f"list(x ORDER BY x {key.direction if key.column else ''})" for key in output.sort_keys
     )
-    select = f"SELECT {listed(f'({output.limit})::BIGINT', probes)} FROM unnest([0, 1, NULL]) t(x)"
+    select = f"SELECT {listed(output.last_row or '', probes)} FROM unnest([0, 1, NULL]) t(x)"
     (limit, *orders), *_ = yield Fetch("read LIMIT and ORDER BY", select)
     keys = zip(output.sort_keys, orders, strict=True)
     order = [(key.column if own[0] is not None else "", own[0] == 1) for key, own in keys]
-    return max(limit or 0, 0), order
+    return min(max(limit or 0, 0), 2**62), order
 
 
 class _Batches:
@@ -158,9 +158,9 @@ class _Batches:
         if not self._ranked:
             return found
         plan = _without_terms(self._plan)
-        if plan.query.top:  # LIMIT comes after it, so it must wait for the end
-            output = replace(plan.query.output, limit=None)
-            plan = replace(plan, query=replace(plan.query, output=output))
+        limit = None if plan.query.top else str(self._ranked.top)  # the user's waits for the end
+        output = replace(plan.query.output, limit=limit)
+        plan = replace(plan, query=replace(plan.query, output=output))
         select = result.cut(plan, (yield from self.patterns(found, plan)).select)
         best = yield from self._chosen(found, "keep the best so far", select, plan)
         self._search.raise_floors(best)

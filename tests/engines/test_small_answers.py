@@ -56,6 +56,8 @@ def test_ties_under_clusters(con):
         ("{rules} HAVING 7 IN HEAD {source} TOP 2 RULES", [([0], [7]), ([1], [7])]),
         ("{rules} HAVING SUM(BODY.item) > 76 {source} TOP 1 RULES", [([38, 39], [0])]),
         ("{rules} {source} RULES WITH SUPPORT: 1 GROUPS ORDER BY lift LIMIT 1", [([0], [1])]),
+        ("{rules} {source} RULES WITH SUPPORT: 100% LIMIT 1 OFFSET 39", [([1], [0])]),
+        ("{rules} {source} TOP 10 RULES LIMIT 20%", [([0], [1]), ([0], [2])]),
         ("{rules} {source} TOP 1 BY P_VALUE RULES WITH SUPPORT: 100%", [([0], [1])]),
         (
             "{rules} WHERE HEAD.item = 0 {source} NONREDUNDANT RULES WITH SUPPORT: 100%",
