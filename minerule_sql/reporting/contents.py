@@ -113,7 +113,7 @@ def page_contents(whole: pa.Table, record: Record) -> dict[str, Any]:
         "steps": list(itemsets) if has_steps else None,
         "sides": [{"name": side, "values": values[side]} for side in sides],
         "columns": columns,
-        "countColumn": wording.measure("count"),
+        "countColumns": [wording.measure("count"), wording.measure("other_count")],
         "totals": totals,
         "words": wording.for_script(),
     }

@@ -13,7 +13,7 @@ _NOUNS = re.compile(
     r"[ _]?(id|no|nr|num|number|key|code)?",
     re.IGNORECASE,
 )
-_EQUALS_TEXT = re.compile(r"""[\w."]+ ?= ?'([^'…]*[^\W\d][^'…]*)'""")
+_EQUALS_NAME = re.compile(r"""[\w."]+ ?= ?'([A-Z][^']*)'""")
 _NEUTRAL = "0 means no link, and more is a stronger one."
 
 # A heading and a meaning for each measure.
@@ -90,7 +90,7 @@ class Wording:
         conditions = self.record.compared
         if not conditions:
             return ["the first set", "the other set"]
-        values = [found[1] for one in conditions if (found := _EQUALS_TEXT.fullmatch(one))]
+        values = [found[1] for one in conditions if (found := _EQUALS_NAME.fullmatch(one))]
         if len(set(values)) < len(conditions):
             values = [f"the set where {condition}" for condition in conditions]
         return [*values, "the rest"][:2]
@@ -104,12 +104,23 @@ class Wording:
         when = f"at least {gaps['after']} {relation}" if "after" in gaps else relation
         return f"{when}, within {gaps['within']}" if "within" in gaps else when
 
+    @property
+    def head_name(self) -> str:
+        """A head from a column of its own needs that name: `true` alone says nothing."""
+        body, head = (
+            re.sub(r"^\d+\.\.\w+ ", "", self.record.elements.get(side, ""))
+            for side in ("body", "head")
+        )
+        return head if head.isidentifier() and head.lower() != body.lower() else ""
+
     def for_script(self) -> dict[str, object]:
         return {
             "unit": self.unit,
             "sets": self.sets,
             "relation": self.record.relation,
             "timing": self.timing,
+            "headName": self.head_name,
+            "hasCondition": "mining" in self.record.clauses,
             "gaps": self.record.gaps,
             "gapUnit": self.record.gap_unit,
         }
@@ -165,7 +176,8 @@ class Wording:
         if record.compared and record.other_count is not None:
             parts.append(f"in {self.sets[0]} and {record.other_count:,} in {self.sets[1]},")
         if record.sources:
-            parts.append(f"{'from' if parts else 'in'} {listed(record.sources)}")
+            names = [name if "." in name else f"the table {name}" for name in record.sources]
+            parts.append(f"{'from' if parts else 'in'} {listed(names)}")
         text = " ".join(parts).rstrip(",")
         if record.partition_keys:
             text += f", for each {listed(record.partition_keys)} by itself"
@@ -174,9 +186,14 @@ class Wording:
     def explanations(self) -> list[str]:
         """What the rows have in common: the unit, the order in time and the thresholds."""
         record, said = self.record, []
-        if record.kind == "rules" and not self.timing:
+        if "COVERING" in record.clauses.get("choice", ""):
+            said.append(
+                "The rules form a list: read from the top, the first that matches decides. "
+                "Decided and Right follow that order; the other measures take each rule alone."
+            )
+        elif record.kind == "rules" and not self.timing:
             said.append(f"A rule says how often {self.unit}s with some items also had another.")
-        if record.kind == "itemsets":
+        elif record.kind == "itemsets":
             said.append(f"An itemset is items that were in one {self.unit}.")
         if record.group_keys and self.group == "group":
             said.append(f"A group is all the rows with one {listed(record.group_keys)}.")
@@ -188,7 +205,8 @@ class Wording:
             said.append(f"A sequence is items in steps. Each step after a > comes {self.timing}.")
         if "span" in record.gaps:
             said.append(f"The first and last steps are at most {record.gaps['span']} apart.")
-        if minimums := [self._minimum(*one) for one in record.thresholds.items()]:
+        given = [one for one in record.thresholds.items() if one != ("count", 1) and one[1]]
+        if minimums := [self._minimum(*one) for one in given]:
             either = ", in one set or both" if record.compared else ""
             said.append(f"Each {record.kind[:-1]} {listed(minimums)}{either}.")
         return said

@@ -124,7 +124,7 @@ class Page:
         self.settle()
 
     def sort_down(self, name):
-        if self.is_phone:
+        if self.texts(".sorting"):
             self.choose("#sort", f"descending {name}")
         else:
             self.click("#table th small", name)

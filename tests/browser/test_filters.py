@@ -147,7 +147,8 @@ def test_items_stay_apart_on_paper(page):
     page.show(SHOP)
     page.fill("in-body", "jam")
     printed = page.printed().replace(" ,", ",")
-    assert "north bread, jam nuts, salted" in printed
+    assert "Of the groups with bread and jam" in printed
+    assert "bread, jam → nuts, salted" in printed
     assert "Among the If items: jam" in printed
     assert "Reset" not in printed
 

@@ -37,12 +37,12 @@ KINDS = {
         "322 rules, found in 457 invoices in Germany and 392 in France",
     ),
     "itemsets": (
-        f"""MINE ITEMSETS SELECT 2..2 StockCode AS ITEMSET, TOTAL(Quantity * UnitPrice) AS revenue
-        {SALES} AND CustomerID IS NOT NULL GROUP BY InvoiceNo
-        EXTRACTING TOP 20 BY revenue ITEMSETS WITH SUPPORT: 1%""",
+        f"""MINE ITEMSETS SELECT 2..2 StockCode AS ITEMSET, COUNT,
+        TOTAL(Quantity * UnitPrice) AS revenue {SALES} AND CustomerID IS NOT NULL
+        GROUP BY InvoiceNo EXTRACTING TOP 20 BY revenue ITEMSETS WITH SUPPORT: 1%""",
         "22386",
         "Of 18,532 invoices, 546 (2.9%) had 22386 and 85099B together. "
-        "Their revenue was 55,123.22.",
+        "In those, the items' revenue was 55,123.22.",
         "20 itemsets, found in 18,532 invoices",
     ),
     "sequences": (
@@ -55,10 +55,10 @@ KINDS = {
         "7 sequences, found in 3 customers",
     ),
     "rule list": (
-        """MINE RULE SELECT COLUMNS(sex) AS BODY, COLUMNS(survived) AS HEAD
+        """MINE RULE SELECT COLUMNS(sex) AS BODY, survived AS HEAD
         FROM '{data}/titanic.csv' EXTRACTING COVERING RULES WITH SUPPORT: 1%""",
         "",
-        "Of 470 rows with sex=female, 344 (73%) had survived=yes.",
+        "Of 470 rows that no earlier rule decides, 344 (73%) had survived=yes.",
         "found in 2,201 rows from titanic.csv",
     ),
 }

@@ -101,8 +101,9 @@ function listNote(rules) {
   const [covered, correct] = [sum("covered"), sum("correct")];
   const score = `${portion(correct, correct / covered)} of the ${among(covered)} that they decided in learning`;
   return [
-    "The list is read from the top, and the first rule that matches decides.",
-    correct && `These rules are right for ${score}. New ${units} usually do a little worse.`,
+    rules.length > FINDINGS && `The first ${FINDINGS} are shown here.`,
+    correct &&
+      `The ${amount(rules.length, noun)} got it right for ${score}. New ${units} usually do a little worse.`,
   ];
 }
 
@@ -111,7 +112,8 @@ function choiceNote(chosen) {
   if (isSound === undefined) return "The table has no counts, so these could be flukes.";
   if (!isSound) return "Nothing here is clear enough to rule out chance. Take these as leads only.";
   if (isComparison) return "The clearest differences between the two.";
-  if (!head) return `The ${measureNamed("total") ? "largest" : "commonest"} ${noun}s.`;
+  const total = measureNamed("total");
+  if (!head) return total ? `The ${noun}s with the most ${total.name}.` : `The commonest ${noun}s.`;
   if (!factsOf(chosen[0]).usual) return "Rules that hold often, and in many cases.";
   if (byEvents)
     return "The strongest links. Events that come in bursts can make a link look surer.";

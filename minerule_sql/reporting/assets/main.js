@@ -138,5 +138,6 @@ let drawnWidth = innerWidth;
 window.onresize = () => {
   if (innerWidth === drawnWidth) return;
   drawnWidth = innerWidth;
+  byId("rows").classList.remove("cards");
   refresh();
 };

@@ -64,17 +64,22 @@ function factsOf(rule, inOther = false) {
 
 /** A reader thinks in baskets, so their number is shown even if it was not selected. */
 function countColumns() {
-  if (byMeasure.has("count") || !allRules.length) return [];
-  const values = allRules.map((rule) => factsOf(rule).count);
-  const column = { ...contents.countColumn, name: "count", whole: true, values };
-  return values.includes(undefined) ? [] : [column];
+  return contents.countColumns.slice(0, isComparison ? 2 : 1).flatMap((column, set) => {
+    if (byMeasure.has(column.measure) || isRuleList || !allRules.length) return [];
+    const values = allRules.map((rule) => factsOf(rule, Boolean(set)).count);
+    return values.includes(undefined)
+      ? []
+      : [{ ...column, name: column.measure, whole: true, values }];
+  });
 }
 
+const isOfList = (column) =>
+  isRuleList && ["position", "covered", "correct"].includes(column.measure);
 const columns = [
   ...contents.columns.filter((column) => column.leading),
   ...sides,
   ...countColumns(),
-  ...contents.columns.filter((column) => !column.leading),
+  ...contents.columns.filter((column) => !column.leading).sort((a, b) => isOfList(b) - isOfList(a)),
 ];
 const textColumns = columns.filter((column) => column.texts);
 const measures = columns.filter((column) => !column.side && !column.texts);

@@ -4,11 +4,12 @@ const SUGGESTIONS = 7;
 
 const straightened = (text) => text.replace(/[“”„«»]/g, '"').replace(/[‘’]/g, "'");
 
-/** Without case, accents or curly quotes. */
+/** Without case, accents, curly quotes or extra spaces. */
 const folded = (text) =>
   straightened(text)
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
+    .replace(/\s+/g, " ")
     .toLowerCase()
     .trim();
 

@@ -14,9 +14,11 @@ const sentenceNodes = (sentence) =>
 
 /** "A, B and C", with ", then" between the steps of a sequence. */
 function sideWords(side, rule) {
+  const named = (text) =>
+    side === head && words.headName && !text.includes("=") ? `${words.headName}=${text}` : text;
   const listed = (step) =>
     interleaved(
-      step.map((item) => ({ item: itemNames[item] })),
+      step.map((item) => ({ item: named(itemNames[item]) })),
       (place) => (place === step.length - 1 ? " and " : ", "),
     );
   return interleaved(stepsOf(side.values[rule]).map(listed), () => ", then ");
@@ -29,7 +31,9 @@ function headWords(rule, count) {
     const when = words.timing.replace(/^later(,|$)/, "").trim();
     return say`${count === 1 ? "was" : "were"} followed by ${items}${when && ` ${when}`}`;
   }
-  const isRepeat = itemsOf(head, rule).every((item) => itemsOf(body, rule).includes(item));
+  // Under a condition, the same item may stand for something else, such as its return.
+  const isRepeat =
+    !words.hasCondition && itemsOf(head, rule).every((item) => itemsOf(body, rule).includes(item));
   if (words.timing)
     return say`had ${items}${isRepeat && words.relation === "later" ? " again" : ""} ${words.timing}`;
   if (words.relation === "linked")
@@ -55,6 +59,7 @@ function liftWords(lift) {
 
 /** "12 (63%)", or whichever of the two is known. */
 function portion(count, share) {
+  if (count === 0 || share === 0) return "none";
   if (!isKnown(share)) return isKnown(count) ? wholeText(count) : "some";
   return isKnown(count) ? `${wholeText(count)} (${percent(share)})` : percent(share);
 }
@@ -88,8 +93,8 @@ const rateOf = (facts) => (head ? facts.confidence : facts.support);
 function comparisonSentence(rule) {
   const [first, other] = [false, true].map((inOther) => ({ inOther, ...factsOf(rule, inOther) }));
   // The set with more to tell gets the full clause.
-  const [told, rest] =
-    isKnown(rateOf(first)) || !isKnown(rateOf(other)) ? [first, other] : [other, first];
+  const weight = (facts) => (isKnown(rateOf(facts)) ? 1 + (rateOf(facts) > 0) : 0);
+  const [told, rest] = weight(first) >= weight(other) ? [first, other] : [other, first];
   const [toldName, restName] = [told, rest].map(({ inOther }) => words.sets[Number(inOther)]);
   const [base, rate] = [head ? rest.bodyCount : rest.total, rateOf(rest)];
   let second = say`no ${words.unit} had ${sideWords(body, rule)}`;
@@ -118,7 +123,7 @@ function afterwords(rule) {
     const value = measure.values[rule];
     if (value === null) return "";
     if (measure.measure === "total")
-      return ` Their ${measure.name} was ${numberText(measure, value)}.`;
+      return ` In those, the items' ${measure.name} was ${numberText(measure, value)}.`;
     if (measure.measure !== "median_gap") return "";
     const unit = value === 1 ? measure.unit.replace(/s\b/, "") : measure.unit;
     return ` The typical wait was ${`${roughly(value)} ${unit}`.trim()}.`;

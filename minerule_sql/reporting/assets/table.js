@@ -5,7 +5,9 @@ const cellClass = (column) =>
 
 /** The plain heading, with the column's own name for those who know it. */
 const headingOf = ({ label, name }) =>
-  label === name || name === ruleSize.name ? [label] : [label, " ", element("small", {}, name)];
+  label.toLowerCase() === name.toLowerCase() || name === ruleSize.name
+    ? [label]
+    : [label, " ", element("small", {}, name)];
 
 /** The separators are text, so that items stay apart on paper and when they are copied. */
 function itemChips(side, rule) {
@@ -105,6 +107,10 @@ function drawTable(rules) {
   byId("table").tBodies[0].replaceChildren(
     ...page.flatMap((rule, place) => tableRows(rule, !place)),
   );
+
+  // Where the columns do not fit, each row becomes a card, so that no measure is off the edge.
+  const [table, room] = [byId("table"), byId("rows")];
+  if (table.offsetWidth > room.clientWidth) room.classList.add("cards");
 
   const [from, to, all] = [first + 1, first + page.length, rules.length].map(wholeText);
   setNote(
