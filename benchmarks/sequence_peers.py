@@ -1,4 +1,4 @@
-"""The peers for sequences. Each reads `log(who, step, item)`, and ends with its answer in memory."""
+"""The peers for sequences. Each reads `log(who, step, item)`, and keeps its answer in memory."""
 
 import subprocess
 import sys

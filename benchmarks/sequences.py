@@ -55,7 +55,8 @@ def _against(
     data: str, source: Input, peer: Route | None, supports: tuple[int, ...], limit: str = ""
 ) -> list[Case]:
     text = f"""MINE SEQUENCES SELECT {2 if limit else 1}..n item AS SEQUENCE, COUNT
-        FROM log GROUP BY who SEQUENCE BY step {limit} EXTRACTING SEQUENCES WITH SUPPORT: $support"""
+        FROM log GROUP BY who SEQUENCE BY step {limit}
+        EXTRACTING SEQUENCES WITH SUPPORT: $support"""
     kind = f"sequences {limit}".strip()
     return [
         Case(
@@ -104,7 +105,8 @@ _FOLLOWS = {
         FROM (SELECT who, step, unnest(flatten(ahead)) AS later FROM (
             SELECT who, step, list(held) OVER (PARTITION BY who ORDER BY step
                 RANGE BETWEEN 1 FOLLOWING AND {0} FOLLOWING) AS ahead
-            FROM (SELECT who, step, list({{item: item, step: step}}) AS held FROM items GROUP BY ALL)))
+            FROM (SELECT who, step, list({{item: item, step: step}}) AS held
+                FROM items GROUP BY ALL)))
         GROUP BY who, step, later.item""",
 }
 

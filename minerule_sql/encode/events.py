@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from minerule_sql.binder.query import Role, Thresholds
+from minerule_sql.binder.query import Role, Support, Thresholds
 from minerule_sql.encode import canonical, dictionary, groups, times
+from minerule_sql.encode.items import items
 from minerule_sql.encode.source import is_simple
 from minerule_sql.errors import MineRuleError
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
@@ -25,9 +27,11 @@ _MOST_ROWS = 2**28  # the kernel finds a place, and what it notes of one, by 32 
 
 
 class EventEncoder:
-    """Leaves the tables partitions, dictionary and C1, which has each code's number of rows."""
+    """Leaves the tables partitions, dictionary, items and C1, which has each code's rows."""
 
     log: Log
+    totals: pa.Table  # each partition's numbers of groups and events
+    items: pa.Table  # of a streamed source
 
     def __init__(self, run: Run) -> None:
         assert run.encoding.source.timeline
@@ -35,16 +39,16 @@ class EventEncoder:
         self.timeline = run.encoding.source.timeline
         self.rows = EventRows(run.encoding, run.workers)
         self.bytes = self._untimed = self._entries = 0
+        self.is_streamed = False
         self._pieces: list[pa.Table] = []
 
     def encode(self, thresholds: Thresholds | None) -> Steps[None]:
         """Without thresholds, for APPLY, the source is always stored."""
         run, source, table = self._run, self._encoding.source, self._encoding.table
         gaps = Limits(**(yield from times.gap_limits(self.timeline)))
-        streams = bool(thresholds and is_simple(source) and not source.attributes)
-        if streams and not run.dry:
-            streams = not (yield from canonical.is_collated(run, f"({source.select})"))
-        if streams:
+        if thresholds and is_simple(source) and not (source.attributes or run.dry):
+            self.is_streamed = not (yield from canonical.is_collated(run, f"({source.select})"))
+        if self.is_streamed:
             ticks = f"{times.ticks(self.timeline)} AS ticks"
             select = f"SELECT * EXCLUDE (time1), {ticks} FROM ({source.select})"
             run.rows_without_key = 0
@@ -58,12 +62,24 @@ class EventEncoder:
                 self.timeline.time.title,
             )
             yield Note(f"Left out {rows} whose time ({title}) is NULL or not finite.")
-        yield Compute("order the events", IN_KERNEL, lambda: self._order(gaps), table("totals"))
-        if streams:
-            yield Compute("list the values", IN_KERNEL, self.rows.values, table("dictionary"))
-        yield Compute("count the items' rows", IN_KERNEL, self._count_codes, table("C1"))
-        label = "count the groups and events, and set the thresholds"
-        yield Create(label, _partitions(self._encoding, thresholds), table("partitions"))
+        order = partial(self._order, gaps)
+        self.totals = yield Compute("order the events", IN_KERNEL, order, table("totals"))
+        codes = yield Compute("count the items' rows", IN_KERNEL, self._count_codes, table("C1"))
+        label = "set the thresholds"
+        if not (thresholds and self.is_streamed):
+            yield Create(label, _partitions(self._encoding, thresholds), table("partitions"))
+            numbered = items(self._encoding, [], ["pt.min_count"] * bool(thresholds))
+            select = f"SELECT * REPLACE (rank AS id) FROM ({numbered})"
+            yield Create("number the items by value", select, table("items"))
+            return
+        # These few rows are quicker to make here than in DuckDB.
+        run.group_count = self.totals[source.unit][0].as_py()
+        least = groups.least_count(thresholds.support or Support(), run.group_count or 0)
+        partition = partial(self._partition, least, thresholds.minimums)
+        yield Compute(label, IN_KERNEL, partition, table("partitions"))
+        yield Compute("list the values", IN_KERNEL, self.rows.values, table("dictionary"))
+        listing = partial(self.rows.items, to_numpy(codes["code"]), least)
+        self.items = yield Compute("number the items by value", IN_KERNEL, listing, table("items"))
 
     def item_of(self, role: Role, items: pa.Table, is_kept: Array | None = None) -> Array:
         """For each of the log's codes, the `id` of its item on that side, or 0."""
@@ -75,6 +91,11 @@ class EventEncoder:
         by_entry = np.zeros((self._entries, 4), np.int32)
         by_entry[codes, SIDE_BITS[role]] = by_entry[codes, 3] = ids
         return by_entry.ravel()
+
+    def _partition(self, least: int, minimums: dict[str, float]) -> pa.Table:
+        row = {"part": 1, "min_count": least, **{f"min_{n}": at for n, at in minimums.items()}}
+        counts = {"group_count": self.totals["groups"], "event_count": self.totals["events"]}
+        return to_table({name: np.array([value]) for name, value in row.items()} | counts)
 
     def _store(self) -> Steps[None]:
         run, encoding, table = self._run, self._encoding, self._encoding.table

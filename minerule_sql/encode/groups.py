@@ -1,5 +1,7 @@
 """From source rows to groups and partitions."""
 
+from math import floor
+
 from minerule_sql.binder.query import BOTH, FIRST, OTHER, Support, Thresholds
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import identifier, literal
@@ -147,6 +149,12 @@ def partitions(encoding: Encoding, counts: str, thresholds: Thresholds | None) -
         counts = f"WITH counts AS ({counts})\n{union(['FROM counts', empty], by_name=True)}"
     totals = listed(keys, "coalesce(sum(n), 0)::BIGINT AS group_count")
     return f"SELECT {listed(columns)}\nFROM (SELECT {totals} FROM ({counts}) GROUP BY ALL)"
+
+
+def least_count(support: Support, group_count: int) -> int:
+    """As `_least_count`, for where a query would take longer than the search."""
+    guess = floor(support.ratio * group_count)
+    return max(support.groups, guess + (guess / max(group_count, 1) < support.ratio))
 
 
 def _least_count(support: Support) -> str:

@@ -41,11 +41,6 @@ def items(encoding: Encoding, tests: list[str], extra: list[str]) -> str:
     return lines(f"SELECT {columns}", counted_entries(encoding), *labels, where(tests))
 
 
-def items_by_value(encoding: Encoding, tests: list[str], extra: list[str]) -> str:
-    """For sequences, whose steps are then found in the order in which they are shown."""
-    return f"SELECT * REPLACE (rank AS id) FROM ({items(encoding, tests, extra)})"
-
-
 def _base_item(encoding: Encoding) -> str:
     elements = encoding.source.distinct_elements
     if len(elements) == 1 or not any(element.attributes for element in elements):

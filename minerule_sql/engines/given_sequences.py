@@ -20,7 +20,8 @@ Ends = Literal["counted", "all", "last"]  # which are listed: none, all, or thos
 class GivenSearch:
     def __init__(self, run: Run, encoder: EventEncoder, items: pa.Table, steps: pa.Table) -> None:
         """`steps` has (rule, step, id) in the order of tokens, with a head as step 0."""
-        self._run, self._encoder, self._items = run, encoder, items
+        self._run, self._encoder = run, encoder
+        self._size = int(to_numpy(items["id"]).max(initial=0)) + 1
         self._rules, whole, body_stops = paths.from_steps(*map(to_numpy, steps.columns))
         self._bodies, self._heads = (
             whole._replace(stops=body_stops),
@@ -40,7 +41,7 @@ class GivenSearch:
         """Where each rule, and its body, are in the trie."""
         columns = {"rule": self._rules, "node": self._trie.nodes, "body_node": self._body_nodes}
         if counts_heads:
-            held = places_by_item(self._head, len(self._items) + 1)
+            held = places_by_item(self._head, self._size)
             events, by_group = self._encoder.log.events, self._encoder.timeline.unit == "groups"
             columns["head_count"] = paths.head_counts(
                 self._heads, events, self._head, held, by_group
@@ -74,7 +75,7 @@ class GivenSearch:
         )
 
     def _search(self, ends: Ends) -> Found:
-        run, log, size = self._run, self._encoder.log, len(self._items) + 1
+        run, log, size = self._run, self._encoder.log, self._size
         groups, lists = log.events.groups, ends != "counted"
         is_last = np.diff(groups, append=-1) != 0 if ends == "last" else None
         held = places_by_item(self._body, size, is_last)

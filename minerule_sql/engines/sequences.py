@@ -10,7 +10,6 @@ import pyarrow as pa
 from minerule_sql.binder.query import Role
 from minerule_sql.encode import times
 from minerule_sql.encode.events import EventEncoder
-from minerule_sql.encode.items import items_by_value
 from minerule_sql.engines.held import shown_columns
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.kernel import paths
@@ -18,6 +17,7 @@ from minerule_sql.kernel import sequence_growth as growth
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
 from minerule_sql.kernel.events import Places, Side, places_by_item
 from minerule_sql.kernel.items import by_id
+from minerule_sql.kernel.layers import NO_LAYERS, layers_of
 from minerule_sql.kernel.paths import Paths
 from minerule_sql.kernel.sequence_growth import UNBOUNDED
 from minerule_sql.kernel.sequence_search import Found, Progress, Search
@@ -25,7 +25,7 @@ from minerule_sql.planner.plan import Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import all_of, listed
-from minerule_sql.steps import IN_KERNEL, Compute, Create, Read, Steps
+from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps
 
 PLACE = 2**32 - 1  # a pattern's id is its size << 32 | its place in the order of the search
 _BATCH = 2**19  # patterns, after which those that fail a filter are dropped
@@ -41,6 +41,7 @@ class Sequences(Itemsets):
     found: Found = field(kw_only=True)
     items: pa.Table = field(kw_only=True)
     name: str = "sequences"  # of its work tables
+    counts: dict[str, Array] = field(default_factory=dict)  # the columns of that table
     is_shown: bool = False  # DuckDB is to build the result's lists
 
     @property
@@ -109,15 +110,15 @@ class SequenceEngine:
 
     def prepare(self) -> Steps[None]:
         plan, roles = self._plan, self._plan.query.roles
-        select = items_by_value(plan.encoding, [], ["pt.min_count"])
-        yield Create("number the items by value", select, plan.table("items"))
-        tests = [f"({_may_be(plan, role)})::BOOLEAN AS may_be_{role}" for role in roles]
-        wanted = next((test for role, test in plan.pushed.needed if role == "head"), "true")
-        columns = listed("id, code, part, min_count", shown_columns(plan), tests)
-        select = f"SELECT {columns}, ({wanted})::BOOLEAN AS is_wanted FROM {plan.table('items')}"
-        self._items = table = yield Read(
-            "hand the items to the kernel", f"{select} ORDER BY id ASC"
-        )
+        tests = {f"may_be_{role}": _may_be(plan, role) for role in roles}
+        tests["is_wanted"] = next((t for role, t in plan.pushed.needed if role == "head"), "true")
+        if self._encoder.is_streamed and set(tests.values()) == {"true"}:
+            self._items = table = self._encoder.items
+        else:
+            flags = (f"({test})::BOOLEAN AS {name}" for name, test in tests.items())
+            columns = listed("id, code, part, min_count", shown_columns(plan), flags)
+            select = f"SELECT {columns} FROM {plan.table('items')} ORDER BY id ASC"
+            self._items = table = yield Read("hand the items to the kernel", select)
         if self._run.dry:
             return
         self._parts = by_id(table, "part", np.int64)
@@ -126,12 +127,16 @@ class SequenceEngine:
         self.scope = Scope(
             min_counts,
             np.full_like(min_counts, UNBOUNDED),
-            {role: by_id(table, f"may_be_{role}", np.bool_) for role in roles},
+            {role: self._flags(f"may_be_{role}") for role in roles},
             {role: min(s.most or UNBOUNDED, UNBOUNDED) for role, s in plan.pushed.sizes.items()},
             plan.query.thresholds.confidence,
         )
         counts = yield Compute("count the items", IN_KERNEL, self._count_items)
         self._counts: dict[Role, Array] = {role: to_numpy(counts[role]) for role in roles}
+
+    def _flags(self, name: str) -> Array:
+        """By item. Without that column, all pass."""
+        return by_id(self._items, name if name in self._items.column_names else "id", np.bool_)
 
     def highest_counts(self) -> Array:
         """For each partition, a count that no pattern exceeds."""
@@ -219,6 +224,10 @@ class SequenceEngine:
         least = {role: sizes.least for role, sizes in plan.pushed.sizes.items()}
         sizes = [n.get(role, 0) for role in ("body", "head") for n in (least, scope.longest)]
         only_confidence = not (plan.query.output.terms or query.thresholds.minimums.keys() - _SAFE)
+        layers, timeline = NO_LAYERS, self._encoder.timeline
+        if self._by_group and not (query.is_rules or timeline.gaps) and is_root.any():
+            groups = self._encoder.log.events.groups
+            layers = layers_of(groups, body, places, min_counts[is_root].min())
         task = growth.Task(
             self._encoder.log.events,
             body,
@@ -230,8 +239,9 @@ class SequenceEngine:
             stops_at_certainty=bool(query.condensed and only_confidence and sizes[3] == 1),
             min_counts=min_counts,
             tie_sizes=scope.tie_sizes[self._parts],
-            is_wanted_head=by_id(self._items, "is_wanted", np.bool_),
+            is_wanted_head=self._flags("is_wanted"),
             confidence=scope.confidence,
+            layers=layers,
         )
         [roots] = is_root.nonzero()
         return Search(task, places, roots, self._counts["body"][roots], self._run.workers)
@@ -244,7 +254,8 @@ class SequenceEngine:
 
         def counts() -> pa.Table:
             whole = found.paths()
-            columns = {"body_id": held.ids, "count": fields[:, growth.COUNT].astype(np.int64)}
+            columns = held.counts
+            columns |= {"body_id": held.ids, "count": fields[:, growth.COUNT].astype(np.int64)}
             columns["part"] = self._parts[whole.tokens[whole.firsts] & paths.ITEM]
             if plan.query.is_rules:
                 is_float = self._encoder.log.events.is_float

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from minerule_sql.binder.query import Role
 from minerule_sql.kernel.arrays import Array, empty, to_numpy, to_table
+from minerule_sql.kernel.lists import take
 from minerule_sql.kernel.numbering import Numbering, Values
 from minerule_sql.kernel.time_order import Rows
 from minerule_sql.planner.plan import Encoding
@@ -45,6 +46,22 @@ class EventRows:
         return to_table(
             {"entry": entries, "value1": known, "part": ones, "element": ones, "n": ones}
         )
+
+    def items(self, codes: Array, min_count: int) -> pa.Table:
+        """The table of items, for these codes of the dictionary."""
+        known, entries = self._values.known, codes // (1 + self._encoding.tagged)
+        if pa.types.is_integer(known.type):
+            by_value = np.argsort(to_numpy(known))
+        else:  # pyarrow.compute is slow to import, but text has needed it already
+            import pyarrow.compute as pc
+
+            known = known.cast(pa.string())
+            by_value = to_numpy(pc.sort_indices(known))
+        order = np.argsort(np.argsort(by_value)[entries - 1], kind="stable")
+        ids = np.arange(1, len(order) + 1, dtype=np.int32)
+        columns = {"id": ids, "rank": ids, "code": codes[order], "part": np.ones_like(ids)}
+        values = take(known, entries[order] - 1)
+        return to_table({**columns, "min_count": np.full(len(ids), min_count), "value1": values})
 
     def _numbered(self, table: pa.Table) -> tuple[Array | slice, Array]:
         owners, entries = self._values.members(table)

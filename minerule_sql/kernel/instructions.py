@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 Pointer = Any
-VECTOR_WORDS = 8
+VECTOR_WORDS, VECTOR_BYTES = 8, 64
 _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, VECTOR_WORDS)
 instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
@@ -125,3 +125,25 @@ def recast(_typing: Any, start: Any, kind: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(result))
 
     return result(start, kind), generate
+
+
+@instruction
+def count_less(_typing: Any, one: Any, other: Any, size: Any) -> Any:
+    """How often one[i] < other[i], over a multiple of VECTOR_BYTES unsigned bytes."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(_BYTE, VECTOR_BYTES).as_pointer()
+        total = cgutils.alloca_once_value(builder, _WORD(0))
+        with cgutils.for_range_slice(builder, _WORD(0), arguments[2], _WORD(VECTOR_BYTES)) as (
+            at,
+            _,
+        ):
+            left, right = (
+                builder.load(builder.bitcast(builder.gep(a, [at]), kind), align=1)
+                for a in arguments[:2]
+            )
+            bits = builder.bitcast(builder.icmp_unsigned("<", left, right), _WORD)
+            builder.store(builder.add(builder.load(total), builder.ctpop(bits)), total)
+        return builder.load(total)
+
+    return types.int64(one, other, types.int64), generate

@@ -14,8 +14,9 @@ from minerule_sql.kernel import sequence_scans as scans
 from minerule_sql.kernel.arrays import Array
 from minerule_sql.kernel.compiling import compiled, fused, wide
 from minerule_sql.kernel.events import Events, Side
-from minerule_sql.kernel.instructions import Pointer, advanced, pointer, recast
-from minerule_sql.kernel.paths import HEAD, HEAD_SAME, KIND_SHIFT, SAME, STEP, child
+from minerule_sql.kernel.instructions import Pointer, advanced, count_less, pointer, recast
+from minerule_sql.kernel.layers import ABSENT, NO_LAYERS, Layers, first_layer, prepend
+from minerule_sql.kernel.paths import HEAD, HEAD_SAME, ITEM, KIND_SHIFT, SAME, STEP, child
 from minerule_sql.kernel.projections import sort_tail
 from minerule_sql.kernel.sequence_scans import ENTRY, HALF, STRETCH
 
@@ -36,7 +37,7 @@ IS_WANTED = 16  # in a node's flags, above its KINDS
 _SLACK = 16 * STRETCH + scans.MEDIAN_ROOM
 _QUANTUM, _LEAST_TO_SHARE = 2**22, 2**17
 # Work is counted in places looked at, which take about a nanosecond each.
-_WORK_PER_PATTERN, _WORK_PER_ENTRY = 60, 6
+_WORK_PER_PATTERN, _WORK_PER_ENTRY, _BYTES_PER_WORK = 60, 6, 128
 
 
 class Task(NamedTuple):
@@ -53,6 +54,7 @@ class Task(NamedTuple):
     is_wanted_head: Array = np.zeros(0, np.bool_)  # a body grows only while such a head is frequent
     confidence: float = 0.0
     stops_at_certainty: bool = False  # a head that always follows is no reason to grow the body
+    layers: Layers = NO_LAYERS
     # or it follows the paths of a trie.
     edges: Array = np.zeros((0, 2), np.int64)
     flags: Array = np.zeros(0, np.int32)
@@ -83,14 +85,14 @@ def grow(task: Task, stack: Stack) -> bool:
 @fused
 def _grow(task: Task, stack: Stack) -> bool:
     state = pointer(stack.state)
-    start = state[WORK]
+    start, has_layers = state[WORK], len(task.layers.rows) > 0
     while True:
         frame = advanced(pointer(stack.frames), FRAME_FIELDS * state[DEPTH])
         done = state[WORK] - start
         if done > _QUANTUM or (done > _LEAST_TO_SHARE and pointer(task.is_hungry)[0]):
             return False
         if frame[NEXT] < frame[STOP]:
-            if not _enter(task, stack, frame):
+            if not (_by_layers(task, stack, frame) if has_layers else _enter(task, stack, frame)):
                 return False
         elif frame[KINDS]:
             if not _extend(task, stack, frame):
@@ -152,14 +154,7 @@ def _enter(task: Task, stack: Stack, parent: Pointer) -> bool:
     is_answer = body_size >= sizes[0] and size - body_size >= sizes[2]
     if pointer(task.flags)[node] & IS_WANTED if len(task.edges) else is_answer:
         members, length = (ends, end_count) if task.lists_ends else (pointer(stack.path), size)
-        found = advanced(pointer(stack.found), FOUND_FIELDS * state[FOUND])
-        found[COUNT], found[BODY_COUNT], found[BODY_SIZE] = count, body_count, body_size
-        found[SIZE], found[NODE], pointer(stack.gaps)[state[FOUND]] = length, node, gap
-        to = advanced(pointer(stack.members), state[MEMBERS])
-        for at in range(length):
-            to[at] = members[at]
-        state[FOUND] += 1
-        state[MEMBERS] += length
+        _record(stack, (wide(count), body_count, body_size, length, wide(node)), gap, members)
     parent[NEXT] += EXTENSION
     state[WORK] += _WORK_PER_PATTERN + size + entry_count + end_count
     state[WORK] += _WORK_PER_ENTRY * count * (kind < SAME and task.wants_gaps)
@@ -171,6 +166,57 @@ def _enter(task: Task, stack: Stack, parent: Pointer) -> bool:
         frame[BASE] = frame[TOP] = top + end_count
         frame[FRAME_BODY_SIZE], frame[FRAME_BODY_COUNT] = body_size, body_count
         frame[FRAME_NODE] = node
+    return True
+
+
+@fused
+def _record(stack: Stack, fields: tuple[int, ...], gap: int, members: Pointer) -> None:
+    state = pointer(stack.state)
+    found = advanced(pointer(stack.found), FOUND_FIELDS * state[FOUND])
+    found[COUNT], found[BODY_COUNT], found[BODY_SIZE], found[SIZE], found[NODE] = fields
+    pointer(stack.gaps)[state[FOUND]], to = gap, advanced(pointer(stack.members), state[MEMBERS])
+    for at in range(fields[SIZE]):
+        to[at] = members[at]
+    state[FOUND] += 1
+    state[MEMBERS] += fields[SIZE]
+
+
+@fused
+def _by_layers(task: Task, stack: Stack, parent: Pointer) -> bool:
+    """Takes the next extension, and finds its own among those of its parent.
+
+    A frame's ENTRIES are then its bounds, and its extensions begin at BASE.
+    """
+    state, cells, sizes = pointer(stack.state), pointer(stack.cells), pointer(task.sizes)
+    extension, size, top = advanced(cells, parent[NEXT]), state[DEPTH] + 1, parent[TOP]
+    width, candidates = task.layers.rows.shape[1], parent[TOP] - parent[BASE]
+    state[NEEDED_CELLS], state[NEEDED_MEMBERS] = top + width + candidates, state[MEMBERS] + size
+    if not _has_room(stack):
+        return False
+    pointer(stack.path)[size - 1], state[LONGEST] = extension[0], max(state[LONGEST], size)
+    if size >= sizes[0]:
+        _record(stack, (wide(extension[1]), wide(0), size, size, wide(0)), 0, pointer(stack.path))
+    parent[NEXT] += EXTENSION
+    state[WORK] += _WORK_PER_PATTERN + size
+    if size == sizes[1]:
+        return True
+    bounds, above = recast(advanced(cells, top), np.uint8), parent[ENTRIES]
+    if size == 1:
+        above = top + width // 4
+        for group in range(width):
+            bounds[width + group] = ABSENT
+    rows = prepend(
+        task.layers, extension[0] & ITEM, recast(advanced(cells, above), np.uint8), bounds
+    )
+    base = stop = top + width // 4
+    for at in range(parent[BASE], parent[TOP], EXTENSION):
+        count = count_less(first_layer(task.layers, cells[at] & ITEM), bounds, width)
+        cells[stop], cells[stop + 1] = cells[at], count
+        stop += EXTENSION * _is_frequent(task, cells[at] & ITEM, count, size + 1)
+    state[WORK] += (rows + candidates // EXTENSION) * (2 + width // _BYTES_PER_WORK)
+    frame, state[DEPTH] = advanced(parent, FRAME_FIELDS), state[DEPTH] + (stop > base)
+    frame[KINDS], frame[ENTRIES], frame[BASE], frame[NEXT] = 0, top, base, base
+    frame[STOP] = frame[TOP] = stop
     return True
 
 
@@ -271,7 +317,9 @@ def _stretches(
         return scans.same_event(entries, size, events, starts, out)
     before, has_span = pointer(task.events.before), kind == STEP and len(task.events.reach) > 0
     if not _has_ends(task):
-        return scans.earlier_in_group(entries, size, events, starts, before, out)
+        return scans.in_groups(
+            out, scans.earlier_ranges(entries, size, events, starts, before, out)
+        )
     if kind == HEAD:
         size = scans.later_ranges(ends, end_count, starts, pointer(task.events.after), ranges)
     else:

@@ -34,25 +34,6 @@ def same_event(entries: Pointer, size: int, events: Pointer, starts: Pointer, ou
 
 
 @fused
-def earlier_in_group(
-    entries: Pointer, size: int, events: Pointer, starts: Pointer, before: Pointer, out: Pointer
-) -> int:
-    """The stretches of the step before, where only groups are counted."""
-    count, done, group, reach, first = 0, 0, -1, -1, 0
-    for at in range(size):
-        entry = advanced(entries, ENTRY * at)
-        window = advanced(before, 2 * events[entry[0]])
-        low, stop = max(starts[window[0]], entry[2], done), starts[window[1]]
-        if low < stop:
-            goes_on = (low == done) & (entry[1] == group) & (entry[2] == reach)
-            first, group, reach, done = first if goes_on else low, entry[1], entry[2], stop
-            count += 1 - goes_on
-            stretch = advanced(out, STRETCH * (count - 1))
-            stretch[0], stretch[1], stretch[2], stretch[3] = first, stop, group, reach
-    return count
-
-
-@fused
 def earlier_ranges(
     entries: Pointer, size: int, events: Pointer, starts: Pointer, before: Pointer, out: Pointer
 ) -> int:
@@ -64,6 +45,22 @@ def earlier_ranges(
         stretch[0], stretch[1] = starts[window[0]], starts[window[1]]
         stretch[2], stretch[3] = entry[1], entry[2]
         count += window[0] < window[1]
+    return count
+
+
+@fused
+def in_groups(stretches: Pointer, size: int) -> int:
+    """Where only groups are counted, it merges overlapping stretches in place."""
+    count, done, group, reach, first = 0, 0, -1, -1, 0
+    for at in range(size):
+        given = advanced(stretches, STRETCH * at)
+        low, stop = max(given[0], given[3], done), given[1]
+        if low < stop:
+            goes_on = (low == done) & (given[2] == group) & (given[3] == reach)
+            first, group, reach, done = first if goes_on else low, given[2], given[3], stop
+            count += 1 - goes_on
+            stretch = advanced(stretches, STRETCH * (count - 1))
+            stretch[0], stretch[1], stretch[2], stretch[3] = first, stop, group, reach
     return count
 
 
@@ -187,6 +184,13 @@ def list_waits(
     done = count = 0
     for at in range(size):
         entry = advanced(entries, ENTRY * at)
+        far, near = (
+            advanced(entries, ENTRY * min(at + 24, size - 1)),
+            advanced(entries, ENTRY * min(at + 12, size - 1)),
+        )
+        prefetch(advanced(events, far[0]))
+        prefetch(advanced(times, events[near[0]]))
+        prefetch(advanced(times, ends[near[1]]))
         time = times[events[entry[0]]]
         for end in range(max(entry[1], done), entry[2]):
             waits[count] = time - times[ends[end]]

@@ -79,8 +79,8 @@ class Search:
         roots = np.column_stack((tokens, counts, sizes, firsts, nodes))
         stack = _new_stack(len(held.starts), roots.size, 64)
         stack.cells[_SINK : _SINK + roots.size] = roots.ravel()
-        stack.frames[0, growth.NEXT] = _SINK
-        stack.frames[0, [growth.STOP, growth.BASE, growth.TOP]] = _SINK + roots.size
+        stack.frames[0, [growth.BASE, growth.NEXT]] = _SINK
+        stack.frames[0, [growth.STOP, growth.TOP]] = _SINK + roots.size
         self._branches = [_Branch((), stack)]
         self._waiting = list(self._branches)
         self._change = threading.Condition()

@@ -1,24 +1,32 @@
-"""Makes the result of a search for sequences. DuckDB measures and sorts, and the kernel decodes."""
+"""Makes the result of a search for sequences. DuckDB computes every measure."""
 
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.types import survives_arrow
 from minerule_sql.engines.sequences import PLACE, Sequences
+from minerule_sql.kernel import sequence_growth as growth
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
 from minerule_sql.kernel.lists import take
+from minerule_sql.kernel.ordering import Rows, in_default_order
 from minerule_sql.kernel.paths import Paths, unfolded
+from minerule_sql.measures import MEASURES
+from minerule_sql.planner.plan import Plan
 from minerule_sql.rules import result
 from minerule_sql.rules.answer import guard_result
+from minerule_sql.rules.filters import with_measures
 from minerule_sql.rules.patterns import Patterns
 from minerule_sql.runtime.run import Run
+from minerule_sql.sql_text import listed
 from minerule_sql.steps import IN_KERNEL, Answer, Compute, Read, Return, Steps
 
 _CHUNK_ROWS = 2**14
 
 
-def answer(run: Run, found: Patterns) -> Steps[Answer]:
+def answer(run: Run, found: Patterns, totals: pa.Table) -> Steps[Answer]:
+    """`totals` has each partition's numbers of groups and events."""
     held, plan = found.itemsets, found.itemsets.plan
     assert isinstance(held, Sequences)
     rules, types = result.cut(plan, found.select), result.column_types(plan)
@@ -27,10 +35,14 @@ def answer(run: Run, found: Patterns) -> Steps[Answer]:
         yield from replace(held, is_shown=True).publish()
         made: Answer = yield Return("measure, sort and decode", result.final(held, rules))
         return made
-    rows = yield Read("measure and sort", result.ordered_ids(plan, rules))
+    if _is_whole(plan) and found.at_most:
+        rows = yield from _sorted_and_measured(run, held, totals)
+    else:
+        rows = yield Read("measure and sort", result.ordered_ids(plan, rules))
 
     def decode() -> pa.Table:
-        columns = {title: rows[name] for title, name in result.id_columns(plan).items()}
+        names = result.id_columns(plan)
+        columns = {title: rows[name.replace("head_id", "body_id")] for title, name in names.items()}
         for title, (role, name) in result.list_sources(plan).items():
             places, shown = to_numpy(columns[title]) & PLACE, held.items[name]
             columns[title] = _lists(run, held.paths(role), places, shown, role == "body")
@@ -38,6 +50,42 @@ def answer(run: Run, found: Patterns) -> Steps[Answer]:
 
     table = yield Compute("list each side's items", IN_KERNEL, decode)
     return Answer(len(table), table=table, types=dict(result.schema(plan)))
+
+
+def _is_whole(plan: Plan) -> bool:
+    """Whether the result is all that the search gave, in the default order and with no join."""
+    query, output = plan.query, plan.query.output
+    needs_sql = (
+        output.terms or query.thresholds.minimums.keys() - {"confidence"} or query.condensed,
+        query.top or output.limit or output.order_by or query.source.partition_keys,
+        any(MEASURES[name].costly for name in MEASURES.keys() & output.measures),
+    )
+    return not any(needs_sql)
+
+
+def _sorted_and_measured(run: Run, held: Sequences, totals: pa.Table) -> Steps[pa.Table]:
+    plan, fields = held.plan, held.found.fields
+
+    def sort() -> pa.Table:
+        sizes, counts = (fields[:, name].copy() for name in (growth.SIZE, growth.COUNT))
+        body_counts = fields[:, growth.BODY_COUNT].copy() if plan.query.is_rules else counts
+        places = np.arange(len(sizes), dtype=np.int32)
+        rows = Rows(sizes, places, counts, body_counts, np.ones_like(places))
+        firsts = range(0, len(places), _CHUNK_ROWS)
+        pieces = [Rows(*(column[at : at + _CHUNK_ROWS] for column in rows)) for at in firsts]
+        order = in_default_order(pieces, len(held.sizes) + 1, len(places), run.workers).head_id
+        columns = {name: values[order] for name, values in held.counts.items()}
+        for unit in ("group", "event"):
+            columns[f"{unit}_count"] = np.full(len(order), totals[f"{unit}s"][0].as_py())
+        return to_table(columns)
+
+    table = yield Compute("sort", IN_KERNEL, sort, plan.table(held.name))
+    if names := sorted({*plan.query.output.columns.values()} - {*table.column_names}):
+        select = with_measures(held.select, names, plan.query.source.unit)
+        measures = yield Read("measure", f"SELECT {listed(names)} FROM ({select})", in_order=True)
+        for name in names:
+            table = table.append_column(name, measures[name])
+    return table
 
 
 def _lists(

@@ -38,7 +38,7 @@ class Run:
     # Of a source that was streamed, and so cannot be asked later.
     rows_without_key: int | None = None
     largest_group: int | None = None
-    group_count: int | None = None
+    group_count: int | None = None  # or of events, if those are counted
     amounts: Amounts | None = None  # for TOTAL
 
     @property

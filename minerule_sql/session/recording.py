@@ -60,7 +60,7 @@ def describe(statement: tree.Mine | tree.Apply, source: BoundSource) -> Record:
 def recorded(steps: Callable[[Run], Steps[Answer]], record: Record, run: Run) -> Steps[Answer]:
     """The statement's steps, and then the record's counts, while its work tables last."""
     answer = yield from steps(run)
-    if run.group_count is not None and not record.compared and record.unit == "groups":
+    if run.group_count is not None and not record.compared:
         return replace(answer, record=replace(record, count=run.group_count))
     rows = yield Fetch("count for the record", _counts(run.encoding))
     count, *other = rows[0][0] if rows else [0]

@@ -31,14 +31,15 @@ def read_events(run: Run, thresholds: Thresholds | None) -> Steps[EventEncoder]:
 def mine_sequences(run: Run, plan: Plan) -> Steps[Answer]:
     query = plan.query
     yield Remark("engine", f"-- sequences, in the compiled kernel, counting {query.source.unit}")
-    engine = SequenceEngine(run, plan, (yield from read_events(run, query.thresholds)))
+    encoder = yield from read_events(run, query.thresholds)
+    engine = SequenceEngine(run, plan, encoder)
     yield from notes.unknown_members(plan.encoding, query.output.members)
     yield from engine.prepare()
     try:
         found = yield from _described(plan) if run.dry else find_sequences(engine, plan)
         if query.thresholds.support and query.thresholds.support.ratio:
             yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
-        result = yield from answer(run, found)
+        result = yield from answer(run, found, encoder.totals)
     except LimitError as error:
         raise (yield from refusal(run, plan, error)) from None
     if not run.dry and not result.rows:

@@ -5,7 +5,6 @@ from functools import cache, partial
 from minerule_sql.binder.apply import Application
 from minerule_sql.encode import times
 from minerule_sql.encode.canonical import canonical_keys
-from minerule_sql.encode.items import items_by_value
 from minerule_sql.engines.given_sequences import GivenSearch
 from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Encoding
@@ -23,9 +22,8 @@ def apply_to_sequences(run: Run, application: Application) -> Steps[Answer]:
     yield from steps.read_rules(run, application)
     encoder = yield from read_events(run, None)
     yield from steps.look_up_items(run, application)
-    select = items_by_value(encoding, [f"code IN ({given.known_codes(encoding)})"], [])
-    yield Create("number the rules' items by value", select, table("items"))
-    items = yield Read("hand the items to the kernel", f"SELECT id, code FROM {table('items')}")
+    select = f"SELECT id, code FROM {table('items')} WHERE code IN ({given.known_codes(encoding)})"
+    items = yield Read("hand the rules' items to the kernel", select)
     has_heads = not application.of_itemsets and form != "recommendations"
     tokens = yield Read("hand the rules to the kernel", _steps(encoding, has_heads=has_heads))
     search = cache(partial(GivenSearch, run, encoder, items, tokens))
