@@ -106,6 +106,21 @@ def test_pairs_in_sql(log, keys, condition):
     check(log, keys, condition, IN_SQL)
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "BODY.n >= HEAD.n",
+        "HEAD.n - BODY.n BETWEEN -90 AND 0",
+        "abs(HEAD.n - BODY.n) < 9",
+        "HEAD.n - BODY.n BETWEEN -9 AND 99 AND (BODY.n + HEAD.n) % 4 = 0",
+    ],
+)
+def test_groups_of_hundreds_of_places(con, condition):
+    con.execute("""CREATE TABLE log AS SELECT range % 3 AS machine, hash(range) % 150 AS item,
+        (hash(range + 9000) % 500)::INTEGER AS n FROM range(900)""")
+    check(con, "n", condition, IN_KERNEL)
+
+
 @pytest.mark.parametrize(("keys", "condition"), BOUNDS)
 def test_a_bound_is_searched_for_however_it_is_spelt(log, keys, condition):
     for statement in (
