@@ -214,7 +214,7 @@ def test_refuses_export_and_counting_in_sql(con):
 GUARDED = {
     "pairs": (f"{RULE} FROM wide GROUP BY basket {AT}", 100),
     "level": (f"{RULE} FROM wide GROUP BY basket {AT}", 500),
-    "links": (f"{PAIRS} WHERE BODY.item < HEAD.item FROM long GROUP BY basket {AT}", 1000),
+    "links": (f"{PAIRS} WHERE BODY.item <> HEAD.basket FROM long GROUP BY basket {AT}", 1000),
     "clusters": (f"{PAIRS} FROM long GROUP BY basket CLUSTER BY item {AT}", 1000),
     "property": (f"{RULE} HAVING SUM(BODY.basket) > 0 FROM wide GROUP BY basket {AT}", 500),
 }
