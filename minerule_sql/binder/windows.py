@@ -133,12 +133,17 @@ class WindowBinder:
 
     def _without_abs(self, operand: Expression) -> tuple[Expression, ...] | None:
         """The x of an abs(x) that names the head, then the operand with x and -x in its place."""
-        for at in range(len(operand.tokens)):
-            is_abs = operand.keyword(at) == "ABS" and operand.call_end(at)
-            if is_abs and "head" in self._roles(inner := operand.inside(at + 1)):
-                stop = operand.closers[at + 1] + 1
+        at = 0
+        while at < len(operand.tokens):
+            stop = operand.call_end(at)
+            if stop and self._column(operand.part(at, stop)):  # a key or an aggregate, as a whole
+                at = stop
+                continue
+            is_abs = stop and operand.keyword(at) == "ABS"
+            if stop and is_abs and "head" in self._roles(inner := operand.inside(at + 1)):
                 texts = (operand.edited([(at, stop, f"({sign}({inner.text}))")]) for sign in "+-")
                 return inner, *(Expression(text, operand.span) for text in texts)
+            at += 1
         return None
 
     def _bound(self, operands: list[tuple[Expression, int]], test: str) -> _Bound | None:

@@ -131,6 +131,13 @@ def test_a_bound_is_searched_for_however_it_is_spelt(log, keys, condition):
         assert "search for each one's first and last partner" in steps
 
 
+@pytest.mark.parametrize("operand", ["abs({}.n)", "max(abs({}.n))"])
+def test_a_key_or_an_aggregate_is_not_taken_apart(log, operand):
+    condition = f"{operand.format('HEAD')} < {operand.format('BODY')} - 2"
+    found = mine(rules(f"log GROUP BY machine CLUSTER BY abs(n) HAVING {condition}"), log)
+    assert counts(found) == joined(log, "head.n < body.n - 2", "true")
+
+
 @apriori_searches
 @pytest.mark.parametrize("condition", ["BODY.n >= HEAD.n", "HEAD.n - BODY.n BETWEEN 1 AND 9"])
 def test_each_body_item_needs_its_own_link(log, search, condition):
