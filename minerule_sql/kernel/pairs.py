@@ -21,6 +21,8 @@ from minerule_sql.kernel.relations import (
     reach,
 )
 
+_HITS_AT_ONCE = 2048
+
 
 class Rows(NamedTuple):
     """The rows of the items from `low` up to `high`."""
@@ -77,6 +79,7 @@ class _Room(NamedTuple):
     # The masks of their clusters, and then those across. Each word is a row with all the items.
     masks: Array
     common: Array  # by listed item: the bits that its mask shares with one other
+    hits: Array  # dense cells that are still to be raised
     pair: Array
     scratch: Array
 
@@ -90,6 +93,7 @@ def add_related_pairs(
         np.empty(entries, np.int32),
         np.empty(2 * words, np.uint64),
         np.empty(entries, np.uint64),
+        np.empty(_HITS_AT_ONCE + entries, np.int64),
         np.empty(2, np.int32),
         new_scratch(relations),
     )
@@ -155,6 +159,7 @@ def _add_group(
     narrow = mask_width(relations.cluster_starts, group, size)
     broad = mask_width(relations.link_class_starts, group, size)
     bodies, heads = _list_by_side(own, group, relations, sides, room), 0
+    hits, found = room.hits, 0
     for entry in range(size):
         item = own[entry]
         side = wide(sides.is_head[item])
@@ -177,7 +182,8 @@ def _add_group(
             if dense and width == 1:  # by far the commonest case
                 for later in range(index(first), index(stop)):
                     holds = (own_word & masks[later] != 0) & (listed[later] != opposite)
-                    cells[index(cursor + listed[later])] += np.uint32(holds)
+                    hits[index(found)] = cursor + listed[later]
+                    found += holds
                 continue
             _share_bits(masks, width, size, mine, first, stop, common)
             for later in range(index(first), index(stop)):
@@ -189,6 +195,17 @@ def _add_group(
                     cells[index(cursor)] = other
                     cursor += holds
         cursors[item - low] = cursor
+        if found >= _HITS_AT_ONCE:
+            _raise_cells(cells, hits, found)
+            found = 0
+    _raise_cells(cells, hits, found)
+
+
+@borrowing
+def _raise_cells(cells: Array, hits: Array, count: int) -> None:
+    """In a loop of their own, the cache misses overlap."""
+    for at in range(count):
+        cells[index(hits[at])] += np.uint32(1)
 
 
 @borrowing

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.kernel.arrays import Array, to_numpy
-from minerule_sql.kernel.compiling import compiled
+from minerule_sql.kernel.compiling import compiled, index
 
-_SHORT = 64  # rows, which insertion sorts best
+_SHORT = 63  # rows, whose ranks fit in one word even if they have gaps
 
 
 def sortable(keys: pa.ChunkedArray, *, descending: bool) -> Array:
@@ -25,24 +25,21 @@ def sortable(keys: pa.ChunkedArray, *, descending: bool) -> Array:
 
 @compiled
 def ranks_in_groups(starts: Array, keys: Array, has_key: Array) -> Array:
-    """Each row's rank from 1 among its group's distinct keys, or 0 if it has none."""
-    ranks, short = np.zeros(len(keys), np.int32), np.empty(_SHORT, np.int64)
+    """Numbers from 1 in the order of each group's keys, or 0 for a row that has none."""
+    ranks = np.zeros(len(keys), np.int32)
     for group in range(len(starts) - 1):
-        first, size = starts[group], starts[group + 1] - starts[group]
-        order = short
-        if size > _SHORT:
-            order = np.argsort(keys[first : first + size], kind="mergesort")
-        else:
-            for row in range(size):
-                key, to = keys[first + row], row
-                while to and keys[first + order[to - 1]] > key:
-                    order[to] = order[to - 1]
-                    to -= 1
-                order[to] = row
+        first, stop = index(starts[group]), index(starts[group + 1])
+        if stop - first <= _SHORT:  # comparing all has no branch, and so beats a sort
+            for row in range(first, stop):
+                rank, key = 1, keys[row]
+                for other in range(first, stop):
+                    rank += keys[other] < key
+                ranks[row] = rank * has_key[row]
+            continue
         rank, last = 0, 0
-        for at in range(size):
-            row = first + order[at]
-            if has_key[row]:
-                rank += (rank == 0) | (keys[row] != last)
-                ranks[row], last = rank, keys[row]
+        for at in np.argsort(keys[first:stop], kind="mergesort"):
+            place = starts[group] + at
+            if has_key[place]:
+                rank += (rank == 0) | (keys[place] != last)
+                ranks[place], last = rank, keys[place]
     return ranks
