@@ -114,6 +114,7 @@ def test_clusters_are_counted_in_slices(con, monkeypatch):
     assert {tuple(row["itemset"]): row["count"] for row in found} == expected
 
 
+@pytest.mark.thorough
 def test_a_condition_on_the_items_of_online_retail(con, data):
     def mined(condition):
         statement = f"""MINE RULE SELECT StockCode AS BODY, StockCode AS HEAD, P_VALUE {condition}

@@ -95,7 +95,13 @@ def check(con, keys, condition, search):
     assert counts(mine(linked, con, **search)) == joined(con, condition, "false")
 
 
-@pytest.mark.parametrize(("keys", "condition"), BOUNDS + OTHERS)
+@pytest.mark.parametrize(
+    ("keys", "condition"),
+    [
+        pytest.param(*case, marks=[pytest.mark.thorough] if at % 3 else [])
+        for at, case in enumerate(BOUNDS + OTHERS)
+    ],
+)
 def test_pairs_in_the_kernel(log, keys, condition):
     check(log, keys, condition, IN_KERNEL)
 
@@ -106,6 +112,7 @@ def test_pairs_in_sql(log, keys, condition):
     check(log, keys, condition, IN_SQL)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "condition",
     [
