@@ -3,12 +3,13 @@
 Each sum keeps its rounding error beside it, so that the order of the rows has no say.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from minerule_sql.kernel.arrays import Array, joined, to_arrow, to_numpy
+from minerule_sql.kernel.arrays import Array, empty, frozen, joined, to_arrow, to_numpy
 from minerule_sql.kernel.compiling import ONE, borrowing, compiled, index, inner
 from minerule_sql.kernel.given import Lists
 from minerule_sql.kernel.instructions import bit_count, lowest_bit
@@ -18,8 +19,9 @@ from minerule_sql.workers import Workers
 # How many of a set's items one row may give: that says how the row is kept from counting twice.
 AT_MOST_ONE, ALL, SOME = range(3)
 LIMB_BITS = 16
-_BLOCK_WORDS = 2**22  # of all the items' bitmaps, for the groups that are summed at one time
-_VISITS_PER_TASK = 2**24
+# A block of groups is summed at a time. Its words: of all the items' bitmaps, and of each.
+_BLOCK_WORDS, _FEWEST_WORDS = 2**18, 32
+_VISITS_PER_TASK = 2**26
 
 
 class _Holders(NamedTuple):
@@ -27,7 +29,6 @@ class _Holders(NamedTuple):
 
     bits: Array  # by item and word
     ranks: Array  # by the same: the number of that word's first holder
-    words: Lists  # each item's words that are not empty
     firsts: Array  # by holder: the first of its coded rows
     nexts: Array  # by coded row: the holder's next, or -1
     rows: Array  # by coded row: the source's row
@@ -65,24 +66,45 @@ def sum_sets(
     gids, codes, rows = (joined(list(column)) for column in zip(*coded, strict=True))
     is_used = np.bincount(sets.values, minlength=item_of.max() + 1) > 0
     slots, width = np.where(is_used, np.cumsum(is_used) - 1, -1), int(is_used.sum())
-    sets, items = sets.mapped(slots), slots[item_of].astype(np.int32).take(codes)
-    groups = Numbering().number(pa.chunked_array([to_arrow(gids)]))
-    stop, step = int(groups.max()) + 1, 64 * max(1, _BLOCK_WORDS // width)
-    tasks = max(workers.threads, sets.number * min(stop, step) // _VISITS_PER_TASK)
-    by_row = np.array(columns, np.float64)
+    sets, groups = sets.mapped(slots), Numbering().number(pa.chunked_array([to_arrow(gids)]))
+    stop = int(groups.max()) + 1
+    shift = (min(stop, 64 * max(_FEWEST_WORDS, _BLOCK_WORDS // width)) - 1).bit_length()
+    dealt, ends = empty((3, len(codes)), np.int32), np.zeros((stop >> shift) + 2, np.int64)
+    _deal(groups, frozen(codes), frozen(rows), slots[item_of], shift, ends, dealt)
+    pieces = max(2 * workers.threads, (sets.number << shift) // _VISITS_PER_TASK)
+    tasks = np.array_split(np.argsort(_prefix_keys(sets, width.bit_length())), pieces)
+    by_row = np.stack(columns, out=empty((len(columns), len(columns[0])), np.float64))
 
-    def add_block(low: int) -> None:
-        held = _list_holders(
-            groups, items, rows.astype(np.int32), low, min(stop, low + step), width
-        )
-        amounts = by_row if overlap == SOME else _by_holder(held, by_row)
-        workers.map(
-            lambda first: _add(first, tasks, sets, held, amounts, overlap, sums), range(tasks)
-        )
+    def add_block(start: int, end: int) -> None:
+        (groups, items, rows), amounts = dealt[:, start:end], by_row
+        if overlap == SOME:  # the rows are numbered anew, since each task marks them
+            used, rows[:] = np.unique(rows, return_inverse=True)
+            amounts = by_row.take(used, 1)
+        bits = np.zeros((width, (min(stop, 1 << shift) + 63) // 64), np.uint64)
+        held = _list_holders(groups, items, rows, bits)
+        amounts = amounts if overlap == SOME else _by_holder(held, amounts)
+        workers.map(lambda some: _add(some, sets, held, amounts, overlap, sums), tasks)
 
-    for low in range(0, stop, step):
-        add_block(low)
+    for start, end in pairwise([0, *ends[:-1]]):
+        if start < end:
+            add_block(start, end)
     return (sums[..., 0] + np.nan_to_num(sums[..., 1])).T  # an infinite sum's error is NaN
+
+
+@compiled
+def _deal(
+    groups: Array, codes: Array, rows: Array, item_of: Array, shift: int, ends: Array, dealt: Array
+) -> None:
+    """Sorts the coded rows that give an item by block, as (group in the block, item, row)."""
+    for at in range(len(codes)):
+        ends[index(groups[at] >> shift) + ONE] += item_of[index(codes[at])] >= 0
+    for block in range(1, len(ends)):
+        ends[block] += ends[block - 1]
+    for at in range(len(codes)):
+        item, block = item_of[index(codes[at])], index(groups[at] >> shift)
+        if item >= 0:
+            to, ends[block] = index(ends[block]), ends[block] + 1
+            dealt[0, to], dealt[1, to], dealt[2, to] = groups[at] & (1 << shift) - 1, item, rows[at]
 
 
 @inner
@@ -100,31 +122,20 @@ def _holder(bits: Array, ranks: Array, item: Any, bit: Any) -> Any:
 
 
 @compiled
-def _list_holders(
-    groups: Array, items: Array, rows: Array, low: int, stop: int, width: int
-) -> _Holders:
-    """Of the groups from `low` up to `stop`."""
-    bits = np.zeros((width, (stop - low + 63) // 64), np.uint64)
-    kept, size = np.empty(len(groups) + 1, np.uint32), 0
+def _list_holders(groups: Array, items: Array, rows: Array, bits: Array) -> _Holders:
     for at in range(len(groups)):
-        kept[index(size)] = at
-        size += (items[at] >= 0) & (low <= groups[at]) & (groups[at] < stop)
-    for at in kept[:size]:
-        bit = index(groups[at] - low)
+        bit = index(groups[at])
         bits[index(items[at]), bit >> index(6)] |= ONE << (bit & index(63))
-    ranks, words = np.empty(bits.shape, np.int32), np.empty(bits.size + 1, np.int32)
-    starts, holders, filled = np.zeros(width + 1, np.int64), 0, 0
-    for item in range(width):
+    ranks, holders = np.empty(bits.shape, np.int32), 0
+    for item in range(len(bits)):
         for word in range(bits.shape[1]):
-            ranks[item, word], words[index(filled)] = holders, word
+            ranks[item, word] = holders
             holders += bit_count(bits[item, word])
-            filled += bits[item, word] != 0
-        starts[item + 1] = filled
     firsts, nexts = np.full(holders, -1, np.int32), np.empty(len(groups), np.int32)
-    for at in kept[:size]:
-        holder = _holder(bits, ranks, index(items[at]), index(groups[at] - low))
+    for at in range(len(groups)):
+        holder = _holder(bits, ranks, index(items[at]), index(groups[at]))
         nexts[at], firsts[holder] = firsts[holder], at
-    return _Holders(bits, ranks, Lists(starts, words), firsts, nexts, rows)
+    return _Holders(bits, ranks, firsts, nexts, rows)
 
 
 @compiled
@@ -143,41 +154,80 @@ def _by_holder(held: _Holders, by_row: Array) -> Array:
 
 
 @compiled
+def _prefix_keys(sets: Lists, bits: int) -> Array:
+    """As many of each set's first items as fit in a number. Sorted so, sets share their starts."""
+    keys = np.zeros(len(sets.starts) - 1, np.int64)
+    for number in range(len(keys)):
+        start = sets.starts[number]
+        for at in range(min(sets.starts[number + 1] - start, 63 // bits)):
+            keys[number] |= (sets.values[start + at] + 1) << (63 // bits - 1 - at) * bits
+    return keys
+
+
+@compiled
 def _add(
-    first: int, step: int, sets: Lists, held: _Holders, amounts: Array, overlap: int, sums: Array
+    numbers: Array, sets: Lists, held: _Holders, amounts: Array, overlap: int, sums: Array
 ) -> None:
-    """Takes every `step`-th set, whose first item is its rarest. It sums holders, or else rows."""
-    bits, ranks, words, firsts, nexts, rows = held
+    """`amounts` is by holder, or by row if rows may give SOME of a set's items.
+
+    A stack has, for each start of the set, the groups that hold it and what it is worth in each.
+    What the next set shares of that is kept.
+    """
+    bits, ranks, firsts, _, _ = held
+    groups, parents = np.empty((2, len(firsts) + 1), np.uint32)
+    worth, ends = np.empty((len(amounts), len(groups))), np.zeros(len(bits) + 1, np.uint64)
     counted_for = np.full(amounts.shape[1] if overlap == SOME else 0, -1, np.int32)
-    holders, found = np.empty(len(firsts), np.uint32), np.empty(len(counted_for) + 1, np.uint32)
-    shared, groups = np.empty(bits.shape[1], np.uint64), np.empty(64 * bits.shape[1], np.uint32)
-    for number in range(first, len(sums), step):
-        items = sets.values[sets.starts[number] : sets.starts[number + 1]]
-        places = words.values[words.starts[items[0]] : words.starts[items[0] + 1]]
-        shared[: len(places)], size, count = ~index(0), 0, 0
-        for item in items:
-            for at in range(len(places)):
-                shared[at] &= bits[index(item), index(places[at])]
-        for at in range(len(places)):
-            common = shared[at]
-            while common:
-                groups[index(count)] = 64 * places[at] + lowest_bit(common)
-                count, common = count + 1, common & (common - ONE)
-        for item in items[: 1 if overlap == ALL else len(items)]:
-            for at in range(count):
-                holders[index(size + at)] = _holder(bits, ranks, index(item), index(groups[at]))
-            size += count
+    before = sets.values[:0]
+    for number in numbers:
+        items, shared = sets.values[sets.starts[number] : sets.starts[number + 1]], 0
+        while shared < min(len(items), len(before)) and items[shared] == before[shared]:
+            shared += 1
+        for depth in range(shared, len(items)):
+            item, top = index(items[depth]), ends[depth]
+            for word in range(0 if depth else bits.shape[1]):
+                left = bits[item, word]
+                while left:
+                    groups[top] = 64 * word + lowest_bit(left)
+                    top, left = top + ONE, left & (left - ONE)
+            for at in range(ends[max(depth - 1, 0)], ends[depth]):
+                group = index(groups[at])
+                groups[top], parents[top] = group, at
+                top += bits[item, group >> index(6)] >> (group & index(63)) & ONE
+            ends[depth + 1] = top
+            for column in range(0 if overlap == SOME else len(amounts)):
+                for at in range(ends[depth], top):
+                    so_far = worth[column, parents[at]] if depth else 0.0
+                    if not (depth and overlap == ALL):
+                        so_far += amounts[column, _holder(bits, ranks, item, index(groups[at]))]
+                    worth[column, at] = so_far
+        before, low, high = items, ends[len(items) - 1], ends[len(items)]
         if overlap == SOME:
-            count, size = size, 0
-            for at in range(count):
-                coded = firsts[holders[at]]
-                while coded >= 0:
-                    row, coded = index(rows[index(coded)]), nexts[index(coded)]
-                    found[index(size)] = row
-                    size, counted_for[row] = size + (counted_for[row] != number), number
-        summed = found if overlap == SOME else holders
-        for column in range(len(amounts)):
+            _add_rows(number, items, groups[low:high], held, amounts, counted_for, sums)
+        for column in range(0 if overlap == SOME else len(amounts)):
             total, error = sums[number, column, 0], sums[number, column, 1]
-            for at in range(size):
-                total, error = _plus(total, error, amounts[column, summed[at]])
+            for at in range(low, high):
+                total, error = _plus(total, error, worth[column, at])
             sums[number, column, 0], sums[number, column, 1] = total, error
+
+
+@borrowing
+def _add_rows(
+    number: int,
+    items: Array,
+    groups: Array,
+    held: _Holders,
+    amounts: Array,
+    counted_for: Array,
+    sums: Array,
+) -> None:
+    """Marks each row with the set that it was counted for, so that it counts once."""
+    for item in items:
+        for group in groups:
+            coded = held.firsts[_holder(held.bits, held.ranks, index(item), index(group))]
+            while coded >= 0:
+                row, coded = index(held.rows[index(coded)]), held.nexts[index(coded)]
+                for column in range(len(amounts) if counted_for[row] != number else 0):
+                    sums[number, column, 0], sums[number, column, 1] = _plus(
+                        sums[number, column, 0], sums[number, column, 1], amounts[column, row]
+                    )
+                counted_for[row] = number

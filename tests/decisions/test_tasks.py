@@ -107,9 +107,12 @@ def test_a_list_tells_many_small_classes_apart(con):
     assert minerule_sql.mine(text, con)[0].to_pylist() == [180]
 
 
-def test_totals_add_up_over_blocks_of_groups(shop, monkeypatch):
+@pytest.mark.parametrize("element", ["item", "tags"])
+def test_totals_add_up_over_blocks_of_groups(shop, monkeypatch, element):
     monkeypatch.setattr(totals, "_BLOCK_WORDS", 1)
-    assert minerule_sql.mine(TOTAL, shop) == minerule_sql.mine(TOTAL, shop, **IN_SQL)
+    monkeypatch.setattr(totals, "_FEWEST_WORDS", 1)
+    text = TOTAL.replace("item AS", f"{element} AS")
+    assert minerule_sql.mine(text, shop) == minerule_sql.mine(text, shop, **IN_SQL)
 
 
 @pytest.mark.parametrize("text", [COMPARE, CUT], ids=["compare", "cut"])
