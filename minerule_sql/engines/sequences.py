@@ -1,7 +1,7 @@
 """The search for sequences and their rules, which runs in the kernel."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -42,6 +42,7 @@ class Sequences(Itemsets):
     items: pa.Table = field(kw_only=True)
     name: str = "sequences"  # of its work tables
     counts: dict[str, Array] = field(default_factory=dict)  # the columns of that table
+    longest: int = 0  # the most items of any side that might have grown
     is_shown: bool = False  # DuckDB is to build the result's lists
 
     @property
@@ -106,7 +107,6 @@ class SequenceEngine:
         self._by_group = plan.query.source.unit == "groups"
         self._work = 0
         self._kept: dict[Role, tuple[Array, Side, Places | None]] = {}
-        self.longest = 0  # of the last search: the most items of a side that might have grown
 
     def prepare(self) -> Steps[None]:
         plan, roles = self._plan, self._plan.query.roles
@@ -174,8 +174,9 @@ class SequenceEngine:
             found = yield Compute("search backwards, depth first", IN_KERNEL, go_on)
             assert search
             if search.is_finished and len(found.gaps) <= most:
-                self._work, self.longest = self._work + search.progress.work, search.longest
-                return (yield from self._counted(found, scope.name))
+                self._work += search.progress.work
+                held = yield from self._counted(found, scope.name)
+                return replace(held, longest=search.longest)
             if thin:
                 is_kept = np.zeros(len(found.gaps), np.bool_)
                 held = yield from self._counted(found, scope.name)
@@ -257,6 +258,8 @@ class SequenceEngine:
             columns = held.counts
             columns |= {"body_id": held.ids, "count": fields[:, growth.COUNT].astype(np.int64)}
             columns["part"] = self._parts[whole.tokens[whole.firsts] & paths.ITEM]
+            if plan.query.output.terms:
+                columns["was_kept"] = fields[:, growth.NODE]
             if plan.query.is_rules:
                 is_float = self._encoder.log.events.is_float
                 columns["body_count"] = fields[:, growth.BODY_COUNT].astype(np.int64)

@@ -102,12 +102,13 @@ class Search:
         return Found(*(joined(list(pieces)) for pieces in zip(*chunks, strict=True)))
 
     def keep(self, is_kept: Array) -> None:
-        """Drops some of what `run` gave."""
+        """Drops some of what `run` gave, and marks the rest with a NODE of 1."""
         first, patterns, members = 0, 0, 0
         for branch in self._branches:
             for at, chunk in enumerate(branch.chunks):
                 chosen = np.flatnonzero(is_kept[first : first + len(chunk.gaps)])
                 branch.chunks[at], first = chunk.take(chosen), first + len(chunk.gaps)
+                branch.chunks[at].fields[:, growth.NODE] = 1
                 patterns, members = patterns + len(chosen), members + len(branch.chunks[at].members)
         self.progress = self.progress._replace(patterns=patterns, members=members)
 

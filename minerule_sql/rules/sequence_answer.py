@@ -73,7 +73,7 @@ def _sorted_and_measured(run: Run, held: Sequences, totals: pa.Table) -> Steps[p
         rows = Rows(sizes, places, counts, body_counts, np.ones_like(places))
         firsts = range(0, len(places), _CHUNK_ROWS)
         pieces = [Rows(*(column[at : at + _CHUNK_ROWS] for column in rows)) for at in firsts]
-        order = in_default_order(pieces, len(held.sizes) + 1, len(places), run.workers).head_id
+        order = in_default_order(pieces, len(held.sizes) + 1, len(places) + 1, run.workers).head_id
         columns = {name: values[order] for name, values in held.counts.items()}
         for unit in ("group", "event"):
             columns[f"{unit}_count"] = np.full(len(order), totals[f"{unit}s"][0].as_py())

@@ -1,6 +1,7 @@
 """From the search for sequences to those that pass all but TOP k and LIMIT."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,53 +32,52 @@ def all_of_them(held: Sequences) -> Patterns:
 
 
 def _find(engine: SequenceEngine, plan: Plan, scope: Scope) -> Steps[Patterns]:
-    query = plan.query
-    has_filter = query.output.terms or query.thresholds.minimums.keys() - {"confidence"}
-    has_cut = not query.condensed and (query.top or query.output.limit)
-
-    def thin(held: Sequences) -> Steps[Array]:
-        found = yield from passing(all_of_them(replace(held, plan=plan)))
-        select = found.select
-        if has_cut:  # with an OFFSET, or a share, LIMIT must see all the rows
-            is_plain = (query.output.limit or "").strip("()").isdecimal()
-            select = result.cut(plan if is_plain else _without_limit(plan), select)
-        return (yield from _ids(select))
-
-    def search(scope: Scope) -> Steps[Patterns]:
-        held = yield from engine.search(scope, thin if has_filter or has_cut else None)
-        return (yield from passing(all_of_them(replace(held, plan=plan))))
-
-    found = yield from search(scope)
-    if not query.condensed:
+    found = yield from _search(engine, plan, scope)
+    if not plan.query.condensed:
         return found
     rules = rivals = yield from _held(found)
     longest = int(rules[0].found.fields[rules[1], BODY_SIZE].max(initial=0))
     if longest < 2:
         return found
-    if scope.min_counts is not engine.scope.min_counts:
+    if scope is not engine.scope:
         # Under a limit on gaps, a subsequence may be rarer than the support of this round.
         used = {
             role: _items_of(rules[0].paths(role).take(rules[1]), is_allowed)
             for role, is_allowed in scope.allowed.items()
         }
-        shorter = replace(
-            engine.scope,
-            name="rivals",
-            allowed=used,
-            longest={**scope.longest, "body": longest - 1},
-        )
-        reached = engine.longest
-        rivals = yield from _held((yield from search(shorter)))
-        engine.longest = reached
+        caps = {**scope.longest, "body": longest - 1}
+        shorter = replace(engine.scope, name="rivals", allowed=used, longest=caps)
+        rivals = yield from _held((yield from _search(engine, plan, shorter)))
     table = plan.table("nonredundant")
     yield Compute("drop the redundant", IN_KERNEL, lambda: _nonredundant(*rules, *rivals), table)
-    return replace(
-        found, select=f"SELECT * FROM ({found.select}) SEMI JOIN {table} USING (body_id)"
-    )
+    select = f"SELECT * FROM ({found.select}) SEMI JOIN {table} USING (body_id)"
+    return replace(found, select=select)
 
 
-def _without_limit(plan: Plan) -> Plan:
-    return replace(plan, query=replace(plan.query, output=replace(plan.query.output, limit=None)))
+def _search(engine: SequenceEngine, plan: Plan, scope: Scope) -> Steps[Patterns]:
+    """The patterns that pass. A long search drops the others, and those past a cut, as it goes."""
+    query, output = plan.query, plan.query.output
+    # A term may be random, so it judges each pattern once.
+    terms = tuple(term._replace(sql=f"was_kept = 1 OR ({term.sql})") for term in output.terms)
+    judged = _with_output(plan, terms=terms)
+    last_row = output.last_row if all(key.is_stable for key in output.sort_keys) else None
+    has_cut = not query.condensed and (query.top or last_row)
+    has_filter = terms or query.thresholds.minimums.keys() - {"confidence"}
+
+    def passed(held: Sequences) -> Steps[Patterns]:
+        return passing(all_of_them(replace(held, plan=judged)))
+
+    def thin(held: Sequences) -> Steps[Array]:
+        select = (yield from passed(held)).select
+        best = result.cut(_with_output(plan, limit=last_row), select)
+        return (yield from _ids(best if has_cut else select))
+
+    held = yield from engine.search(scope, thin if has_filter or has_cut else None)
+    return (yield from passed(held))
+
+
+def _with_output(plan: Plan, **changes: Any) -> Plan:
+    return replace(plan, query=replace(plan.query, output=replace(plan.query.output, **changes)))
 
 
 def _ids(select: str) -> Steps[Array]:
@@ -131,7 +131,8 @@ def search_top(engine: SequenceEngine, plan: Plan) -> Steps[Patterns]:
         is_full[parts], min_counts[parts] = True, to_numpy(last["count"])
         tie_sizes[parts] = to_numpy(last["size"])
         may_fall = ~is_full & (min_counts > whole.min_counts)
-        if engine.longest >= longest < max(whole.longest.values()):
+        assert isinstance(found.itemsets, Sequences)
+        if found.itemsets.longest >= longest < max(whole.longest.values()):
             longest += 1 + longest // 4
         elif may_fall.any():
             min_counts[may_fall] = np.maximum(whole.min_counts, min_counts // _FALL)[may_fall]
@@ -147,6 +148,6 @@ def _last_wanted(plan: Plan, select: str) -> str:
     return lines(
         "SELECT part, min(count) AS count,",
         f"       arg_min({size}, (count, {confidence}, -body_id)) AS size",
-        f"FROM ({result.cut(_without_limit(plan), select)})",
+        f"FROM ({result.cut(_with_output(plan, limit=None), select)})",
         f"GROUP BY part HAVING count(*) = {plan.query.top}",
     )
