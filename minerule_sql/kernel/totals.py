@@ -103,7 +103,7 @@ def _deal(
     for at in range(len(codes)):
         item, block = item_of[index(codes[at])], index(groups[at] >> shift)
         if item >= 0:
-            to, ends[block] = index(ends[block]), ends[block] + 1
+            to, ends[block] = ends[block], ends[block] + 1
             dealt[0, to], dealt[1, to], dealt[2, to] = groups[at] & (1 << shift) - 1, item, rows[at]
 
 

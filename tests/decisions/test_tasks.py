@@ -175,3 +175,18 @@ def test_classification_of_a_file_cuts_its_numbers_and_keeps_its_words(con, tmp_
     )
     assert rules["body"].to_pylist() == [["price=[10.5,inf)", "smokes=no"], []]
     assert rules["head"].to_pylist() == [[True], [False]]
+
+
+def test_a_list_that_would_take_too_long_is_refused(con):
+    text = """MINE RULE SELECT range % 900 AS BODY, range % 2 AS HEAD FROM range(50_000)
+        EXTRACTING TOP 3 COVERING RULES WITH SUPPORT: 1 GROUPS"""
+    with pytest.raises(minerule_sql.MineRuleError, match="900 bodies on 50,000 groups") as raised:
+        minerule_sql.mine(text, con, max_patterns=1_000)
+    assert "TOP k" not in raised.value.hint
+
+
+def test_totals_that_would_take_too_long_are_refused(con):
+    text = """MINE ITEMSETS SELECT range(17) AS ITEMSET, TOTAL(1) FROM range(80_000)
+        EXTRACTING ITEMSETS WITH SUPPORT: 100%"""
+    with pytest.raises(minerule_sql.MineRuleError, match=f"add up {(2**17 - 1) * 80_000:,} pairs"):
+        minerule_sql.mine(text, con)

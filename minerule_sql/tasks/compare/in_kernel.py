@@ -12,6 +12,7 @@ from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps
 from minerule_sql.tasks.recount.in_kernel import count_given, read_found, sum_given
+from minerule_sql.tasks.recount.totals import guard_visits
 from minerule_sql.tasks.stages import counts_of
 
 _BYTES_PER_PATTERN = 250
@@ -45,6 +46,7 @@ def unite_in_kernel(
     counts[sets, :-1, missing] = (yield from count_given(run, given)).T
     rules, sums = np.arange(1, len(patterns) + 1), None
     if run.encoding.source.totals:
+        guard_visits(run, int(counts[:, 0].sum()))
         given = Given(both, np.concatenate((patterns, patterns + sides.number)))
         sums = yield from sum_given(run, to_table({"rule": np.append(rules, -rules)}), given)
 

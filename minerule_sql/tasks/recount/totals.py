@@ -5,6 +5,7 @@ from functools import partial
 from minerule_sql.encode.clusters import encode_places, key_to_rank
 from minerule_sql.encode.dictionary import coded_rows
 from minerule_sql.engines.apriori import counts
+from minerule_sql.options import MAX_PATTERNS
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.gathering import gathered
@@ -14,6 +15,7 @@ from minerule_sql.steps import PIECES, Create, Fetch, Steps
 from minerule_sql.tasks.groups import restarting
 from minerule_sql.tasks.recount.counts import whole
 
+_VISITS_PER_PATTERN = 2_000
 _BYTES_PER_ROW = 64  # in the kernel
 _SECONDS_PER_ROW = 100e-9  # in SQL, for each item of a pattern in each of its groups
 
@@ -24,6 +26,13 @@ def sums_in_kernel(run: Run) -> bool:
     return bool(
         run.amounts or (is_plain and not limits.shortage(run, run.coded_rows * _BYTES_PER_ROW))
     )
+
+
+def guard_visits(run: Run, visits: int) -> None:
+    """Each itemset is summed group by group, which a search of dense data need not do."""
+    limit = _VISITS_PER_PATTERN * max(run.encoding.max_patterns, MAX_PATTERNS)
+    if visits > limit:
+        raise limits.too_many(run, f"TOTAL would add up {visits:,} pairs of a pattern and a group")
 
 
 def sum_patterns(run: Run, sides: str) -> Steps[str]:
