@@ -8,15 +8,17 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import minerule_sql
-from benchmarks import inputs, report
+from benchmarks import inputs, report, sequences, sweep
 from benchmarks.cases import CLASSIC, GROUPS, ON_REQUEST
 from benchmarks.measure import Job, end_workers, measure
 from benchmarks.peers import Question, has_arules
 from benchmarks.queries import statement
 from benchmarks.routes import Ours
 from benchmarks.runner import Runner
-from benchmarks.sweep import KINDS, SUMMARIES
+from benchmarks.sweep import KINDS
 from benchmarks.targets import Case, summarize
+
+SUMMARIES = {**sweep.SUMMARIES, "sequences": sequences.SUMMARIES}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from benchmarks import decisions, growth, inputs, queries, sweep
+from benchmarks import decisions, growth, inputs, queries, sequences, sweep
 from benchmarks.costs import CASES as SMALL_ANSWERS
 from benchmarks.inputs import Input
 from benchmarks.measure import Route
@@ -332,6 +332,7 @@ GROUPS = {
     "growth": growth.CASES,
     "tables": TABLES,
     "decisions": decisions.CASES,
+    "sequences": sequences.CASES,
     "engines": ENGINES,
     "interfaces": INTERFACES,
     "command": COMMAND,

@@ -124,6 +124,14 @@ STATEMENTS = {
     "SEQUENCE BY, one log": rules(
         PAIRS, f"{LOG} SEQUENCE BY ts WITHIN INTERVAL 1 MINUTE", least="SUPPORT: 0.1%"
     ),
+    "SEQUENCE BY, AFTER and SPAN": rules(
+        "1..3 item AS BODY, item AS HEAD WHERE HEAD.item = 7",
+        f"{LOG} SEQUENCE BY ts AFTER INTERVAL 10 SECOND WITHIN INTERVAL 1 MINUTE SPAN '90 seconds'",
+        least="SUPPORT: 0.05%",
+    ),
+    "SEQUENCE BY, COUNTING GROUPS": rules(
+        ITEMS, f"{CUSTOMERS} SEQUENCE BY day COUNTING GROUPS", least=COMMON
+    ),
     "a metarule": """MINE ASSOCIATIONS MATCHING P(X, A) ^ Q(X, B) => class(X, C)
         IN RELEVANCE TO age, job, class FROM people WITH SUPPORT THRESHOLD = 0.1%""",
     "APPLY, RECOMMENDATIONS": apply("TOP 5 RECOMMENDATIONS"),
@@ -139,6 +147,7 @@ STATEMENTS = {
     "APPLY, SEQUENCE BY": apply(
         "MEASURES", "episodes", source=f"{CUSTOMERS} SEQUENCE BY day WITHIN 30"
     ),
+    "APPLY, firings": apply("MATCHES", "episodes", source=f"{CUSTOMERS} SEQUENCE BY day WITHIN 30"),
 }
 
 _USUAL = Input(_shop, USUAL_ROWS)

@@ -1,22 +1,23 @@
--- Which alarms go off in the same five minutes?   minerule -f examples/alarms.sql
+-- When an alarm fires, how often does a failure follow, and how soon?   minerule -f examples/alarms.sql
 
--- A month of alarms: 3,000 at random, and 120 fan failures, each followed by overheating.
+-- A month of alarms on four racks: 30,000 at random, of which 100 are fan alarms and 1,000 failures.
+-- A further failure follows six in ten fan alarms, after two to eight minutes.
 CREATE TABLE alarms AS
 WITH moments AS (
-    SELECT range AS n, 'rack ' || range % 4 AS rack,
-        TIMESTAMP '2025-06-01' + to_seconds(md5_number_lower('at' || range) % 2592000) AS raised
-    FROM range(3120)
+    SELECT range AS n, 'rack ' || md5_number_lower('rack' || range) % 4 AS rack,
+        TIMESTAMP '2025-06-01' + to_seconds(md5_number_lower('at' || range) % 2592000) AS raised,
+        CASE WHEN n < 100 THEN 'fan slow' WHEN n < 1100 THEN 'FAIL'
+            ELSE ['link down', 'disk slow', 'door open', 'login failed'][1 + n % 4] END AS alarm
+    FROM range(30000)
 )
-SELECT rack, raised, ['link down', 'disk slow', 'door open', 'login failed', 'overheating'][1 + n % 5] AS alarm
-FROM moments WHERE n >= 120
+SELECT rack, raised, alarm FROM moments
 UNION ALL
-SELECT rack, raised, 'fan failure' FROM moments WHERE n < 120
-UNION ALL
-SELECT rack, raised + INTERVAL 40 SECONDS, 'overheating' FROM moments WHERE n < 120;
+SELECT rack, raised + to_minutes(2 + n % 7), 'FAIL' FROM moments WHERE n < 60;
 
--- A group is one rack in one five-minute slot, so support and confidence count slots, not alarms.
--- Two alarms on either side of a slot's edge are not together, which keeps confidence below 1.
+-- Each rack's alarms are one sequence. Confidence counts alarms, not racks: every rack has had every
+-- alarm before some failure. A lift near 1 says that a failure follows no more often than usual.
 MINE RULE
-SELECT DISTINCT 1..n alarm AS BODY, 1..1 alarm AS HEAD, COUNT, CONFIDENCE, LIFT
-FROM alarms GROUP BY rack, time_bucket(INTERVAL 5 MINUTES, raised)
-EXTRACTING RULES WITH SUPPORT: 20 GROUPS, CONFIDENCE: 50%;
+SELECT 1..1 alarm AS BODY, alarm AS HEAD, COUNT, CONFIDENCE, LIFT, MEDIAN_GAP
+WHERE HEAD.alarm = 'FAIL'
+FROM alarms GROUP BY rack SEQUENCE BY raised WITHIN INTERVAL 10 MINUTE
+EXTRACTING RULES WITH SUPPORT: 20 EVENTS;

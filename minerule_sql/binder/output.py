@@ -30,6 +30,7 @@ _CONDITION = "the rule condition"
 _ITEMSET_MEASURES = ("support", "count", "group_count")
 _SEQUENCE_MEASURES = (*_ITEMSET_MEASURES, "event_count")
 _BEFORE_OPERAND = ("", "(", "AND", "OR", "NOT", "WHEN")
+_SEEKERS = ("ANY", "ALL", "SOME", "CONTAINS", "LIST_CONTAINS")
 _LIST_FUNCTIONS = {
     "sum": "list_sum",
     "min": "list_min",
@@ -156,6 +157,8 @@ def leading_columns(source: BoundSource) -> dict[str, str]:
 
 def _seeks_item(expression: Expression, side: int) -> bool:
     """`x IN BODY` looks for an item in any step, but `[x, y] IN BODY` for a whole step."""
+    if expression.keyword(side - 1) == "(" and expression.keyword(side - 2) in _SEEKERS:
+        return expression.phrase(side + 1, 2) != ", [ "
     if expression.keyword(side - 1) != "IN" or expression.keyword(side + 1) == "[":
         return False
     last = side - 2 - (expression.keyword(side - 2) == "NOT")

@@ -27,6 +27,7 @@ class Sides:
     def __init__(self, scope: Scope, is_rules: bool, is_ordered: bool = False) -> None:
         self.scope = scope
         self.is_rules = is_rules
+        self.is_ordered = is_ordered
         self._single = "sequence" if is_ordered else "itemset"
         self._names: dict[str, Role] = RULE_SIDES if is_rules else {self._single: "body"}
         self.written: dict[Role, Written] = {}

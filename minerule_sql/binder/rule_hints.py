@@ -6,6 +6,8 @@ from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
+_SIGNS = ("=", "<>", "!=")
+
 
 def refuse_mistakes(term: Expression, sides: Sides) -> None:
     if term.has_subquery():  # there these forms can be right
@@ -18,8 +20,18 @@ def refuse_mistakes(term: Expression, sides: Sides) -> None:
                 "Write COUNT for its groups, or COUNT(BODY) for its items. To choose groups by "
                 "their size, put HAVING COUNT(*) > 1 after GROUP BY.",
             )
-        if sides.role_at(term, position) and _meets_one_item(term, position):
-            side = term.name(position).upper()
+        role, side = sides.role_at(term, position), term.name(position).upper()
+        meets_step = (
+            term.phrase(position + 2, 2) == "[ <string> " and term.keyword(position + 1) in _SIGNS
+        )
+        if role == "body" and sides.is_ordered and (meets_step or _meets_one_item(term, position)):
+            raise MineRuleError(
+                f"In the rule condition: {side} is a list of steps, and each is a list of items.",
+                term.span,
+                f"Write 'tea' IN {side} for an item in any step, or {side} = [['tea'], ['jam']] "
+                "for tea and then jam.",
+            )
+        if role and _meets_one_item(term, position):
             raise MineRuleError(
                 f"In the rule condition: {side} is a list of items, not one item.",
                 term.span,
@@ -69,7 +81,14 @@ def over_matches(
     keys = [key.expression.span.text for key in source.group_by]
     is_plain = all(len(s.fields) == 1 and not s.columns for s in sides.written.values())
     has_more = source.partition_by or source.cluster_by or statement.mining_condition
-    if not keys or not is_plain or has_more or source.discretize or source.hierarchies:
+    if (
+        not keys
+        or not is_plain
+        or has_more
+        or source.discretize
+        or source.hierarchies
+        or sides.is_ordered
+    ):
         return f"{start}join the rows to APPLY RULES found ... RETURNING MATCHES."
     rows = f"FROM {source.from_clause.span.text}"
     rows += f" WHERE {source.where.span.text}" if source.where else ""

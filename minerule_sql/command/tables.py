@@ -32,12 +32,30 @@ def _sides(relation: duckdb.DuckDBPyRelation) -> dict[str, str]:
     return {"sequence": steps("sequence")} if types.get("sequence", "").endswith("[][]") else {}
 
 
+def _pattern(sides: dict[str, str]) -> str:
+    return " || ' => ' || ".join(f"coalesce({text}, 'NULL')" for text in sides.values())
+
+
+def _with_arrows(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Lists of steps are hard to read, so a sequence or its rule is shown as one text."""
+    sides = _sides(relation)
+    first, title = next(iter(sides)), "rule" if "head" in sides else "sequence"
+    columns = (
+        f"{_pattern(sides)} AS {title}" if name == first else f"#{i} AS {identifier(name)}"
+        for i, name in enumerate(relation.columns, 1)
+        if name == first or name not in sides
+    )
+    return _rounded(relation).project(", ".join(columns))
+
+
 def write_table(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:
     """The relation is read more than once, so its rows must be stored."""
     if relation.columns == ["explain_key", "explain_value"]:
         write("".join(f"{plan}\n" for _, plan in relation.fetchall()))
     elif relation.columns[:1] == ["step"] and "sql" in relation.columns:
         _write_steps(relation)
+    elif any(" > " in text for text in _sides(relation).values()):
+        (_write_wrapped if sys.stdout.isatty() else _write_box)(_with_arrows(relation), max_rows)
     elif not (holds_rules(relation) or "itemset" in _list_columns(relation)):
         _write_box(relation, max_rows)
     elif sys.stdout.isatty():
@@ -50,9 +68,10 @@ def rule_lines(relation: duckdb.DuckDBPyRelation) -> Iterator[str]:
     """Batches of lines such as `a, b => c [0.02, 0.6]`, with every other column in brackets."""
     rounded = _rounded(relation)
     sides = _sides(relation)
-    pattern = " || ' => ' || ".join(f"coalesce({text}, 'NULL')" for text in sides.values())
     others = [f"#{i}::VARCHAR" for i, name in enumerate(relation.columns, 1) if name not in sides]
-    for rows in batches(rounded, [f"coalesce({each}, 'NULL')" for each in [pattern, *others]]):
+    for rows in batches(
+        rounded, [f"coalesce({each}, 'NULL')" for each in [_pattern(sides), *others]]
+    ):
         yield "".join(
             one_line(text + (f" [{', '.join(rest)}]" if rest else "")) + "\n"
             for text, *rest in rows

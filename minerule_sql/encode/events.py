@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
 
@@ -38,7 +39,7 @@ class EventEncoder:
         self._run, self._encoding = run, run.encoding
         self.timeline = run.encoding.source.timeline
         self.rows = EventRows(run.encoding, run.workers)
-        self.bytes = self._untimed = self._entries = 0
+        self._untimed = self._entries = 0
         self.is_streamed = False
         self._pieces: list[pa.Table] = []
 
@@ -99,7 +100,12 @@ class EventEncoder:
 
     def _store(self) -> Steps[None]:
         run, encoding, table = self._run, self._encoding, self._encoding.table
-        yield Create("read the source", encoding.source.select, table("source"))
+        select = encoding.source.select
+        if not (run.dry or encoding.source.group_condition):  # too many are not worth reading
+            most = bisect_left(range(_MOST_ROWS), True, key=self._are_too_many) + 1
+            select = f"FROM ({select}) LIMIT {most}"
+        rows = (yield Create("read the source", select, table("source"))) or 0
+        self._guard(rows * (not encoding.source.group_condition))
         untimed = f"DELETE FROM {table('source')} WHERE {times.ticks(self.timeline)} IS NULL"
         self._untimed = yield Change("leave out the rows without a time", untimed)
         if encoding.numbering == "table":
@@ -111,7 +117,7 @@ class EventEncoder:
         yield from dictionary.describe_entries(run)
 
     def _collect(self, pieces: Iterator[pa.Table]) -> None:
-        run, rows = self._run, 0
+        run, rows, held = self._run, 0, 0
         for piece in pieces:
             run.workers.check()
             if untimed := piece["ticks"].null_count:
@@ -125,15 +131,22 @@ class EventEncoder:
             if "value1" in piece.column_names and run.encoding.source.elements["body"].is_list:
                 members += sum(len(chunk.values) for chunk in piece["value1"].chunks)
             rows += members
-            self.bytes += max(_BYTES_PER_ROW * members, piece.get_total_buffer_size())
-            if (too_much := limits.shortage(run, self.bytes)) or rows > _MOST_ROWS:
-                raise MineRuleError(
-                    "Sequences are mined in memory, and the events do not fit: the first "
-                    f"{rows:,} rows take {too_much or 'all the room that the search can number'}.",
-                    run.span,
-                    "Keep fewer groups or a shorter period, with WHERE after FROM."
-                    + " Or allow more memory." * bool(too_much),
-                )
+            held += piece.get_total_buffer_size()
+            self._guard(rows, held)
+
+    def _are_too_many(self, rows: int) -> bool:
+        return bool(limits.shortage(self._run, rows * _BYTES_PER_ROW))
+
+    def _guard(self, rows: int, held: int = 0) -> None:
+        too_much = limits.shortage(self._run, max(held, rows * _BYTES_PER_ROW))
+        if too_much or rows > _MOST_ROWS:
+            raise MineRuleError(
+                "Sequences are mined in memory, and the events do not fit: the first "
+                f"{rows:,} rows take {too_much or 'all the room that the search can number'}.",
+                self._run.span,
+                "Keep fewer groups or a shorter period, with WHERE after FROM."
+                + " Or allow more memory." * bool(too_much),
+            )
 
     def _order(self, gaps: Limits) -> pa.Table:
         """Gives each partition's numbers of groups and events."""

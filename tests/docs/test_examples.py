@@ -55,10 +55,19 @@ def test_each_country_has_its_own_favourite(con):
     ]
 
 
-def test_a_fan_failure_comes_with_overheating(con):
-    [rule] = run(con, "alarms.sql")
-    assert sides([rule]) == [(["fan failure"], ["overheating"])]
-    assert rule["confidence"] == pytest.approx(1 - 40 / 300, abs=0.08)  # the rest cross an edge
+def test_a_slow_fan_foretells_a_failure(con):
+    rule, *noise = run(con, "alarms.sql")
+    assert sides([rule]) == [([["fan slow"]], ["FAIL"])]
+    assert rule["confidence"] == pytest.approx(0.6, abs=0.06)  # a few more follow by chance
+    assert [other["lift"] for other in noise] == pytest.approx([1] * 5, abs=0.25)
+
+
+def test_a_stove_comes_after_a_tent_and_then_gas(con):
+    offers = run(con, "next_purchase.sql")
+    assert [(o["customer"], o["offer"], o["days"]) for o in offers] == [
+        (1, "stove", 7),
+        (2, "gas", 12),
+    ]
 
 
 def test_older_graduates_earn_well(con):

@@ -81,9 +81,10 @@ def test_a_fixed_head_narrows_the_search(con):
         assert rules["body"].to_pylist() == [[[7]]]
 
 
-def test_events_beyond_memory_are_refused(con):
+@pytest.mark.parametrize("keys", ["", "PARTITION BY item"])
+def test_events_beyond_memory_are_refused(con, keys):
     con.execute("SET memory_limit = '150MB'")
-    source = "(SELECT i AS t, i % 9 AS item FROM range(1000000000) rows(i))"
+    source = f"(SELECT i AS t, i % 9 AS item FROM range(1e12::BIGINT) rows(i)) {keys}"
     with pytest.raises(MineRuleError, match=r"events do not fit.*memory_limit"):
         mine(SEQUENCES("", "", source, "EXTRACTING TOP 1 SEQUENCES"), con)
 
