@@ -13,12 +13,12 @@ FROM range(5000);
 -- Every fifth person is held out, to test the list on.
 MINE RULE model AS
 SELECT 1..3 COLUMNS(* EXCLUDE (id, income)) AS BODY, income AS HEAD, CONFIDENCE
-FROM people WHERE id % 5 > 0 DISCRETIZE age, hours BY income
+FROM people WHERE id % 5 < 4 DISCRETIZE age, hours BY income
 EXTRACTING TOP 10 COVERING RULES WITH SUPPORT: 1%;
 
 CREATE TABLE tested AS
 SELECT income, prediction
-FROM (APPLY RULES model TO COLUMNS(* EXCLUDE (id, income)) FROM people WHERE id % 5 = 0 GROUP BY id
+FROM (APPLY RULES model TO COLUMNS(* EXCLUDE (id, income)) FROM people WHERE id % 5 = 4 GROUP BY id
       RETURNING PREDICTIONS)
 JOIN people USING (id);
 

@@ -101,9 +101,9 @@ def _deal(
     for block in range(1, len(ends)):
         ends[block] += ends[block - 1]
     for at in range(len(codes)):
-        item, block = item_of[index(codes[at])], index(groups[at] >> shift)
+        item, own = item_of[index(codes[at])], index(groups[at] >> shift)
         if item >= 0:
-            to, ends[block] = ends[block], ends[block] + 1
+            to, ends[own] = index(ends[own]), ends[own] + 1
             dealt[0, to], dealt[1, to], dealt[2, to] = groups[at] & (1 << shift) - 1, item, rows[at]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -31,25 +32,21 @@ _CHOSEN = ("part", "position", "place", "class", "covered", "correct", "count", 
 
 def cover(run: Run, found: Patterns, query: Query) -> Steps[Answer]:
     encoding, table, searched = run.encoding, run.encoding.table, found.itemsets
-    rules, rows = yield from keep(run, found)
+    rules, _ = yield from keep(run, found)
     yield Create("list the bodies, with their heads", _bodies(searched, rules), table("bodies"))
     used = f"SELECT unnest(codes) FROM {table('bodies')}"
-    yield from number_given_items(
-        run, union([used, f"SELECT code FROM {table('C1')} WHERE code % 2 = 1"])
-    )
+    classes = f"SELECT code FROM {table('C1')} WHERE code % 2 = 1"  # even the rare ones
+    yield from number_given_items(run, union([used, classes]))
     yield from _guard(run)
     select = f"SELECT id, code, part, count, rank, is_head FROM {table('items')} ORDER BY id ASC"
     items = yield Read("hand the items over", select)
-    bodies = yield Read(
-        "hand the bodies over", f"FROM {table('bodies')} ORDER BY part ASC, place ASC"
-    )
+    select = f"FROM {table('bodies')} ORDER BY part ASC, place ASC"
+    bodies = yield Read("hand the bodies over", select)
     held = yield Read("hand the groups over", f"SELECT gid, item FROM ({occurrences(encoding)})")
     if not run.dry:
         yield from _check_classes(run, items, held)
-    label = "choose the rules that leave the fewest errors"
-    yield Compute(
-        label, IN_KERNEL, lambda: _choose(run, query, items, bodies, held), table("chosen")
-    )
+    choose = partial(_choose, run, query, items, bodies, held)
+    yield Compute("choose the rules of the list", IN_KERNEL, choose, table("chosen"))
     rows = yield Create("measure the list", _listed(encoding), table("listed"))
     yield Create("list its sides", _sides(encoding), table("itemsets"))
     yield from _note_defaults(encoding)
@@ -150,13 +147,8 @@ def _decisions(
         lists = RuleLists(groups, classes, own_bodies, own_heads, run.workers)
         chosen = lists.choose(query.top or len(classes))
         for position, (body, head, *figures) in enumerate(chosen, 1):
-            yield (
-                part,
-                position,
-                places[first + body] if body >= 0 else 0,
-                heads[head] + 1,
-                *figures,
-            )
+            place = places[first + body] if body >= 0 else 0
+            yield part, position, place, heads[head] + 1, *figures
 
 
 def _listed(encoding: Encoding) -> str:

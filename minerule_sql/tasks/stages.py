@@ -66,7 +66,8 @@ def _with_measures_only(query: Query) -> Query:
 
 
 def _uncut(query: Query) -> Query:
-    output = replace(_with_measures_only(query).output, order_by=(), sort_keys=(), limit=None)
+    output = _with_measures_only(query).output
+    output = replace(output, order_by=(), sort_keys=(), limit=None, last_row=None)
     if query.is_rules:  # a search may skip the heads' counts unless they are asked for
         output = replace(output, measures=output.measures | {"head_count"})
     return replace(query, output=output, top=None, top_by=None, in_rank_order=False)
@@ -82,9 +83,8 @@ def keep(run: Run, found: Patterns) -> Steps[tuple[str, int | None]]:
 
 
 def hand_over(run: Run, found: Patterns) -> Steps["pa.Table"]:
-    table: pa.Table = yield Read(
-        "hand the patterns to the kernel", (yield from _counted(run, found))
-    )
+    select = yield from _counted(run, found)
+    table: pa.Table = yield Read("hand the patterns to the kernel", select)
     yield from _note_if_none(run, found, len(table))
     return table
 
@@ -93,9 +93,7 @@ def _counted(run: Run, found: Patterns) -> Steps[str]:
     """The patterns' ids and counts alone."""
     plan = found.itemsets.plan
     query, select = plan.query, cut(plan, found.select)
-    yield from guard_rules(
-        run, found.at_most, select, f"{query.source.pattern}s", is_of_answer=True
-    )
+    yield from guard_rules(run, found.at_most, select, f"{query.source.pattern}s")
     yield from found.itemsets.publish()
     columns = listed("part", (f"{role}_id" for role in query.roles), counts_of(query))
     return f"SELECT {columns} FROM ({select})"

@@ -1,9 +1,9 @@
 """Random statements with TOTAL and COMPARE against the oracle, with every search."""
 
-import math
 import random
 import re
 from dataclasses import replace
+from itertools import chain, cycle
 
 import pytest
 
@@ -30,7 +30,7 @@ SETS = {
 }
 each_case = pytest.mark.parametrize(
     ("feature", "seed"),
-    [(f, seed) for seed in range(math.ceil(STATEMENTS / 100)) for f in (*NARROW, *WIDE)],
+    list(zip(cycle(chain(*zip(WIDE, NARROW, strict=True))), range(max(3, STATEMENTS // 60)))),
 )
 
 

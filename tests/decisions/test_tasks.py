@@ -190,3 +190,10 @@ def test_totals_that_would_take_too_long_are_refused(con):
         EXTRACTING ITEMSETS WITH SUPPORT: 100%"""
     with pytest.raises(minerule_sql.MineRuleError, match=f"add up {(2**17 - 1) * 80_000:,} pairs"):
         minerule_sql.mine(text, con)
+
+
+def test_limit_does_not_narrow_the_rules_that_a_list_may_take(shop):
+    text = COVERING.replace("FROM sales", "WHERE BODY.basket > 0 FROM sales")
+    whole, cut = (minerule_sql.mine(f"{text} {limit}", shop) for limit in ("", "LIMIT 2"))
+    assert cut.to_pylist() == whole.to_pylist()[:2]
+    assert len(whole) > 3

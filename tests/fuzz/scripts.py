@@ -27,6 +27,7 @@ TERMINALS = {
     "TEXT": ["'it''s'", '"30..39"'],
     "INTERVAL": ["20, ..., 39"],
     "EXPRESSION": [*NAMES, "BODY.a < $p", "f(a, [b])", "a IS DISTINCT FROM $$;$$", "a IN (@)"],
+    "TIME": ["ts", "INTERVAL 5 MINUTE", "after + $p"],
     "FROM_CLAUSE": [*TABLES, "a JOIN b USING (x), c", "read_baskets($p, sep := ',')", "(@) r"],
     "TABLE": [*TABLES, "(@)"],
     "RELATION": TABLES,
