@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.encode.events import EventEncoder
+from minerule_sql.engines.sequences import guard_depth
 from minerule_sql.kernel import paths
 from minerule_sql.kernel import sequence_growth as growth
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
@@ -102,6 +103,7 @@ class GivenSearch:
             # Each match may be listed twice: for its body, and for its head.
             if lists and progress.members > 2 * run.encoding.max_patterns:
                 raise limits.too_many(run, "The rules fire too often")
+            guard_depth(run, progress, len(log.codes))
             limits.guard_memory(run, "The search takes", progress.stack_bytes)
             return True
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +30,8 @@ from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps
 PLACE = 2**32 - 1  # a pattern's id is its size << 32 | its place in the order of the search
 _BATCH = 2**19  # patterns, after which those that fail a filter are dropped
 _PER_PATTERN, _PER_MEMBER = 110, 12  # bytes, by estimate
-_MOST_STACK_BYTES = 2**32
+_MEMBERS_PER_PATTERN, _FREE_MEMBERS = 16, 2**23
+_LEAST_STACK, _STACK_PER_ROW, _MOST_STACK = 2**28, 100, 2**32  # bytes, for one thread
 _SAFE = {"confidence", "lift"}  # a rule that is certain passes these if any with its head does
 
 
@@ -162,41 +163,44 @@ class SequenceEngine:
         self, scope: Scope, thin: Thinning | None = None, most: int = UNBOUNDED
     ) -> Steps[Sequences]:
         """With `thin`, only what it keeps counts towards the limit on patterns."""
-        most, search = min(most, self._run.encoding.max_patterns), None
-        room = min(_BATCH, most) if thin else most
+        most = min(most, self._run.encoding.max_patterns)
+        search, room = cache(partial(self._start, scope)), min(_BATCH, most)
 
-        def go_on() -> Found:
-            nonlocal search
-            search = search or self._start(scope)
-            return search.run(partial(self._watch, room))
+        def goes_on(progress: Progress) -> bool:
+            self._watch(progress)
+            if not thin:
+                self._guard(progress, most)
+            return not thin or _weight(progress) <= room
 
+        label = "search backwards, depth first"
         while True:
-            found = yield Compute("search backwards, depth first", IN_KERNEL, go_on)
-            assert search
-            if search.is_finished and len(found.gaps) <= most:
-                self._work += search.progress.work
-                held = yield from self._counted(found, scope.name)
-                return replace(held, longest=search.longest)
-            if thin:
-                is_kept = np.zeros(len(found.gaps), np.bool_)
-                held = yield from self._counted(found, scope.name)
-                is_kept[(yield from thin(held)) & PLACE] = True
-                search.keep(is_kept)
-            if search.progress.patterns > most:
-                problem = f"There are over {most:,} {self._plan.query.source.pattern}s"
-                raise limits.too_many(self._run, problem, is_of_answer=True)
-            room = min(max(_BATCH, 2 * search.progress.patterns), most + min(_BATCH, most))
+            found = yield Compute(label, IN_KERNEL, lambda: search().run(goes_on))
+            held = yield from self._counted(found, scope.name)
+            if not thin or (search().is_finished and _weight(search().progress) <= most):
+                self._work += search().progress.work
+                return replace(held, longest=search().longest)
+            is_kept = np.zeros(len(found.gaps), np.bool_)
+            is_kept[(yield from thin(held)) & PLACE] = True
+            search().keep(is_kept)
+            self._guard(search().progress, most)
+            room = min(max(_BATCH, 2 * _weight(search().progress)), most + min(_BATCH, most))
 
-    def _watch(self, room: int, progress: Progress) -> bool:
+    def _guard(self, progress: Progress, most: int) -> None:
+        if _weight(progress) > most:
+            what = f"{self._plan.query.source.pattern}s"
+            problem = f"There are over {most:,} {what}"
+            if progress.patterns <= most:
+                problem = f"The {what} are so long that they take the room of over {most:,}"
+            raise limits.too_many(self._run, problem, is_of_answer=True)
+
+    def _watch(self, progress: Progress) -> None:
         run, what = self._run, f"{self._plan.query.source.pattern}s"
         run.workers.report(f"depth first, {progress.patterns:,} {what}")
         limits.guard_work(run, self._work + progress.work, len(self._encoder.log.codes))
+        guard_depth(run, progress, len(self._encoder.log.codes))
         needed = progress.patterns * _PER_PATTERN + progress.members * _PER_MEMBER
         subject = f"The search has reached {progress.patterns:,} {what}, and takes"
         limits.guard_memory(run, subject, needed + progress.stack_bytes)
-        if progress.stack_bytes > _MOST_STACK_BYTES * run.workers.threads:
-            raise limits.too_many(run, "The search goes too deep")
-        return progress.patterns <= room
 
     def _side(self, role: Role, is_kept: Array) -> tuple[Array, Side, Places | None]:
         if role not in self._kept or not np.array_equal(is_kept, self._kept[role][0]):
@@ -286,3 +290,15 @@ def _may_be(plan: Plan, role: Role) -> str:
     if pushed.sizes[role].most == 1:
         tests += [f"({test})" for side, test in pushed.needed if side == role]
     return all_of(tests)
+
+
+def _weight(progress: Progress) -> int:
+    """The patterns held. Very long ones count as several, once they take much memory."""
+    return max(progress.patterns, (progress.members - _FREE_MEMBERS) // _MEMBERS_PER_PATTERN)
+
+
+def guard_depth(run: Run, progress: Progress, rows: int) -> None:
+    """Each step of a pattern keeps the places at which it occurs, which may be all of them."""
+    if progress.stack_bytes > min(_LEAST_STACK + _STACK_PER_ROW * rows, _MOST_STACK):
+        problem = f"The {run.encoding.source.pattern}s grow too long for so many events."
+        raise limits.LimitError(problem, "Or mine fewer events.")

@@ -59,7 +59,7 @@ class Progress(NamedTuple):
     patterns: int  # that are held
     members: int
     work: int  # the same at the end, however many threads there are
-    stack_bytes: int
+    stack_bytes: int  # of the deepest thread
 
 
 class Search:
@@ -146,7 +146,7 @@ class Search:
             with self._change:
                 found, members, work = (self.progress[:3] + stack.state[counted] - before).tolist()
                 held = [one.stack for one in self._branches if one.stack]
-                self.progress = Progress(found, members, work, sum(map(_needed_bytes, held)))
+                self.progress = Progress(found, members, work, max(map(_needed_bytes, held)))
                 self.longest = max(self.longest, int(stack.state[growth.LONGEST]))
                 self._is_paused |= not goes_on(self.progress)
                 is_paused = self._is_paused
@@ -207,8 +207,7 @@ def _new_results(patterns: int, members: int) -> dict[str, Array]:
 
 
 def _needed_bytes(stack: Stack) -> int:
-    cells = max(len(stack.cells), stack.state[growth.NEEDED_CELLS])
-    return 4 * int(cells + max(len(stack.scratch), stack.state[growth.NEEDED_SCRATCH]))
+    return 4 * int(stack.state[growth.NEEDED_CELLS])
 
 
 def _taken(stack: Stack, *, copies: bool) -> Found:

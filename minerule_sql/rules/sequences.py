@@ -1,6 +1,7 @@
 """From the search for sequences to those that pass all but TOP k and LIMIT."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,21 +36,21 @@ def _find(engine: SequenceEngine, plan: Plan, scope: Scope) -> Steps[Patterns]:
     found = yield from _search(engine, plan, scope)
     if not plan.query.condensed:
         return found
-    rules = rivals = yield from _held(found)
-    longest = int(rules[0].found.fields[rules[1], BODY_SIZE].max(initial=0))
-    if longest < 2:
-        return found
-    if scope is not engine.scope:
+    rules, kept = yield from _held(found)
+    label, table = "drop the redundant", plan.table("nonredundant")
+    drop = partial(_nonredundant, rules, kept, rules, kept)
+    kept = to_numpy((yield Compute(label, IN_KERNEL, drop, table))["body_id"]) & PLACE
+    longest = int(rules.found.fields[kept, BODY_SIZE].max(initial=0))
+    if scope is not engine.scope and longest > 1:
         # Under a limit on gaps, a subsequence may be rarer than the support of this round.
         used = {
-            role: _items_of(rules[0].paths(role).take(rules[1]), is_allowed)
+            role: _items_of(rules.paths(role).take(kept), is_allowed)
             for role, is_allowed in scope.allowed.items()
         }
         caps = {**scope.longest, "body": longest - 1}
         shorter = replace(engine.scope, name="rivals", allowed=used, longest=caps)
         rivals = yield from _held((yield from _search(engine, plan, shorter)))
-    table = plan.table("nonredundant")
-    yield Compute("drop the redundant", IN_KERNEL, lambda: _nonredundant(*rules, *rivals), table)
+        yield Compute(label, IN_KERNEL, partial(_nonredundant, rules, kept, *rivals), table)
     select = f"SELECT * FROM ({found.select}) SEMI JOIN {table} USING (body_id)"
     return replace(found, select=select)
 

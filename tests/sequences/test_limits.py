@@ -66,6 +66,18 @@ def test_an_endless_search_is_refused(con, monkeypatch):
         mine(text, con)
 
 
+@pytest.mark.parametrize(
+    ("clause", "reason"),
+    [("", "grow too long"), ("WITHIN 1", "so long that they take the room")],
+)
+def test_endlessly_long_sequences_are_refused(con, monkeypatch, clause, reason):
+    monkeypatch.setattr("minerule_sql.engines.sequences._LEAST_STACK", 2**24)
+    source = f"(SELECT i AS t, {'i' if clause else 1} AS item FROM range(20000) rows(i))"
+    text = SEQUENCES("", "", source, f"{clause} EXTRACTING SEQUENCES WITH SUPPORT: 1 EVENTS")
+    with pytest.raises(MineRuleError, match=reason):
+        mine(text, con, max_patterns=100_000)
+
+
 def test_ties_do_not_make_top_k_blow_up(con):
     sequences = mine(SEQUENCES("", "", BURST, "EXTRACTING TOP 50 SEQUENCES"), con)
     assert sorted(map(len, sequences["sequence"].to_pylist())) == [1] * 40 + [2] * 10
