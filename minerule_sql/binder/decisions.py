@@ -105,17 +105,14 @@ def check_class(statement: tree.Mine, source: BoundSource) -> None:
     """The head of a rule list must give each group one value, whatever the body."""
     head, element = statement.head, source.elements["head"]
     assert head
-    if element.is_list or head.least > 1:
+    is_chosen = "head" in source.row_filters  # it may be picked out of the group's items
+    if head.least > 1 or (element.is_list and not is_chosen):
         hint = "Name the class alone, as in income AS HEAD."
         reason = "COVERING predicts one column, with one value in each group."
         raise MineRuleError(reason, head.span, hint)
-    if element == source.elements["body"]:
+    if element == source.elements["body"] and not is_chosen:
         hint = "Mine other columns as the body, as in COLUMNS(age, city) AS BODY, income AS HEAD."
         raise MineRuleError("Under COVERING, the head cannot predict itself.", head.span, hint)
-    if source.link or "head" in source.row_filters:
-        raise MineRuleError(
-            "Under COVERING, the mining condition cannot test the head.",
-            statement.mining_condition.span if statement.mining_condition else head.span,
-            "To leave out rows, put the WHERE after FROM. To list rules for one class only, write "
-            "HAVING 'yes' IN HEAD before FROM.",
-        )
+    if source.link and statement.mining_condition:
+        places, hint = [statement.mining_condition.span], "Test each side by itself."
+        _refuse("A condition that links BODY and HEAD", "COVERING", places, hint)

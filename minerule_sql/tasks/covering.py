@@ -95,12 +95,17 @@ def _check_classes(run: Run, items: pa.Table, held: pa.Table) -> Steps[None]:
         return
     [(key, classes)] = yield Fetch("look for a group without one class", _odd_group(encoding))
     whose, held_classes = f"the group {key}" if key else "a row", " and ".join(classes) or "none"
-    raise MineRuleError(
-        f"COVERING needs one head in each group, but {whose} has {held_classes}.",
-        run.span,
+    hint = (
         "Group by a finer key, or compute one class for each group in FROM. A class with a "
-        "hierarchy needs AT LEVEL, and one with bins takes no MERGING.",
+        "hierarchy needs AT LEVEL, and one with bins takes no MERGING."
     )
+    if not classes and "head" in encoding.source.row_filters:
+        hint = (
+            "To list rules for one class only, write HAVING 'yes' IN HEAD in the place of the "
+            "mining condition. To leave out rows, put the WHERE after FROM."
+        )
+    reason = f"COVERING needs one head in each group, but {whose} has {held_classes}."
+    raise MineRuleError(reason, run.span, hint)
 
 
 def _odd_group(encoding: Encoding) -> str:
