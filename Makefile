@@ -2,9 +2,9 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 900
 STATEMENTS ?= 1000
-IN_PLACE = --dist worksteal --ignore tests/browser --ignore tests/spark --ignore tests/test_install.py
+IN_PLACE = --dist worksteal --ignore tests/browser --ignore tests/spark --ignore tests/tools --ignore tests/test_install.py
 
-.PHONY: demo test test-thorough test-browser test-install test-spark lint fuzz bench bench-sweep bench-scale bench-spark clean
+.PHONY: demo test test-thorough test-browser test-install test-spark test-tools lint fuzz bench bench-sweep bench-scale bench-spark clean
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/python examples/demo.py
@@ -24,6 +24,10 @@ test-install: .venv-test/ready
 
 test-spark: .venv-spark/ready
 	.venv-spark/bin/pytest tests/spark $(ARGS)
+
+# The package inside dbt, JupySQL, marimo and pandas.
+test-tools: .venv-tools/ready
+	.venv-tools/bin/pytest tests/tools $(ARGS)
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
@@ -47,13 +51,14 @@ bench-spark: .venv-spark/ready
 	.venv-spark/bin/python -m benchmarks.spark $(ARGS)
 
 clean:
-	rm -rf .venv-demo .venv-test .venv-spark .venv-lint .venv-bench build dist
+	rm -rf .venv-demo .venv-test .venv-spark .venv-tools .venv-lint .venv-bench build dist
 
 PACKAGE_demo = .
 PACKAGE_test = .[test]
 PACKAGE_spark = .[test,spark]
+PACKAGE_tools = .[test-tools]
 PACKAGE_lint = .[lint,report,spark]
-PACKAGE_bench = .[bench]
+PACKAGE_bench = .[bench,excel]
 # pyarc asks for the package sklearn, which no longer installs.
 ALONE_bench = pyarc
 

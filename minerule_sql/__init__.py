@@ -7,10 +7,10 @@ from minerule_sql.errors import MineRuleError
 
 if TYPE_CHECKING:
     from minerule_sql.reporting.page import report
-    from minerule_sql.session import Session, connect, mine, to_sql
+    from minerule_sql.session import Session, connect, mine, sql, to_sql
 
 __version__ = "0.1.0"
-__all__ = ["MineRuleError", "Session", "connect", "mine", "report", "to_sql"]
+__all__ = ["MineRuleError", "Session", "connect", "mine", "report", "sql", "to_sql"]
 
 # Loaded on first use, so that `minerule --version` does not wait for DuckDB and Arrow.
 _HOMES = {
@@ -19,6 +19,7 @@ _HOMES = {
     "load_ipython_extension": "notebook",
     "mine": "session",
     "report": "reporting.page",
+    "sql": "session",
     "to_sql": "session",
 }
 

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -11,12 +12,14 @@ from typing import Any, NoReturn
 import click
 
 from minerule_sql import __version__
+from minerule_sql.command.parameters import parse_parameters
 from minerule_sql.command.terminal import complain, show_notes
 from minerule_sql.errors import MineRuleError
 from minerule_sql.options import ALGORITHMS
 
 _INTERRUPTED = 130  # what a shell reports for SIGINT
 _PIPE_CLOSED = 141  # and for SIGPIPE
+_STATEMENT = re.compile(r"\s*(MINE|APPLY|EXPLAIN|SELECT|FROM|WITH)\s[^.]*(\s|\d$)", re.I)
 
 _EXAMPLE = """\b
 A first statement, for a file with one basket on each line:
@@ -47,11 +50,26 @@ def _mode_flag(mode: str, help_text: str) -> Callable[[Callable[..., None]], Cal
     cls=_Command, epilog=_EXAMPLE, context_settings={"help_option_names": ["-h", "-help", "--help"]}
 )
 @click.argument("database", required=False)
+@click.argument("last_texts", metavar="[TEXT]...", nargs=-1)
 @click.option("-c", "--command", "texts", metavar="TEXT", multiple=True, help="Run this script.")
 @click.option("-f", "--file", "files", metavar="FILE", multiple=True, help="Run a script file.")
+@click.option("--param", "pairs", metavar="NAME=VALUE", multiple=True, help="A value for $NAME.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Write the last result to a .csv, .parquet, .json, .xlsx or .html file, and print none.",
+)
 @_mode_flag("csv", "Print CSV.")
 @_mode_flag("json", "Print JSON.")
 @_mode_flag("markdown", "Print Markdown tables.")
+@click.option(
+    "-header/-noheader",
+    "--header/--noheader",
+    default=True,
+    help="Start CSV with the columns' names, or not.",
+)
+@click.option("--quiet", is_flag=True, help="Give no notes.")
 @click.option("-readonly", "--readonly", is_flag=True, help="Open the database read-only.")
 @click.option(
     "--max-rows",
@@ -95,9 +113,14 @@ def minerule(
     ctx: click.Context,
     /,
     database: str | None,
+    last_texts: tuple[str, ...],
     texts: tuple[str, ...],
     files: tuple[str, ...],
+    pairs: tuple[str, ...],
+    output: str | None,
     mode: str | None,
+    header: bool,
+    quiet: bool,
     readonly: bool,
     max_rows: int,
     to_sql: bool,
@@ -106,8 +129,8 @@ def minerule(
 ) -> None:
     """Mine association rules with SQL, in a DuckDB DATABASE or in memory.
 
-    Runs each -c and -f in order. Without them it runs standard input, or opens a shell on a
-    terminal.
+    Runs each -c and -f in order, and then each TEXT. Without them it runs standard input, or
+    opens a shell on a terminal.
     """
     gc.disable()  # importing makes many objects and no garbage
     from minerule_sql import connect
@@ -116,40 +139,64 @@ def minerule(
     gc.freeze()
     gc.enable()
 
+    notes, params = show_notes(quiet=quiet), parse_parameters(pairs)
+    if database and _STATEMENT.match(database) and not os.path.exists(database):
+        raise click.UsageError("The first argument names a database. Put -c before a statement.")
     if to_sql and report:
         raise click.UsageError("--to-sql gives no rules for --report to show. Choose one.")
+    if output is not None:
+        _check_output(output, mode, to_sql=to_sql)
     if report and not os.path.isdir(os.path.dirname(report) or "."):
         raise click.UsageError(f"The folder for the report {report!r} does not exist.")
     sources = {"texts": iter(texts), "files": map(read_script, files)}
-    scripts = [next(sources[kind]) for kind in ctx.meta["order"]]
+    scripts = [next(sources[kind]) for kind in ctx.meta["order"]] + list(last_texts)
     if not scripts and not sys.stdin.isatty():
         scripts = [read_script("-")]
-    if not scripts and (to_sql or report):
-        raise click.UsageError("--to-sql and --report need a script: give -c or -f.")
+    if not scripts and (to_sql or report or output):
+        raise click.UsageError("-o, --to-sql and --report need a script: give -c or -f.")
 
     with connect(database, read_only=readonly, **mining_options) as session:
-        runner = Runner(session, mode or "table", max_rows, keep_last=bool(report))
+        runner = Runner(
+            session,
+            mode or "table",
+            max_rows,
+            keep_last=bool(report or output),
+            prints=not output,
+            header=header,
+            params=params,
+        )
         try:
             if to_sql:
                 runner.export("\n;\n".join(scripts))
             elif scripts:
                 for script in scripts:
                     runner.run(script)
+                if output:
+                    runner.save(output)
                 if report:
                     runner.report(report)
             else:
                 from minerule_sql.command.shell import Shell
 
-                Shell(runner).loop()
+                Shell(runner, notes).loop()
         except BrokenPipeError:
             _discard_output()
             ctx.exit(_PIPE_CLOSED)
 
 
+def _check_output(path: str, mode: str | None, *, to_sql: bool) -> None:
+    from minerule_sql.command import output
+
+    if to_sql:
+        raise click.UsageError("--to-sql gives no result for -o to write. Use > FILE instead.")
+    output.check(path)
+    if mode not in (None, output.format_of(path)):
+        raise click.UsageError(f"-o takes its format from the file's ending. Leave out -{mode}.")
+
+
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # as DuckDB's own writer does
-    show_notes()
     atexit.register(gc.freeze)  # collecting on the way out would only delay the exit
     try:
         sys.exit(

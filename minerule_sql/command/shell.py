@@ -1,20 +1,27 @@
 """The interactive shell and its dot commands."""
 
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
 
 from minerule_sql import __version__
+from minerule_sql.command import output
 from minerule_sql.command.editing import Names, line_editor
 from minerule_sql.command.runner import MODES, Runner, read_script
-from minerule_sql.command.terminal import complain
-from minerule_sql.errors import MineRuleError
+from minerule_sql.command.terminal import Notes, complain, harmless
+from minerule_sql.errors import MineRuleError, Span
+from minerule_sql.executor.failures import explained
 from minerule_sql.quoting import literal
 
 HELP = """\
 A statement runs when it ends with a semicolon. Tab completes, Ctrl-R searches
-the history, Ctrl-C cancels, and Ctrl-D leaves.
+the history, Ctrl-C cancels, and Ctrl-D leaves. The last result is the table _.
 
 .help              this text
 .tables [PATTERN]  tables and views, with their columns; PATTERN is as in LIKE
+.schema [PATTERN]  the statements that would create them
+.output [FILE]     send results to a file, or back to the screen
 .mode [MODE]       table, rules, csv, json or markdown
 .maxrows N         cut a drawn table to N rows
 .timer on|off      time each statement
@@ -38,12 +45,28 @@ For your own data, write FROM 'sales.csv', or FROM read_baskets('baskets.csv')
 if each line is a basket."""
 
 
+_ONE_RESULT = ("xlsx", "parquet", "html")  # files that cannot be added to
+_ALL_ROWS = 10**9
+
+
+def _is_database(file: Path) -> bool:
+    with file.open("rb") as content:
+        return content.read(12)[8:] == b"DUCK"
+
+
+def _unwritable(file: Path, error: OSError) -> MineRuleError:
+    return MineRuleError(f"{str(file)!r} cannot be written: {error.strerror}.")
+
+
 class Shell:
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, notes: Notes) -> None:
+        self._runner = replace(runner, keep_last=True, notes=notes)
+        self._file: Path | None = None  # where results go
         self._commands: dict[str, Callable[[str], None]] = {
             ".help": lambda _: print(HELP),
             ".tables": self._tables,
+            ".schema": self._schema,
+            ".output": self._output,
             ".mode": self._mode,
             ".maxrows": self._max_rows,
             ".timer": self._timer,
@@ -73,7 +96,7 @@ class Shell:
 
     def _obey(self, text: str) -> None:
         if not text.lstrip().startswith("."):
-            self._runner.run(text)
+            self._run(text)
             return
         line, _, rest = text.strip().partition("\n")  # a paste may go on after the command
         name, _, argument = line.rstrip("; \t").partition(" ")
@@ -86,8 +109,61 @@ class Shell:
         if rest:
             self._obey(rest)
 
+    def _run(self, script: str) -> None:
+        runner, file = self._runner, self._file
+        if not file:
+            runner.run(script)
+            return
+        earlier, mode, kind = (
+            (runner.last, runner.max_rows),
+            runner.mode,
+            output.format_of(file.name),
+        )
+        try:
+            if kind in _ONE_RESULT:
+                runner.prints = False
+                runner.run(script)
+                if runner.last is not earlier[0]:
+                    runner.save(str(file))
+                    self._file = None
+                    print(harmless(f"Wrote {file}. Results now go to the screen."))
+            else:
+                runner.mode, runner.max_rows = kind if kind in MODES else mode, _ALL_ROWS
+                with file.open("a", encoding="utf-8", newline="\n") as text, redirect_stdout(text):
+                    runner.run(script)
+        except OSError as error:
+            raise _unwritable(file, error) from None
+        finally:
+            runner.prints, runner.mode, runner.max_rows = True, mode, earlier[1]
+
+    def _output(self, path: str) -> None:
+        if path in ("", "stdout"):
+            self._file = None
+            return
+        file = Path(path).expanduser()
+        try:
+            if output.format_of(path) in _ONE_RESULT:
+                output.check(path)
+            elif file.is_file() and _is_database(file):
+                raise MineRuleError(f"{path} is a database, and .output would erase it.")
+            else:
+                file.write_text("")
+        except OSError as error:
+            raise _unwritable(file, error) from None
+        self._file = file
+
+    def _schema(self, pattern: str) -> None:
+        with explained(Span(".schema", 0, 7)):
+            rows = self._runner.session.connection.sql(
+                "SELECT sql FROM (SELECT table_name AS name, sql FROM duckdb_tables() UNION ALL"
+                " SELECT view_name, sql FROM duckdb_views() WHERE NOT internal)"
+                f" WHERE name ILIKE {literal(pattern or '%')} ORDER BY name"
+            ).fetchall()
+        for (statement,) in rows:
+            print(harmless(statement.strip()))
+
     def _tables(self, pattern: str) -> None:
-        self._runner.run(
+        replace(self._runner, keep_last=False).run(
             "SELECT database, schema, name, array_to_string(column_names, ', ') AS columns"
             f" FROM (SHOW ALL TABLES) WHERE name ILIKE {literal(pattern or '%')}"
         )
@@ -113,7 +189,7 @@ class Shell:
     def _read(self, path: str) -> None:
         if path in ("", "-"):
             raise MineRuleError(".read takes the name of a file.")
-        self._runner.run(read_script(path))
+        self._run(read_script(path))
 
     def _quit(self, _: str) -> None:
         raise EOFError

@@ -1,11 +1,21 @@
 """Tells a statement's rows from the status that DuckDB returns in place of rows."""
 
+from dataclasses import dataclass
+
 import duckdb
 
 from minerule_sql.session import Result
 from minerule_sql.syntax.tokens import tokenize
 
 _QUERIES = ("(", "EXECUTE", "FROM", "PIVOT", "SELECT", "TABLE", "UNPIVOT", "VALUES", "WITH")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A result whose rows are stored, and so can be read again."""
+
+    relation: duckdb.DuckDBPyRelation
+    result: Result
 
 
 def rows_of(result: Result) -> duckdb.DuckDBPyRelation | None:

@@ -30,6 +30,13 @@ def is_numeric(column_type: object) -> bool:
     return bool(_NUMERIC.fullmatch(str(column_type)))
 
 
+def joined(items: str, *, has_steps: bool = False) -> str:
+    """SQL for a list's text, as in `a, b`, or in `a > b, c` for a list of steps."""
+    if has_steps:
+        return f"array_to_string([{joined('step')} FOR step IN {items}], ' > ')"
+    return f"array_to_string([coalesce(x::VARCHAR, 'NULL') FOR x IN {items}], ', ')"
+
+
 def batches(
     relation: duckdb.DuckDBPyRelation, expressions: Iterable[str]
 ) -> Iterator[list[tuple[Any, ...]]]:
@@ -47,17 +54,21 @@ def batches(
                 yield list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
-def _as_text(relation: duckdb.DuckDBPyRelation) -> Iterator[list[tuple[str | None, ...]]]:
+def as_text(relation: duckdb.DuckDBPyRelation) -> Iterator[list[tuple[str | None, ...]]]:
     return batches(relation, (f"#{i}::VARCHAR" for i in range(1, len(relation.columns) + 1)))
 
 
-def write_csv(relation: duckdb.DuckDBPyRelation, may_open_files: bool) -> None:
-    write(_csv_line(relation.columns))  # DuckDB's writer would rename repeated columns
+def write_csv(
+    relation: duckdb.DuckDBPyRelation, con: duckdb.DuckDBPyConnection, header: bool
+) -> None:
+    [(may_open_files,)] = con.sql("SELECT current_setting('enable_external_access')").fetchall()
+    if header:
+        write(_csv_line(relation.columns))  # DuckDB's writer would rename repeated columns
     if may_open_files and os.path.isdir("/dev/fd") and not sys.stdout.isatty():
         sys.stdout.flush()
         _copy_through_pipe(relation)
     else:
-        for rows in _as_text(relation):
+        for rows in as_text(relation):
             write("".join(map(_csv_line, rows)))
 
 
@@ -105,7 +116,7 @@ def write_json(relation: duckdb.DuckDBPyRelation) -> None:
 def write_markdown(relation: duckdb.DuckDBPyRelation) -> None:
     """Columns are padded to fit the first batch, so that the rest can stream."""
     numeric = [is_numeric(column_type) for column_type in relation.types]
-    escaped = ([_markdown_cells(row) for row in rows] for rows in _as_text(relation))
+    escaped = ([_markdown_cells(row) for row in rows] for rows in as_text(relation))
     header, first = _markdown_cells(relation.columns), next(escaped, [])
     widths = [max(map(len, column)) for column in zip(header, *first, strict=True)]
     layout = list(zip(widths, numeric, strict=True))

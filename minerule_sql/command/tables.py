@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import duckdb
 
-from minerule_sql.command.streams import batches, is_numeric
+from minerule_sql.command.streams import batches, is_numeric, joined
 from minerule_sql.command.terminal import harmless, one_line, write
 from minerule_sql.quoting import identifier
 
@@ -21,15 +21,21 @@ def holds_rules(relation: duckdb.DuckDBPyRelation) -> bool:
     return bool(_sides(relation))
 
 
+def holds_patterns(relation: duckdb.DuckDBPyRelation) -> bool:
+    return holds_rules(relation) or "itemset" in _list_columns(relation)
+
+
 def _sides(relation: duckdb.DuckDBPyRelation) -> dict[str, str]:
     """Each side's text, as in `a > b, c`, by its column."""
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    items = "array_to_string({}::VARCHAR[], ', ')".format
-    steps = f"array_to_string([{items('step')} FOR step IN {{}}], ' > ')".format
     if {"body", "head"} <= _list_columns(relation):
         has_steps = types["body"].endswith("[][]") and not types["head"].endswith("[][]")
-        return {"body": (steps if has_steps else items)("body"), "head": items("head")}
-    return {"sequence": steps("sequence")} if types.get("sequence", "").endswith("[][]") else {}
+        return {"body": joined("body", has_steps=has_steps), "head": joined("head")}
+    return (
+        {"sequence": joined("sequence", has_steps=True)}
+        if types.get("sequence", "").endswith("[][]")
+        else {}
+    )
 
 
 def _pattern(sides: dict[str, str]) -> str:
@@ -56,7 +62,7 @@ def write_table(relation: duckdb.DuckDBPyRelation, max_rows: int) -> None:
         _write_steps(relation)
     elif any(" > " in text for text in _sides(relation).values()):
         (_write_wrapped if sys.stdout.isatty() else _write_box)(_with_arrows(relation), max_rows)
-    elif not (holds_rules(relation) or "itemset" in _list_columns(relation)):
+    elif not holds_patterns(relation):
         _write_box(relation, max_rows)
     elif sys.stdout.isatty():
         _write_wrapped(relation, max_rows)

@@ -69,6 +69,7 @@ class Uses:
     names: dict[Use, Names] = field(default_factory=lambda: defaultdict(set))
     aliases: dict[str, Names] = field(default_factory=lambda: defaultdict(set))
     grouped: bool = True  # otherwise each row is a group
+    is_alone: bool = False  # FROM names one file, and nothing else
 
     def among(self, columns: list[str], use: Use) -> set[str]:
         found: Names = set()
@@ -81,6 +82,9 @@ class Uses:
             elif name in self.aliases:
                 pending |= self.aliases[name] - found
         return {name for at, name in enumerate(columns) if at in found or name.lower() in found}
+
+    def read(self, columns: list[str]) -> set[str]:
+        return {name for use in list(self.names) for name in self.among(columns, use)}
 
     def follow(self, node: Any, use: Use | None = None) -> Names:
         """Notes the uses in a parse tree, and returns the names whose spelling it may show."""
@@ -169,7 +173,7 @@ class Uses:
             return self._output(node["from_table"], at)
         if "function" in node or "values" in node:
             return self.follow(node.get("function"))
-        return {at} if re.search("[ct]sv", node.get("table_name", "").lower()) else {_ANY}
+        return {at} if re.search("[ct]sv|xls", node.get("table_name", "").lower()) else {_ANY}
 
 
 def _text(node: Node) -> str | None:
@@ -197,7 +201,9 @@ def find_uses(
     ranged = [one.column for one in definitions if one.column and _has_ranges(one)]
     if statement:
         source = statement.source
-        uses.grouped = bool(source.group_by) or len(Expression.of(source.from_clause).tokens) > 3
+        tokens = Expression.of(source.from_clause).tokens
+        uses.grouped = bool(source.group_by) or len(tokens) > 3
+        uses.is_alone = len(tokens) == 1 and tokens[0].kind == "string" and not source.hierarchies
         ranged += [one.column for one in source.discretize]
     queries: list[tuple[str, str]] = []
     for member, node in [*_parts((statement, definitions), ""), *_parts(ctes, "ctes")]:

@@ -14,7 +14,7 @@ from minerule_sql.readers.column_uses import Uses
 Ask = Callable[[str], list[tuple[Any, ...]]]  # runs a SELECT from `cells`, the file as text
 
 _FORMAT_OPTIONS = {"DATE": "dateformat", "TIMESTAMP": "timestampformat"}
-_TOTALS = ("total", "totals", "total:", "subtotal", "grand total")
+TOTALS = ("total", "totals", "total:", "subtotal", "grand total")
 _NUMBER_OR_DATE = re.compile(
     r"[-+(]?[^\w\s]? ?\d[\d.,'\s]*(?: ?[^\w\s])?|\d\d?[-/.]\d\d?[-/.]\d\d.*"
     r"|(?:\d\d?[- ])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d.*",
@@ -49,15 +49,25 @@ def struct(types: dict[str, str]) -> str:
 
 
 class Typing:
-    """`own_call` is the start of a call of read_csv, for a hint to finish."""
+    """`own_call` is the start of a call of read_csv, for a hint to finish.
+
+    Where the cells are not a CSV file's, `only_hint` stands for all such hints.
+    """
 
     def __init__(
-        self, guesses: dict[str, Guess], uses: Uses, ask: Ask, own_call: str, span: Span
+        self,
+        guesses: dict[str, Guess],
+        uses: Uses,
+        ask: Ask,
+        own_call: str,
+        span: Span,
+        only_hint: str = "",
     ) -> None:
         self._guesses = guesses
         self._grouped = uses.grouped
         self._ask = ask
         self._own_call = own_call
+        self._only_hint = only_hint
         self._span = span
         among = partial(uses.among, list(guesses))
         words = {name for name, guess in guesses.items() if guess.type in ("VARCHAR", "BOOLEAN")}
@@ -170,7 +180,7 @@ class Typing:
         first = identifier(names[0])
         strays = {}  # aggregates that find rows which may not be data
         if re.search(r"\d", "".join(self._guesses[names[0]].cells[:1])):
-            strays[f"bool_or(lower({first}) IN {_TOTALS})"] = self._refusal(
+            strays[f"bool_or(lower({first}) IN {TOTALS})"] = self._refusal(
                 f"A row has the word Total for its {names[0]}.",
                 f"If it is data, write {call}. If not, add WHERE lower({first}::VARCHAR) NOT LIKE"
                 " '%total%' after that.",
@@ -244,7 +254,7 @@ class Typing:
         return f"{self._own_call}{options}, types = {struct(kept | types)})"
 
     def _refusal(self, reason: str, hint: str) -> MineRuleError:
-        return MineRuleError(reason, self._span, hint)
+        return MineRuleError(reason, self._span, self._only_hint or hint)
 
 
 def _misfit(column: str, test: str) -> str:

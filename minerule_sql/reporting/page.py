@@ -1,13 +1,13 @@
 """Write the report: one HTML file that holds its rules, styles and scripts."""
 
 import os
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from minerule_sql.drafts import draft_of
 from minerule_sql.errors import MineRuleError
+from minerule_sql.extras import required
 from minerule_sql.record import Record
 from minerule_sql.reporting.contents import as_arrow, fitted, page_contents
 from minerule_sql.reporting.wording import Wording
@@ -34,23 +34,17 @@ def report(rules: object, path: str | os.PathLike[str]) -> None:
 
 
 def _render(table: pa.Table, record: Record, title: str) -> str:
-    try:
-        import jinja2
-    except ImportError as error:
-        raise MineRuleError(
-            f"The report needs Jinja2: {error}.",
-            hint='Run pip install jinja2, or pip install ".[report]" in a clone of minerule-sql.',
-        ) from error
-
+    jinja2 = required("Jinja2", "The report", "report")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("minerule_sql.reporting", "assets"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates.get_template("page.html").render(
+    page: str = templates.get_template("page.html").render(
         contents=page_contents(table, record), record=record, wording=Wording(record), title=title
     )
+    return page
 
 
 def _write_whole(target: Path, page: str) -> None:
@@ -60,10 +54,5 @@ def _write_whole(target: Path, page: str) -> None:
             f"The report will not replace {target}, which exists and is not an HTML file.",
             hint="Name a file that ends in .html.",
         )
-    target = Path(os.path.realpath(target))
-    with TemporaryDirectory(dir=target.parent, prefix=".minerule-") as folder:
-        draft = Path(folder, "report.html")
+    with draft_of(target) as draft:
         draft.write_text(page, encoding="utf-8")
-        if target.is_file():
-            shutil.copymode(target, draft)
-        draft.replace(target)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from types import FrameType
 from typing import TYPE_CHECKING, Self
 
 import duckdb
@@ -27,6 +28,8 @@ from minerule_sql.syntax.script import parse_script
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from minerule_sql.session.cursor import Cursor
+
 Named = Mapping[str, object]
 
 
@@ -34,6 +37,14 @@ def _callers_variables() -> dict[str, object]:
     """Those of whoever called our caller, where DuckDB itself would look for data frames."""
     frame = sys._getframe(2)
     return {**frame.f_globals, **frame.f_locals}
+
+
+def _notebook_variables() -> dict[str, object]:
+    """Those of the notebook or script, however many calls of a library lie in between."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__") != "__main__":
+        frame = frame.f_back
+    return {**frame.f_globals, **frame.f_locals} if frame else {}
 
 
 def _is_by_name(given: object) -> bool:
@@ -73,6 +84,27 @@ class Session:
         """Closes the connection, unless it was the caller's."""
         if self._owned:
             self.connection.close()
+
+    def cursor(self) -> Cursor:
+        """With `commit`, `rollback` and `close`, it makes a session a DB-API connection."""
+        from minerule_sql.session.cursor import Cursor
+
+        return Cursor(self._stored)
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def rollback(self) -> None:
+        with suppress(duckdb.TransactionException):  # none is open
+            self.connection.rollback()
+
+    def _stored(self, text: str, params: Named | None) -> duckdb.DuckDBPyRelation | None:
+        with stopped_by_ctrl_c(self.interrupt):
+            result = self._last(text, params, None, _notebook_variables())
+            if not result or result.relation is None:
+                return None
+            with explained(result.span):
+                return result.database.stored(result.relation)
 
     def interrupt(self) -> None:
         """Stops the running statement, from another thread."""
@@ -174,8 +206,10 @@ def connect(
 ) -> Session:
     """Opens a database file, or a new one in memory, or wraps an open DuckDB connection."""
     options = Options(counting, progress, max_patterns, algorithm)
-    if isinstance(database, duckdb.DuckDBPyConnection):
-        return Session(database, options)
+    # dbt wraps its connection in an object that passes the connection's methods on.
+    connection = getattr(getattr(database, "sql", None), "__self__", None)
+    if isinstance(connection, duckdb.DuckDBPyConnection):
+        return Session(connection, options)
     if not isinstance(database, str | os.PathLike | None):
         hint = "Pass a path or a DuckDB connection. Data frames go in tables={...}."
         raise MineRuleError(f"A {type(database).__name__} is not a database.", hint=hint)
@@ -212,6 +246,24 @@ def mine(
             raise MineRuleError("The script has no statement.")
         with explained(result.span), session._cancellation.interruptible():
             return result.to_arrow()
+
+
+def sql(
+    text: str,
+    params: Named | None = None,
+    tables: Named | None = None,
+    *,
+    counting: str = "auto",
+    progress: bool | None = None,
+    max_patterns: int = MAX_PATTERNS,
+    algorithm: str = "auto",
+) -> duckdb.DuckDBPyRelation | None:
+    """As `duckdb.sql`: the last statement's rows, as a relation on the default connection."""
+    options = Options(counting, progress, max_patterns, algorithm)
+    session = Session(duckdb.default_connection(), options)
+    with stopped_by_ctrl_c(session.interrupt):
+        result = session._last(text, params, tables, _callers_variables())
+    return result.relation if result else None
 
 
 def to_sql(

@@ -8,23 +8,27 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import duckdb
+
 from minerule_sql.binder.hierarchies import Definitions
 from minerule_sql.binder.quantities import nearest
 from minerule_sql.binder.scope import Catalog
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
 from minerule_sql.quoting import identifier, literal
+from minerule_sql.readers.workbooks import is_workbook
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Edit, Expression
 from minerule_sql.syntax.table_names import ENDS_FROM
 
 if TYPE_CHECKING:
     from minerule_sql.readers.column_uses import Uses
+    from minerule_sql.readers.workbooks.tables import Keep
 
 Node = TypeVar("Node")
 Mining = tree.Mine | tree.Apply
 
-_CSV_ENDING = re.compile(r"\.[ct]sv\b", re.IGNORECASE)
+_ENDING = re.compile(r"\.([ct]sv|xls[xmb]?)\b", re.IGNORECASE)
 _CSV_NAME = re.compile(r".*\.[ct]sv(\.gz|\.zst)?(\?.*)?", re.IGNORECASE)
 _BEFORE_TABLE = ("FROM", "JOIN", "PIVOT", "UNPIVOT")
 _AFTER_TABLE = {
@@ -52,17 +56,23 @@ def basket_query(
 
 
 def with_files_read(
-    statement: Mining, ctes: Sequence[str], definitions: Definitions, database: Database
+    statement: Mining,
+    ctes: Sequence[str],
+    definitions: Definitions,
+    database: Database,
+    keep: "Keep | None",
 ) -> tuple[Mining, Sequence[str], Definitions]:
-    """Puts a call of `read_csv` in the place of each bare name of a CSV file."""
+    """Puts a call of `read_csv` in the place of each bare name of a CSV file, and a sheet's
+    rows in the place of a workbook's. Without `keep`, as in an export, a workbook is refused.
+    """
     hierarchies = statement.source.hierarchies
     tables = [use.table.text for use in hierarchies.uses] if hierarchies else []
     used = [definitions[name] for one in tables if (name := one.lower().strip('"')) in definitions]
     texts = [statement.span.text, statement.source.from_clause.text, *ctes, *tables]
-    if not _CSV_ENDING.search(" ".join([*texts, *(one.table.text for one in used)])):
+    if not _ENDING.search(" ".join([*texts, *(one.table.text for one in used)])):
         return statement, ctes, definitions
     around = tuple(tree.Sql(cte, statement.span) for cte in ctes)
-    names = _BareNames(database, statement, around, tuple(used))
+    names = _BareNames(database, keep, statement, around, tuple(used))
     defined = {one.name.text.lower(): names.read(one) for one in used}
     return (
         names.read(statement),
@@ -72,21 +82,23 @@ def with_files_read(
 
 
 def definition_with_files_read(
-    definition: tree.DefineHierarchy, database: Database
+    definition: tree.DefineHierarchy, database: Database, keep: "Keep"
 ) -> tree.DefineHierarchy:
     """For the check of a definition by itself. Each use of it reads the file again."""
-    return _BareNames(database, None, (), (definition,)).read(definition)
+    return _BareNames(database, keep, None, (), (definition,)).read(definition)
 
 
 class _BareNames:
     def __init__(
         self,
         database: Database,
+        keep: "Keep | None",
         statement: Mining | None,
         ctes: tuple[tree.Sql, ...],
         definitions: tuple[tree.DefineHierarchy, ...],
     ) -> None:
         self._database = database
+        self._keep = keep
         self._parts = statement, ctes, definitions
         self._uses: Uses | None = None
         self._catalog = Catalog(database.describe)
@@ -96,7 +108,7 @@ class _BareNames:
     def read(self, node: Node, member: str = "") -> Node:
         """A copy of a part of a syntax tree. `member` is the field that holds it."""
         result: Any = node
-        if isinstance(node, tree.Sql) and _CSV_ENDING.search(node.text):
+        if isinstance(node, tree.Sql) and _ENDING.search(node.text):
             result = replace(node, text=self._text(Expression.of(node), member))
         elif isinstance(node, tuple):
             result = tuple(self.read(one, member) for one in node)
@@ -109,7 +121,8 @@ class _BareNames:
         edits: list[Edit] = []
         for first, stop, path in _table_names(sql, member in ("from_clause", "table", "rules")):
             cte = rf"""{re.escape(path)}["']\s+AS\s*(\(|(NOT\s+)?MATERIALIZED)"""
-            if not _CSV_NAME.fullmatch(path) or re.search(cte, self._ctes + sql.text, re.I):
+            is_file = _CSV_NAME.fullmatch(path) or is_workbook(path)
+            if not is_file or re.search(cte, self._ctes + sql.text, re.I):
                 continue
             key = path, member == "rules"
             if key not in self._readers:
@@ -144,7 +157,27 @@ class _BareNames:
             with watched(cursor):
                 self._uses = self._uses or find_uses(cursor, *self._parts)
                 uses = Uses() if holds_rules else self._uses
+                if is_workbook(path):
+                    return self._workbook(cursor, path, names, uses, span)
                 return CsvTable(cursor, path, span).reader(names, uses) if names else None
+
+    def _workbook(
+        self,
+        cursor: duckdb.DuckDBPyConnection,
+        path: str,
+        names: list[str],
+        uses: "Uses",
+        span: Span,
+    ) -> str:
+        from minerule_sql.readers.workbooks.tables import workbook_select
+
+        if not names:
+            hint = "A relative path starts from the current folder."
+            raise MineRuleError(f"There is no workbook '{path}'.", span, hint)
+        if not self._keep:
+            reason = "This statement cannot be exported: it reads a workbook."
+            raise MineRuleError(reason, span, "Save the sheet as CSV, and mine that file.")
+        return workbook_select(cursor, names, uses, self._keep, span)
 
 
 def _table_names(sql: Expression, starts_in_from: bool) -> Iterator[tuple[int, int, str]]:

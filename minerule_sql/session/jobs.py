@@ -19,7 +19,6 @@ from minerule_sql.planner.strategy import Strategy, choose_strategy
 from minerule_sql.record import Record
 from minerule_sql.rules import result
 from minerule_sql.runtime.run import Run
-from minerule_sql.session.files import with_files_read
 from minerule_sql.session.recording import describe
 from minerule_sql.steps import Answer, Step, Steps
 from minerule_sql.syntax import tree
@@ -74,7 +73,6 @@ def prepare(
 ) -> Job:
     if exported:
         _refuse_sequences(statement, "exported", "Run it, and store the result in a table.")
-    statement, ctes, definitions = with_files_read(statement, ctes, definitions, database)
     catalog, frame = Catalog(database.describe, ctes), None
     if database.frames:
         from minerule_sql.spark import placement, sources

@@ -110,7 +110,8 @@ class Substitution:
         ):
             return text, kind
         hint = (
-            f'Pass it, as in params={{"{parameter.name}": ...}}, or write '
+            f'Pass it, as in params={{"{parameter.name}": ...}} or '
+            f"--param {parameter.name}=..., or write "
             f"SET VARIABLE {parameter.name} = ... first."
         )
         raise MineRuleError(f"${parameter.name} has no value.", parameter.span, hint)

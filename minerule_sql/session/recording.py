@@ -25,7 +25,7 @@ _MOST_PARTITIONS = 1_000
 _MOST_CHARACTERS = 2_000  # of one expression
 # A path or a URL without such an ending may be a folder, or may end in a key.
 _FILE_NAME = re.compile(
-    r"[\w .,()+*-]+\.([ct]sv|txt|dat|parquet|(nd)?jsonl?|xlsx|arrow|duckdb)(\.gz|\.zst)?",
+    r"[\w .,()+*-]+\.([ct]sv|txt|dat|parquet|(nd)?jsonl?|xls[xmb]?|arrow|duckdb)(\.gz|\.zst)?",
     re.IGNORECASE,
 )
 # Slashes, their escapes, a URL's scheme or query, or a connection string.

@@ -17,7 +17,7 @@ from minerule_sql.options import Options
 from minerule_sql.progress import Progress
 from minerule_sql.quoting import literal
 from minerule_sql.record import Record
-from minerule_sql.session.files import definition_with_files_read
+from minerule_sql.session.files import definition_with_files_read, with_files_read
 from minerule_sql.session.jobs import Job, prepare, remember
 from minerule_sql.session.placeholders import Substitution
 from minerule_sql.session.recalling import holds_patterns, record_named, record_of, sources_of
@@ -137,7 +137,8 @@ class StatementRunner:
             reason = "A hierarchy cannot be defined on a mining subquery."
             raise MineRuleError(reason, self._span, "Store its result in a table first.")
         catalog = Catalog(self._database.describe)
-        bind_definition(definition_with_files_read(statement, self._database), catalog)
+        read = definition_with_files_read(statement, self._database, self._keep_sheet)
+        bind_definition(read, catalog)
         self._definitions[statement.name.text.lower()] = statement
         return self._result(Answer(0))
 
@@ -187,16 +188,25 @@ class StatementRunner:
     def _prepare(self, statement: Mining, ctes: Sequence[str], *, exported: bool = False) -> Job:
         if isinstance(statement, tree.Apply):
             self._check_order(statement, ctes)
+        keep = None if exported else self._keep_sheet
+        statement, ctes, definitions = with_files_read(
+            statement, ctes, self._definitions, self._database, keep
+        )
         return prepare(
             statement,
             ctes,
             self._database,
-            self._definitions,
+            definitions,
             self._options,
             self._suffix,
             exported=exported,
             explained=self._listed is not None or self._timings is not None,
         )
+
+    def _keep_sheet(self, rows: object) -> str:
+        name = self._new_name("sheet")
+        self._workspace.register(name, rows)
+        return name
 
     def _check_order(self, statement: tree.Apply, ctes: Sequence[str]) -> None:
         from minerule_sql.binder.rule_order import refuse_lost_order

@@ -19,6 +19,7 @@ from minerule_sql.readers.baskets.access import (
 )
 from minerule_sql.readers.baskets.lines import Lines, cells, has_unclosed_quote
 from minerule_sql.readers.baskets.survey import choose_separator, survey
+from minerule_sql.readers.workbooks import is_workbook
 
 _READ_BY_DUCKDB = {
     "utf-8": "utf-8",
@@ -73,19 +74,35 @@ def baskets_query(
         with aside(con) as cursor:
             names = whole_files(cursor, paths, span, watched)
             with watched(cursor):
-                if native or not names:
+                has_sheets = any(map(is_workbook, names))
+                if (native and not has_sheets) or not names:
                     try:
                         return _inspected(cursor, lines, names, options, span)
                     except duckdb.InvalidInputException as error:
                         # With quoting off, this is how DuckDB says that a file has LF and CRLF.
                         if "state machine reached an invalid state" not in str(error):
                             raise
-                texts = {name: decoded(cursor, name, encoding, span) for name in names}
-                lines = replace(lines, paths=tuple(names), texts=texts)
-                select = _inspected(cursor, lines, names, options, span)
+                if has_sheets:
+                    texts = _sheets(cursor, names, options, span)
+                else:
+                    texts = {name: decoded(cursor, name, encoding, span) for name in names}
+                lines = replace(lines, paths=tuple(texts), texts=texts)
+                select = _inspected(cursor, lines, list(texts), options, span)
                 return f"{select} AND {_unchanged(cursor, paths)}"
     except duckdb.Error as error:
         raise _explained(str(error), span) from None
+
+
+def _sheets(
+    cursor: duckdb.DuckDBPyConnection, names: list[str], options: _Options, span: Span
+) -> dict[str, str]:
+    """Each workbook's first sheet, as the text of a CSV file."""
+    from minerule_sql.readers.workbooks.sheets import Sheet, without_lock_files
+
+    if options.sep not in (None, ",") or not options.quoted:
+        reason = "In a workbook each cell is an item, so sep and quote do not apply."
+        raise MineRuleError(reason, span, "Leave them out.")
+    return {name: Sheet(cursor, name, span).as_csv() for name in without_lock_files(names)}
 
 
 def _select(lines: Lines, sep: str, options: _Options) -> str:
