@@ -24,15 +24,25 @@ _FUNCTIONS = {
     r"age|subtract": (1, -1),
 }
 _SUM_PARTS = re.compile(r"[-+*/.(\[]|::|(?!(AT|COLLATE|ILIKE|GLOB|SIMILAR|OPERATOR)$)\w*")
-# Months differ in length, and so do days in a time zone. Where they are added to a head's time, a
-# later one can come out earlier, but never one that is later by this much.
+# Months differ in length, and so do days in a time zone. Where a head's time is moved or measured
+# by them, a later one can come out earlier, but never one that is later by this much.
 _SLACK = "INTERVAL 5 DAY"
+_SHORTEST_DAY = 22  # hours
+_EVEN_UNITS = "'(hour|minute|(milli|micro)?second)s?'"
+
+
+class _Rough(NamedTuple):
+    """A time that follows the key, and goes into arithmetic by the calendar."""
+
+    time: str
+    sign: int
+    difference: str  # if that arithmetic is just an interval between two times
 
 
 class _Slope(NamedTuple):
     key: Column
     sign: int
-    is_rough: bool = False
+    rough: _Rough | None = None
 
 
 class _Bound(NamedTuple):
@@ -102,10 +112,14 @@ class WindowBinder:
     def _bounds(self, term: Expression) -> Iterator[_Bound | None]:
         """The term as a conjunction of bounds, with None for any part that is no bound."""
         comparisons = term.comparisons()
-        if term.keyword(0) == "NOT":
-            match term.part(1).unwrapped().comparisons():
-                case [(left, operator, right)] if operator in _NEGATED:
-                    comparisons = [(left, _NEGATED[operator], right)]
+        if term.keyword(0) == "NOT" and not _alternatives(term)[1:]:
+            comparisons = []
+            for alternative in _alternatives(term.part(1).unwrapped()):
+                match alternative.unwrapped().comparisons():
+                    case [(left, operator, right)] if operator in _NEGATED:
+                        comparisons.append((left, _NEGATED[operator], right))
+                    case _:
+                        yield None
         for left, operator, right in comparisons:
             if operator.startswith("<") or operator == "=":
                 yield from self._at_most(left, right, is_strict=operator == "<")
@@ -119,7 +133,8 @@ class WindowBinder:
         if found := self._without_abs(small):
             inner, (plain, negated) = self._slope(found[0]), found[1:]
             outer = self._slope(plain)
-            if inner and outer and inner.sign == outer.sign:  # it rises with the distance
+            rises = inner and outer and inner.sign == outer.sign  # with the distance
+            if rises and not self._type(found[0]).startswith("U"):  # unsigned has no negative
                 yield from self._at_most(plain, large, is_strict=is_strict)
                 yield from self._at_most(negated, large, is_strict=is_strict)
                 return
@@ -148,12 +163,24 @@ class WindowBinder:
 
     def _bound(self, operands: list[tuple[Expression, int]], test: str) -> _Bound | None:
         """`test` says that the sum of the signed operands is small."""
-        if not (slope := self._combined(operands, is_comparison=True)):
+        if not (slope := self._combined(operands)):
             return None
-        is_upper, head = slope.sign > 0, f"head.{slope.key.name}"
-        if slope.is_rough:
-            test = re.sub(rf"\b{head}\b", f"({head} {'-' if is_upper else '+'} {_SLACK})", test)
-        return _Bound(slope.key, is_upper, test, slope.is_rough, "")
+        is_upper, rough = slope.sign > 0, slope.rough
+        if not rough or self._is_within_a_day(test, rough.difference):
+            return _Bound(slope.key, is_upper, test, False, "")
+        loose = f"({rough.time} {'-' if slope.sign == rough.sign else '+'} {_SLACK})"
+        return _Bound(slope.key, is_upper, test.replace(rough.time, loose), True, "")
+
+    def _is_within_a_day(self, test: str, difference: str) -> bool:
+        """Whether the test treats all longer differences alike. Shorter ones need no calendar."""
+        if not difference:
+            return False
+        near, far, back, far_back = (
+            f"({test.replace(difference, f'INTERVAL ({sign * hours}) HOUR')})"
+            for sign in (1, -1)
+            for hours in (_SHORTEST_DAY, 10**7)
+        )
+        return self._holds(f"{near} = {far} AND {back} = {far_back}")
 
     def _slope(self, operand: Expression) -> _Slope | None:
         """How the operand follows a column of the head, if it does so in one direction."""
@@ -179,12 +206,12 @@ class WindowBinder:
                 return self._of_operator(operand, at - 1) if is_constant else None
             if left.keyword(len(left.tokens) - 1) in ("*", "/"):
                 return None
-            return self._combined([(left, 1), (right, 1 if operator == "+" else -1)])
+            return self._combined([(left, 1), (right, 1 if operator == "+" else -1)], operand)
         if left.keyword(at - 1) == "/":  # the second half of //
             left = left.part(0, at - 1)
-        elif operator == "*" and _is_positive(left):
+        elif operator == "*" and self._is_positive(left):
             left, right = right, left
-        return self._slope(left) if _is_positive(right) else None
+        return self._slope(left) if self._is_positive(right) else None
 
     def _of_call(self, call: Expression) -> _Slope | None:
         name, inside = call.name(0).lower(), call.inside(1)
@@ -197,7 +224,7 @@ class WindowBinder:
             return self._slope(inside.part(2)) if is_epoch else None
         for names, signs in _FUNCTIONS.items():
             if re.fullmatch(names, name) and len(arguments) <= len(signs):
-                return self._combined(list(zip(arguments, signs, strict=False)))
+                return self._combined(list(zip(arguments, signs, strict=False)), call)
         return None
 
     def _of_cast(self, value: Expression, cast: Expression) -> _Slope | None:
@@ -209,31 +236,65 @@ class WindowBinder:
         return self._slope(value) if keeps_order else None
 
     def _combined(
-        self, operands: list[tuple[Expression, int]], *, is_comparison: bool = False
+        self, operands: list[tuple[Expression, int]], whole: Expression | None = None
     ) -> _Slope | None:
-        """Takes operands with their signs, of which just one may name the head."""
+        """Takes the signed operands of `whole`, or of a comparison. Just one may name the head."""
         moving = [(one, sign) for one, sign in operands if "head" in self._roles(one)]
-        if len(moving) != 1 or not moving[0][1] or not (slope := self._slope(moving[0][0])):
+        if len(moving) != 1 or not moving[0][1]:
             return None
         [(operand, sign)] = moving
-        is_rough = slope.is_rough
-        if slope.key.type.startswith("TIMESTAMP") and not (is_comparison and self._column(operand)):
-            # DuckDB measures an age, and a difference in a time zone, by the calendar too.
-            by_day = "ZONE" in slope.key.type or "age" in operand.spelling
-            fixed = (one for one, _ in operands if one.tokens and one is not operand)
-            is_rough |= any(self._varies(one, by_day=by_day) for one in fixed)
-        return _Slope(slope.key, slope.sign * sign, is_rough)
+        if not whole and (found := self._column(operand)) and found[1].type in ("TIME", "INTERVAL"):
+            return _Slope(found[1], sign)  # these keep their order only as they stand
+        if not (slope := self._slope(operand)):
+            return None
+        fixed = [one for one, _ in operands if one.tokens and one is not operand]
+        rough = slope.rough
+        if not rough and (difference := self._by_calendar(operand, fixed, whole)) is not None:
+            rough = _Rough(self._sql(operand), slope.sign, difference)
+        return _Slope(slope.key, slope.sign * sign, rough)
+
+    def _by_calendar(
+        self, time: Expression, fixed: list[Expression], whole: Expression | None
+    ) -> str | None:
+        """None if `whole` keeps the order of that operand. Otherwise its `_Rough.difference`."""
+        if not is_moment(kind := self._type(time)):
+            return None
+        kinds = [self._type(one) for one in fixed]
+        is_zoned = "ZONE" in kind
+        if not is_zoned and kind != "DATE" and any("ZONE" in one for one in kinds):
+            return ""  # the cast moves the hour that summer time skips
+        if not whole:
+            return None
+        is_zoned |= any("ZONE" in one for one in kinds)
+        name = whole.name(0).lower().replace("_", "") if whole.is_call() else "add"
+        if name in ("age", "julian") and is_zoned:  # they read the clock, which can go back
+            return ""
+        if name == "age" or (is_zoned and self._type(whole) == "INTERVAL"):
+            return self._sql(whole)
+        if name == "datesub":
+            units = _EVEN_UNITS if is_zoned else rf"{_EVEN_UNITS}|'(day|week)s?'"
+            return None if re.fullmatch(units, fixed[0].text.lower()) else ""
+        if name in ("add", "dateadd", "subtract") and kind != "DATE":
+            return "" if any(self._varies(one, by_day=is_zoned) for one in fixed) else None
+        return None
 
     def _varies(self, operand: Expression, *, by_day: bool) -> bool:
         """Whether it may be an interval whose length depends on the date."""
         if self._type(operand) != "INTERVAL" and operand.kind(0) != "string":
             return False
         length = f"coalesce(TRY_CAST(({self._sql(operand)}) AS INTERVAL), INTERVAL 0 DAY)"
-        test = f"month({length}) = 0 AND year({length}) = 0"
         if by_day:
-            test = f"abs(epoch({length})) < 22 * 3600"
+            return not self._holds(f"abs(epoch({length})) < {_SHORTEST_DAY} * 3600")
+        return not self._holds(f"month({length}) = 0 AND year({length}) = 0")
+
+    def _is_positive(self, operand: Expression) -> bool:
+        """Whether it is a constant number above zero."""
+        return bool(operand.tokens) and self._holds(f"({self._sql(operand)})::DOUBLE > 0")
+
+    def _holds(self, test: str) -> bool:
+        """Whether it is constant and true."""
         # The argument of `range` is evaluated as it is bound, and 'x' is no number.
-        return not self._catalog.attempt(f"FROM range(if({test}, '0', 'x')::INTEGER)")
+        return bool(self._catalog.attempt(f"FROM range(if({test}, '0', 'x')::INTEGER)"))
 
     def _sql(self, operand: Expression) -> str:
         return self._rewrite(operand)[0]
@@ -246,6 +307,5 @@ class WindowBinder:
         return schema[0][1] if schema else ""
 
 
-def _is_positive(operand: Expression) -> bool:
-    inner = operand.unwrapped()
-    return len(inner.tokens) == 1 and inner.kind(0) == "number" and float(inner.text) > 0
+def _alternatives(term: Expression) -> list[Expression]:
+    return term.split_at([at for at in term.top_level() if term.keyword(at) == "OR"])

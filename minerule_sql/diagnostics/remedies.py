@@ -13,8 +13,9 @@ def remedies(run: Run, plan: Plan, error: LimitError) -> str:
     query, thresholds = plan.query, plan.query.thresholds
     has_support = thresholds.support or thresholds.level_supports
     ways = ["Raise the support" if has_support else "Add a support (WITH SUPPORT: 1%)"]
-    if query.condensed != "maximal":  # a set is maximal among those of any size
-        ways += [f"cap a cardinality ({sizes})" for sizes in _smaller_sizes(plan)][-1:]
+    # A set is maximal among those of any size.
+    if query.condensed != "maximal" and (sizes := _smaller_sizes(plan)):
+        ways.append(f"cap {'both sides' if sizes[1:] else 'a cardinality'} ({', '.join(sizes)})")
     # Only the most frequent are cheaper to find, and a maximal set is told at the given support.
     is_cheaper = not (query.output.limit or query.condensed == "maximal")
     if query.top and error.is_of_answer:

@@ -41,6 +41,8 @@ BOUNDS = [
     ("n, shop", "HEAD.n - 5 * BODY.shop BETWEEN 0 AND 3"),
     ("spring", "BODY.spring BETWEEN HEAD.spring - INTERVAL 1 MONTH AND HEAD.spring"),
     ("zoned", "BODY.zoned BETWEEN HEAD.zoned - INTERVAL 1 DAY AND HEAD.zoned"),
+    ("ts", "epoch(HEAD.ts - BODY.ts) / (60 * 60) BETWEEN 1 AND 10"),
+    ("n, shop", "NOT (HEAD.n <= BODY.n OR HEAD.n > BODY.n + 3 OR HEAD.shop = BODY.shop)"),
 ]
 OTHERS = [
     ("ts", "BODY.ts < HEAD.ts"),
@@ -57,6 +59,8 @@ OTHERS = [
     ("n", "HEAD.n % 7 - BODY.n BETWEEN 0 AND 2"),
     ("n", "HEAD.n + 1 & 3 BETWEEN BODY.n AND BODY.n + 1"),
     ("n", "HEAD.n * -1 + BODY.n BETWEEN 0 AND 2"),
+    ("n", "HEAD.n * (1 - 2) + BODY.n BETWEEN 0 AND 2"),
+    ("n", "(NOT HEAD.n <= BODY.n OR HEAD.n < BODY.n - 9)"),
 ]
 
 
@@ -79,7 +83,7 @@ def joined(con, condition, apart):
     select = f"""SELECT body.item, head.item, count(DISTINCT machine)
         FROM log body JOIN log head USING (machine)
         WHERE CASE WHEN {condition.replace(" AND HEAD.unsigned", " THEN HEAD.unsigned")}
-            {"" if "unsigned" in condition else "THEN true"} END
+            {"" if " AND HEAD.unsigned" in condition else "THEN true"} END
           AND (body.item <> head.item OR {apart}) GROUP BY ALL"""
     return {(body, head): count for body, head, count in con.sql(select).fetchall()}
 
@@ -136,6 +140,40 @@ def test_a_bound_is_searched_for_however_it_is_spelt(log, keys, condition):
     ):
         steps = mine(f"EXPLAIN {statement}", log)["step"].to_pylist()
         assert "search for each one's first and last partner" in steps
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "epoch(HEAD.zoned - BODY.zoned) BETWEEN 0 AND 24.2 * 3600",
+        "epoch_ms(HEAD.ms) - INTERVAL 1 MONTH <= epoch_ms(BODY.ms)",
+        *(
+            pytest.param(condition, marks=pytest.mark.thorough)
+            for condition in [
+                "abs(epoch(HEAD.zoned - BODY.zoned)) < 600",
+                "age(HEAD.zoned, BODY.zoned) <= INTERVAL 10 MINUTE",
+                "julian(HEAD.zoned) - julian(BODY.zoned) BETWEEN 0 AND 0.01",
+                "date_sub('day', HEAD.zoned, BODY.zoned) < 1",
+                "date_sub('month', HEAD.ts, BODY.ts) < 1",
+                "epoch(age(HEAD.ts, BODY.ts)) BETWEEN 0 AND 30.5 * 86400",
+                "HEAD.skipped <= BODY.skipped::TIMESTAMPTZ + INTERVAL 5 MINUTE",
+                "abs(HEAD.unsigned) < BODY.item",
+                "HEAD.clock BETWEEN BODY.clock AND BODY.clock + INTERVAL 1 HOUR",
+            ]
+        ),
+    ],
+)
+def test_bounds_where_the_calendar_breaks_the_order(con, condition):
+    """The times lie around the ends of months, and around both changes of the clock."""
+    con.execute("""SET TimeZone = 'Europe/Berlin'; CREATE TABLE log AS
+        SELECT 1 AS machine, range AS item, (hash(range, 7) % 180)::UTINYINT AS unsigned,
+            TIMESTAMP '2024-01-28' + to_minutes((hash(range) % 7200)::INTEGER + item % 3 * 43200) ts,
+            TIMESTAMPTZ '2024-10-26 23:00+00' + to_minutes(unsigned + item % 2 * 1500) AS zoned,
+            TIMESTAMP '2024-03-31 01:00' + to_minutes(unsigned) AS skipped,
+            epoch_ms(ts) AS ms, ts::TIME AS clock
+        FROM range(100)""")
+    found = mine(rules("log GROUP BY machine", f"WHERE {condition}"), con, **IN_KERNEL)
+    assert counts(found) == joined(con, condition, "false")
 
 
 @pytest.mark.parametrize("operand", ["abs({}.n)", "max(abs({}.n))"])

@@ -139,6 +139,14 @@ def test_a_refusal_advises_only_what_applies(con, statement, advice):
     assert raised.value.hint == f"{advice} If memory allows, raise max_patterns."
 
 
+def test_the_advice_to_cap_long_sides_works(con):
+    statement = f"MINE RULE SELECT {{}} {basket(12)} EXTRACTING RULES WITH SUPPORT: 1 GROUPS"
+    capped = "1..3 item AS BODY, 1..1 item AS HEAD"
+    with pytest.raises(MineRuleError, match=capped):
+        mine(statement.format("item AS BODY, 1..n item AS HEAD"), con, max_patterns=3000)
+    assert len(mine(statement.format(capped), con, max_patterns=3000)) == 12 * (11 + 55 + 165)
+
+
 def test_the_advice_to_leave_out_an_option_works(con):
     statement = f"{RULES} {basket(15)} EXTRACTING RULES WITH SUPPORT: 1 GROUPS LIMIT 1"
     with pytest.raises(MineRuleError, match="With the default algorithm and counting"):
