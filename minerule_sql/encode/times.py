@@ -56,14 +56,15 @@ def difference(timeline: Timeline, gap: str) -> str:
 
 def gap_limits(timeline: Timeline) -> Steps[dict[str, float]]:
     """AFTER, WITHIN and SPAN in ticks, by their names in lower case."""
-    if not timeline.gaps:
-        return {}
     columns = (
         f"[{gap.sql}::VARCHAR, {f'epoch_us({gap.sql})' if gap.is_interval else gap.sql}::VARCHAR]"
         for gap in timeline.gaps.values()
     )
     amounts: dict[str, Decimal] = {}
-    for row in (yield Fetch("read the limits on time", f"SELECT {listed(columns)}")):
+    rows = [[[gap.sql[1:-1]] * 2 for gap in timeline.gaps.values()]]
+    if not all(text.isdecimal() for text, _ in rows[0]):  # plain digits need no query
+        rows = yield Fetch("read the limits on time", f"SELECT {listed(columns)}")
+    for row in rows:
         for (word, gap), (text, number) in zip(timeline.gaps.items(), row, strict=True):
             if re.search("mon|year", text or ""):
                 reason = f"{word} needs a fixed length, but months and years vary."

@@ -8,7 +8,7 @@ import pyarrow as pa
 from minerule_sql.encode.events import EventEncoder
 from minerule_sql.engines.sequences import guard_depth
 from minerule_sql.kernel import paths
-from minerule_sql.kernel import sequence_growth as growth
+from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
 from minerule_sql.kernel.events import places_by_item
 from minerule_sql.kernel.sequence_search import Found, Progress, Search
@@ -30,8 +30,8 @@ class GivenSearch:
         )
         self._trie = paths.new_trie(whole)
         self._body_nodes = paths.walk(self._bodies, self._trie.edges)
-        self._trie.flags[self._trie.nodes] |= growth.IS_WANTED
-        self._trie.flags[self._body_nodes] |= growth.IS_WANTED
+        self._trie.flags[self._trie.nodes] |= layout.IS_WANTED
+        self._trie.flags[self._body_nodes] |= layout.IS_WANTED
         self._has_heads = "head" in run.encoding.source.elements
         self._item_of = {role: encoder.item_of(role, items) for role in ("body", "head")}
         self._body = self._head = encoder.log.side(self._item_of["body"])
@@ -52,10 +52,10 @@ class GivenSearch:
     def counts(self) -> pa.Table:
         """(node, count, gap) for each node that occurs."""
         found = self._search("counted")
-        counts, is_float = found.fields[:, growth.COUNT], self._encoder.log.events.is_float
+        counts, is_float = found.fields[:, layout.COUNT], self._encoder.log.events.is_float
         return to_table(
             {
-                "node": found.fields[:, growth.NODE],
+                "node": found.fields[:, layout.NODE],
                 "count": counts.astype(np.int64),
                 "gap": found.gaps.view(np.float64) if is_float else found.gaps,
             }
@@ -69,7 +69,7 @@ class GivenSearch:
             gids = to_numpy(known)[gids - 1]
         return to_table(
             {
-                "node": np.repeat(found.fields[:, growth.NODE], found.fields[:, growth.SIZE]),
+                "node": np.repeat(found.fields[:, layout.NODE], found.fields[:, layout.SIZE]),
                 "gid": gids,
                 "ticks": ticks.view(np.float64) if events.is_float else ticks,
             }
@@ -81,12 +81,12 @@ class GivenSearch:
         is_last = np.diff(groups, append=-1) != 0 if ends == "last" else None
         held = places_by_item(self._body, size, is_last)
         by_group = self._encoder.timeline.unit == "groups" and not lists
-        task = growth.Task(
+        task = layout.Task(
             log.events,
             self._body,
             self._head,
             held.places,
-            np.array([1, growth.UNBOUNDED, self._has_heads, self._has_heads], np.int64),
+            np.array([1, layout.UNBOUNDED, self._has_heads, self._has_heads], np.int64),
             by_group,
             wants_gaps=self._has_heads and not lists,
             edges=self._trie.edges,

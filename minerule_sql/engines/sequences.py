@@ -13,14 +13,14 @@ from minerule_sql.encode.events import EventEncoder
 from minerule_sql.engines.held import shown_columns
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.kernel import paths
-from minerule_sql.kernel import sequence_growth as growth
+from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
 from minerule_sql.kernel.events import Places, Side, places_by_item
 from minerule_sql.kernel.items import by_id
 from minerule_sql.kernel.layers import NO_LAYERS, layers_of
 from minerule_sql.kernel.paths import Paths
-from minerule_sql.kernel.sequence_growth import UNBOUNDED
 from minerule_sql.kernel.sequence_search import Found, Progress, Search
+from minerule_sql.kernel.sequence_stack import UNBOUNDED
 from minerule_sql.planner.plan import Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
@@ -56,12 +56,12 @@ class Sequences(Itemsets):
 
     @property
     def ids(self) -> Array:
-        sizes = self.found.fields[:, growth.SIZE].astype(np.int64)
+        sizes = self.found.fields[:, layout.SIZE].astype(np.int64)
         return sizes << 32 | np.arange(len(sizes))
 
     def paths(self, role: Role) -> Paths:
         whole = self.found.paths()
-        middles = whole.firsts + self.found.fields[:, growth.BODY_SIZE]
+        middles = whole.firsts + self.found.fields[:, layout.BODY_SIZE]
         return whole._replace(stops=middles) if role == "body" else whole._replace(firsts=middles)
 
     def sides(self, role: Role) -> str:
@@ -223,7 +223,11 @@ class SequenceEngine:
         is_root = is_kept["body"]
         if not self._by_group and scope.longest["body"] > 1:
             is_kept["body"] = scope.allowed["body"]  # many events may follow a rare item
-        sides = self._run.workers.map(lambda role: self._side(role, is_kept[role]), query.roles)
+        roles = query.roles
+        if not plan.encoding.tagged and np.array_equal(is_kept["body"], is_kept[roles[-1]]):
+            roles = ["body"]  # one copy stays in the cache
+        sides = self._run.workers.map(lambda role: self._side(role, is_kept[role]), roles)
+        self._kept[query.roles[-1]] = sides[-1]
         (_, body, places), (_, head, _) = sides[0], sides[-1]
         assert places
         least = {role: sizes.least for role, sizes in plan.pushed.sizes.items()}
@@ -233,7 +237,7 @@ class SequenceEngine:
         if self._by_group and not (query.is_rules or timeline.gaps) and is_root.any():
             groups = self._encoder.log.events.groups
             layers = layers_of(groups, body, places, min_counts[is_root].min())
-        task = growth.Task(
+        task = layout.Task(
             self._encoder.log.events,
             body,
             head,
@@ -254,19 +258,19 @@ class SequenceEngine:
     def _counted(self, found: Found, name: str) -> Steps[Sequences]:
         """Shows DuckDB the patterns' counts."""
         plan, fields = self._plan, found.fields
-        sizes = tuple(np.bincount(fields[:, growth.SIZE])[1:].tolist())
+        sizes = tuple(np.bincount(fields[:, layout.SIZE])[1:].tolist())
         held = Sequences(plan, sizes, False, found=found, items=self._items, name=name)
 
         def counts() -> pa.Table:
             whole = found.paths()
             columns = held.counts
-            columns |= {"body_id": held.ids, "count": fields[:, growth.COUNT].astype(np.int64)}
+            columns |= {"body_id": held.ids, "count": fields[:, layout.COUNT].astype(np.int64)}
             columns["part"] = self._parts[whole.tokens[whole.firsts] & paths.ITEM]
             if plan.query.output.terms:
-                columns["was_kept"] = fields[:, growth.NODE]
+                columns["was_kept"] = fields[:, layout.NODE]
             if plan.query.is_rules:
                 is_float = self._encoder.log.events.is_float
-                columns["body_count"] = fields[:, growth.BODY_COUNT].astype(np.int64)
+                columns["body_count"] = fields[:, layout.BODY_COUNT].astype(np.int64)
                 columns["head_count"] = self._head_counts(held.paths("head"))
                 columns["gap"] = found.gaps.view(np.float64) if is_float else found.gaps
             return to_table(columns)
@@ -276,7 +280,7 @@ class SequenceEngine:
 
     def _head_counts(self, heads: Paths) -> Array:
         _, side, places = self._kept["head"]
-        if not places:
+        if not places or self.scope.longest["head"] == 1:
             return (
                 self._counts["head"].astype(np.int64).take(heads.tokens[heads.firsts] & paths.ITEM)
             )

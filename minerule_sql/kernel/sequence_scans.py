@@ -142,6 +142,42 @@ def deliver(
 
 
 @fused
+def deliver_waits(
+    stretches: Pointer,
+    size: int,
+    items: Pointer,
+    events: Pointer,
+    ends: Pointer,
+    times: Pointer,
+    cursors: Pointer,
+    lasts: Pointer,
+    waits: Pointer,
+) -> None:
+    """As `deliver` and then `list_waits`, but it visits each event once, and not for each head.
+
+    A cursor counts in halves of a wait. `lasts` has a zero at twice each item.
+    """
+    for at in range(size):
+        far, near = min(at + 16, size - 1), min(at + 8, size - 1)
+        prefetch(advanced(items, stretches[STRETCH * far]))
+        prefetch(advanced(events, stretches[STRETCH * far]))
+        prefetch(advanced(times, ends[stretches[STRETCH * far + 2]]))
+        prefetch(advanced(times, events[stretches[STRETCH * near + 1] - 1]))
+        stretch = advanced(stretches, STRETCH * at)
+        low, high = stretch[2], stretch[3]
+        for place in range(stretch[0], stretch[1]):
+            item = items[place]
+            if cursors[item]:
+                time, to = times[events[place]], cursors[item] >> 1
+                end = max(low, lasts[2 * item])
+                while end < high:
+                    waits[to] = time - times[ends[end]]
+                    to += 1
+                    end += 1
+                cursors[item], lasts[2 * item] = to << 1, high
+
+
+@fused
 def count_followed(
     stretches: Pointer, size: int, items: Pointer, marks: Pointer, ends: int, totals: Pointer
 ) -> None:

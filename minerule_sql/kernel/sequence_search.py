@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minerule_sql.kernel import sequence_growth as growth
+from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, empty, joined
 from minerule_sql.kernel.events import Places
 from minerule_sql.kernel.paths import KIND_SHIFT, STEP, Paths, packed
-from minerule_sql.kernel.sequence_growth import EXTENSION, Stack, Task
+from minerule_sql.kernel.sequence_growth import grow
+from minerule_sql.kernel.sequence_stack import EXTENSION, Stack, Task
 from minerule_sql.workers import Workers
 
 _FIRST_ROOM = 2**14
@@ -24,14 +25,14 @@ _SINK = 4
 
 
 class Found(NamedTuple):
-    """Patterns with the fields of `sequence_growth`, and their members end to end."""
+    """Patterns with the fields of `sequence_stack`, and their members end to end."""
 
     fields: Array
     gaps: Array
     members: Array
 
     def paths(self) -> Paths:
-        sizes = self.fields[:, growth.SIZE]
+        sizes = self.fields[:, layout.SIZE]
         stops = np.cumsum(sizes, dtype=np.int64)
         return Paths(self.members, stops - sizes, stops)
 
@@ -40,7 +41,7 @@ class Found(NamedTuple):
 
 
 NOTHING = Found(
-    np.zeros((0, growth.FOUND_FIELDS), np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32)
+    np.zeros((0, layout.FOUND_FIELDS), np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32)
 )
 
 
@@ -79,8 +80,8 @@ class Search:
         roots = np.column_stack((tokens, counts, sizes, firsts, nodes))
         stack = _new_stack(len(held.starts), roots.size, 64)
         stack.cells[_SINK : _SINK + roots.size] = roots.ravel()
-        stack.frames[0, [growth.BASE, growth.NEXT]] = _SINK
-        stack.frames[0, [growth.STOP, growth.TOP]] = _SINK + roots.size
+        stack.frames[0, [layout.BASE, layout.NEXT]] = _SINK
+        stack.frames[0, [layout.STOP, layout.TOP]] = _SINK + roots.size
         self._branches = [_Branch((), stack)]
         self._waiting = list(self._branches)
         self._change = threading.Condition()
@@ -108,7 +109,7 @@ class Search:
             for at, chunk in enumerate(branch.chunks):
                 chosen = np.flatnonzero(is_kept[first : first + len(chunk.gaps)])
                 branch.chunks[at], first = chunk.take(chosen), first + len(chunk.gaps)
-                branch.chunks[at].fields[:, growth.NODE] = 1
+                branch.chunks[at].fields[:, layout.NODE] = 1
                 patterns, members = patterns + len(chosen), members + len(branch.chunks[at].members)
         self.progress = self.progress._replace(patterns=patterns, members=members)
 
@@ -138,16 +139,16 @@ class Search:
             return self._waiting.pop()
 
     def _work_on(self, branch: _Branch, goes_on: Callable[[Progress], bool]) -> None:
-        counted = [growth.FOUND, growth.MEMBERS, growth.WORK]
+        counted = [layout.FOUND, layout.MEMBERS, layout.WORK]
         while stack := branch.stack:
             before = stack.state[counted]
-            is_finished = growth.grow(self._task, stack)
+            is_finished = grow(self._task, stack)
             self._workers.check()
             with self._change:
                 found, members, work = (self.progress[:3] + stack.state[counted] - before).tolist()
                 held = [one.stack for one in self._branches if one.stack]
                 self.progress = Progress(found, members, work, max(map(_needed_bytes, held)))
-                self.longest = max(self.longest, int(stack.state[growth.LONGEST]))
+                self.longest = max(self.longest, int(stack.state[layout.LONGEST]))
                 self._is_paused |= not goes_on(self.progress)
                 is_paused = self._is_paused
                 if self._idle > len(self._waiting) and not (is_finished or is_paused):
@@ -161,23 +162,23 @@ class Search:
 
     def _split(self, branch: _Branch, stack: Stack) -> None:
         """Splits the first frame that has work left, if that has been worth a copy of the cells."""
-        frames = stack.frames[: stack.state[growth.DEPTH] + 1]
-        left = (frames[:, growth.STOP] - frames[:, growth.NEXT]) // EXTENSION
-        [open_frames] = np.nonzero((left + frames[:, growth.KINDS])[:-1])
+        frames = stack.frames[: stack.state[layout.DEPTH] + 1]
+        left = (frames[:, layout.STOP] - frames[:, layout.NEXT]) // EXTENSION
+        [open_frames] = np.nonzero((left + frames[:, layout.KINDS])[:-1])
         depth = int(open_frames[0]) if len(open_frames) else len(frames) - 1
         frame = frames[depth]
-        top, work = int(frame[growth.TOP]), int(stack.state[growth.WORK])
+        top, work = int(frame[layout.TOP]), int(stack.state[layout.WORK])
         if (not len(open_frames) and left[depth] < 2) or work - branch.split_at < top:
             return
         other = _new_stack(len(stack.cursors), top, len(stack.path))
-        middle = frame[growth.NEXT] + left[depth] // 2 * EXTENSION
+        middle = frame[layout.NEXT] + left[depth] // 2 * EXTENSION
         other.cells[:top], other.path[:], other.frames[:] = (
             stack.cells[:top],
             stack.path,
             stack.frames,
         )
-        other.state[growth.DEPTH], other.frames[depth, growth.NEXT] = depth, middle
-        frame[growth.STOP], frame[growth.KINDS] = middle, 0
+        other.state[layout.DEPTH], other.frames[depth, layout.NEXT] = depth, middle
+        frame[layout.STOP], frame[layout.KINDS] = middle, 0
         branch.splits, branch.split_at = branch.splits + 1, work
         self._branches.append(later := _Branch((*branch.key, -branch.splits), other))
         self._waiting.append(later)
@@ -186,8 +187,8 @@ class Search:
 
 def _new_stack(items: int, cells: int, depths: int) -> Stack:
     return Stack(
-        state=np.zeros(growth.STATE_FIELDS, np.int64),
-        frames=np.zeros((depths, growth.FRAME_FIELDS), np.int64),
+        state=np.zeros(layout.STATE_FIELDS, np.int64),
+        frames=np.zeros((depths, layout.FRAME_FIELDS), np.int64),
         path=np.zeros(depths, np.int32),
         cells=empty(cells + 16 * _FIRST_ROOM, np.int32),
         scratch=empty(8 * _FIRST_ROOM, np.int32),
@@ -200,33 +201,33 @@ def _new_stack(items: int, cells: int, depths: int) -> Stack:
 
 def _new_results(patterns: int, members: int) -> dict[str, Array]:
     return {
-        "found": empty((patterns, growth.FOUND_FIELDS), np.int32),
+        "found": empty((patterns, layout.FOUND_FIELDS), np.int32),
         "gaps": empty(patterns, np.int64),
         "members": empty(members, np.int32),
     }
 
 
 def _needed_bytes(stack: Stack) -> int:
-    return 4 * int(stack.state[growth.NEEDED_CELLS])
+    return 4 * int(stack.state[layout.NEEDED_CELLS])
 
 
 def _taken(stack: Stack, *, copies: bool) -> Found:
     """Empties the stack's results."""
-    count, members = stack.state[[growth.FOUND, growth.MEMBERS]]
-    stack.state[[growth.FOUND, growth.MEMBERS]] = 0
-    stack.state[growth.NEEDED_MEMBERS] = max(0, stack.state[growth.NEEDED_MEMBERS] - members)
+    count, members = stack.state[[layout.FOUND, layout.MEMBERS]]
+    stack.state[[layout.FOUND, layout.MEMBERS]] = 0
+    stack.state[layout.NEEDED_MEMBERS] = max(0, stack.state[layout.NEEDED_MEMBERS] - members)
     pieces = stack.found[:count], stack.gaps[:count], stack.members[:members]
     return Found(*(piece.copy() if copies else piece for piece in pieces))
 
 
 def _with_room(stack: Stack, chunks: list[Found]) -> Stack:
     state = stack.state
-    if state[growth.FOUND] == len(stack.gaps) or state[growth.NEEDED_MEMBERS] >= len(stack.members):
+    if state[layout.FOUND] == len(stack.gaps) or state[layout.NEEDED_MEMBERS] >= len(stack.members):
         chunks.append(_taken(stack, copies=False))
-        members = max(_CHUNK_MEMBERS, 2 * state[growth.NEEDED_MEMBERS])
+        members = max(_CHUNK_MEMBERS, 2 * state[layout.NEEDED_MEMBERS])
         stack = stack._replace(**_new_results(_CHUNK_PATTERNS, members))
-    depths = state[growth.DEPTH] + 2
-    needs = {"cells": state[growth.NEEDED_CELLS], "scratch": state[growth.NEEDED_SCRATCH]}
+    depths = state[layout.DEPTH] + 2
+    needs = {"cells": state[layout.NEEDED_CELLS], "scratch": state[layout.NEEDED_SCRATCH]}
     for name, needed in (needs | {"frames": depths, "path": depths}).items():
         if needed >= len(old := getattr(stack, name)):
             new = empty((needed * 3 // 2, *old.shape[1:]), old.dtype)

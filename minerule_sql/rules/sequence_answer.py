@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from minerule_sql.binder.types import survives_arrow
 from minerule_sql.engines.sequences import PLACE, Sequences
-from minerule_sql.kernel import sequence_growth as growth
+from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
 from minerule_sql.kernel.lists import take
 from minerule_sql.kernel.ordering import Rows, in_default_order
@@ -67,8 +67,8 @@ def _sorted_and_measured(run: Run, held: Sequences, totals: pa.Table) -> Steps[p
     plan, fields = held.plan, held.found.fields
 
     def sort() -> pa.Table:
-        sizes, counts = (fields[:, name].copy() for name in (growth.SIZE, growth.COUNT))
-        body_counts = fields[:, growth.BODY_COUNT].copy() if plan.query.is_rules else counts
+        sizes, counts = (fields[:, name].copy() for name in (layout.SIZE, layout.COUNT))
+        body_counts = fields[:, layout.BODY_COUNT].copy() if plan.query.is_rules else counts
         places = np.arange(len(sizes), dtype=np.int32)
         rows = Rows(sizes, places, counts, body_counts, np.ones_like(places))
         firsts = range(0, len(places), _CHUNK_ROWS)
@@ -80,6 +80,9 @@ def _sorted_and_measured(run: Run, held: Sequences, totals: pa.Table) -> Steps[p
         return to_table(columns)
 
     table = yield Compute("sort", IN_KERNEL, sort, plan.table(held.name))
+    timeline = plan.query.source.timeline
+    if plan.query.is_rules and timeline and timeline.gap_type == "BIGINT":  # so are its ticks
+        table = table.append_column("median_gap", table["gap"])
     if names := sorted({*plan.query.output.columns.values()} - {*table.column_names}):
         select = with_measures(held.select, names, plan.query.source.unit)
         measures = yield Read("measure", f"SELECT {listed(names)} FROM ({select})", in_order=True)

@@ -103,8 +103,8 @@ def test_events_beyond_memory_are_refused(con, keys):
 
 def test_a_search_can_be_cancelled(con, monkeypatch):
     session = minerule_sql.connect(con)
-    grow = sequence_search.growth.grow
-    monkeypatch.setattr(sequence_search.growth, "grow", lambda *a: session.interrupt() or grow(*a))
+    grow = sequence_search.grow
+    monkeypatch.setattr(sequence_search, "grow", lambda *a: session.interrupt() or grow(*a))
     before = state(con)
     with pytest.raises(MineRuleError, match="interrupted"):
         session.sql(SEQUENCES("30..n", "", BURST, "EXTRACTING SEQUENCES WITH SUPPORT: 1 EVENTS"))
