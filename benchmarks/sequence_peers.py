@@ -21,7 +21,7 @@ AS_TEXT = "SELECT [sequence::VARCHAR] AS itemset, count FROM answer"
 
 def _as_text(sequences: Any, counts: Any, steps: str) -> Any:
     answer = duckdb.from_arrow(pa.table({"found": sequences, "count": counts}))
-    return answer.project(f"{steps} AS sequence, count").query("answer", AS_TEXT).to_arrow_table()
+    return answer.project(f"[({steps})::VARCHAR] AS itemset, count").to_arrow_table()
 
 
 _SINGLES = "[[item] FOR item IN found]"
@@ -91,14 +91,15 @@ class SparkPrefixSpan:
                 raise RuntimeError("Spark has stopped")
 
         def rows(_: None) -> Any:
-            return _as_text(*feather.read_table(answer), "[list_sort(step) FOR step IN found]")
+            sequences, counts = feather.read_table(answer).columns
+            return _as_text(sequences, counts, "[list_sort(step) FOR step IN found]")
 
         return Ready(run, rows, process=None)
 
 
 @cache
 def _spark_server(source: Path, answer: Path) -> "subprocess.Popen[str]":
-    command = [SPARK_PYTHON, "-m", "benchmarks.spark_sequences", source, answer]
+    command = [str(SPARK_PYTHON), "-m", "benchmarks.spark_sequences", str(source), str(answer)]
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     assert server.stdout
     server.stdout.readline()

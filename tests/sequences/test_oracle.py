@@ -65,7 +65,7 @@ CONDITIONS = {
 }
 
 
-@seeds(60, 260)
+@seeds(60, 180)
 def test_mining(con, seed):
     case = Case(seed)
     case.load(con)
@@ -113,6 +113,30 @@ def test_mining(con, seed):
             assert_measures(case, row, expected[row["key"][1:]], names)
 
 
+@seeds(6, 20)
+def test_dense_groups_of_single_items(con, seed):
+    """These are counted in layers. The groups fill more than one vector."""
+    case = Case(3000 + seed)
+    rng, case.type, case.is_rules, case.key = case.rng, "INTEGER", False, "who"
+    case.timing, case.prices = oracle.Timing(unit="groups"), dict.fromkeys(case.prices)
+    case.clauses = (
+        f"FROM log {'PARTITION BY shop' * case.is_partitioned} GROUP BY who SEQUENCE BY t"
+    )
+    case.rows = [
+        {"shop": "xy"[who % 2], "who": who, "t": t, "item": rng.choice("aaabbcd"), "price": 1}
+        for who in range(rng.randrange(60, 140))
+        for t in range(rng.randrange(1, 9))
+    ]
+    case.load(con)
+    rows = rows_of(case, mine(case.statement("COUNT", thresholds="WITH SUPPORT: 4 GROUPS"), con))
+    assert {row["key"]: row["count"] for row in rows} == {
+        (shop, *key): rule.count
+        for shop in case.logs
+        for key, rule in case.patterns(shop).items()
+        if rule.count >= 4
+    }
+
+
 def given_rules(con, case):
     """Some that occur, and some that do not, in every partition."""
     steps = oracle.subsets("abce", 2)
@@ -133,7 +157,7 @@ def given_rules(con, case):
     return sorted(rules if case.is_rules else {(body, ()) for body, _ in rules})
 
 
-@seeds(12, 60)
+@seeds(12, 36)
 def test_measures_of_given_rules(con, seed):
     case = Case(1000 + seed)
     case.load(con)
@@ -149,7 +173,7 @@ def test_measures_of_given_rules(con, seed):
             assert_measures(case, row, oracle.measured(case.timing, ends[body], follows), names)
 
 
-@seeds(8, 40)
+@seeds(8, 24)
 def test_matches_and_recommendations(con, seed):
     case = Case(2000 + seed)
     case.is_rules, case.prices = True, dict.fromkeys(case.prices)

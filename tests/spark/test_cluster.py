@@ -142,6 +142,12 @@ def test_a_collation_is_refused_where_it_is_read(con, sales, table):
     )
 
 
+def test_sequences_are_refused_by_name(con, sales):
+    text = "MINE SEQUENCES SELECT item AS SEQUENCE FROM sales SEQUENCE BY basket"
+    with pytest.raises(MineRuleError, match="SEQUENCE BY cannot be run on a Spark DataFrame"):
+        outcome(f"{text} EXTRACTING TOP 1 SEQUENCES", con, sales)
+
+
 CLIENT = """
 import sys, pyarrow as pa, pyspark.sql, minerule_sql
 from unittest.mock import MagicMock
