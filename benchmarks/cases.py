@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from benchmarks import decisions, growth, inputs, queries, sequences, sweep
+from benchmarks import decisions, growth, inputs, queries, sequences, sweep, workbooks
 from benchmarks.costs import CASES as SMALL_ANSWERS
 from benchmarks.inputs import Input
 from benchmarks.measure import Route
@@ -336,6 +336,7 @@ GROUPS = {
     "engines": ENGINES,
     "interfaces": INTERFACES,
     "command": COMMAND,
+    "workbooks": workbooks.CASES,
     "scale": SCALE,
 }
 ON_REQUEST = ("held-out", "scale")
