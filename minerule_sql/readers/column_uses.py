@@ -20,7 +20,9 @@ from minerule_sql.quoting import identifier, text_list
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
 
-Use = Literal["spelled", "computed", "ordered", "ranged", "cut", "cluster", "combined", "amount"]
+Use = Literal[
+    "spelled", "computed", "ordered", "ranged", "cut", "cluster", "combined", "amount", "named"
+]
 Names = set[str | int | re.Pattern[str]]  # in lower case, or a position in a file, or a star
 Node = dict[str, Any]
 
@@ -64,6 +66,7 @@ class Uses:
     - cut: is ranged if it holds numbers or dates, as in MINE CLASSIFICATION.
     - combined: shares a list, a CASE or a coalesce with others, and so must share their type.
     - amount: is under PRESENT COLUMNS.
+    - named: is written out anywhere, whatever for.
     """
 
     names: dict[Use, Names] = field(default_factory=lambda: defaultdict(set))
@@ -106,6 +109,8 @@ class Uses:
                 self.aliases[change["key"].lower()] |= self.follow(change["value"])
             for change in node.get("rename_list", ()):
                 self.aliases[change["value"].lower()].add(change["key"]["column"].lower())
+            if node["class"] == "COLUMN_REF":
+                self.names["named"] |= names
             if use:
                 self.names[use] |= names
             return names

@@ -70,8 +70,46 @@ def test_a_title_is_passed_over_where_no_column_is_named(con):
     assert rows(con, text) == [(["age=old"], 1), (["pet=cat"], 0.5), (["pet=dog"], 0.5)]
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        [["age", "pet"], [], ["old", "cat", "a note"], ["old", "dog"]],
+        [["age", "pet"], ["old", "cat"], ["old", "dog", "a", "long", "note"]],
+        [*[[]] * 60, ["Sales"], ["By:", "Ann"], ["age", "pet"], ["old", "cat"], ["old", "dog"]],
+    ],
+)
+def test_no_header_is_taken_for_a_title(con, sheet):
+    save(sheet)
+    assert counts(con, "COLUMNS(*)")["age=old"] == 2
+
+
+def test_no_row_is_taken_for_a_header(con):
+    save([["old", 65], ["young", 20], ["young", 21]])
+    with pytest.raises(MineRuleError, match="looks like data"):
+        counts(con, "COLUMNS(*)")
+
+
+def test_an_empty_row_of_a_one_hot_sheet_is_a_basket(con):
+    save([["Baskets"], ["tea", "jam"], ["x"], [], ["x", "x"], [None, "x"]])
+    text = COUNTS.format("PRESENT COLUMNS(*)", "'sales.xlsx'").replace("COUNT F", "SUPPORT F")
+    assert rows(con, text) == [(["jam"], 0.5), (["tea"], 0.5)]
+
+
+def test_text_is_converted_as_the_hint_says(con):
+    save(
+        [["n", "day", "iso"], [10, "31/01/2026", "2026/01/31"], ["n/a", "01/02/2026", "2026/02/01"]]
+    )
+    for test in (
+        "try_cast(n AS DOUBLE) > 9",
+        "strptime(day, '%d/%m/%Y') < '2026-02-01'",
+        "iso < DATE '2026-02-01'",
+    ):
+        assert counts(con, "(1)", f"'sales.xlsx' WHERE {test}") == {1: 1}
+
+
 def test_a_merged_cell_holds_for_all_its_rows(con):
-    save([HEADER, *LINES], merged=["A2:A3", "A4:A5"])
+    save([HEADER, *LINES], merged=["A2:A3", "A4:A5", "C2:C7"])
+    assert rows(con, RULES.format("'sales.xlsx' WHERE qty IS NOT NULL")) == FOUND
     assert rows(con, RULES.format("'sales.xlsx'")) == FOUND
 
 
@@ -141,6 +179,8 @@ def test_a_formula_gives_its_saved_result(con):
     ("sheets", "cause"),
     [
         ([[]], "is empty"),
+        ([[HEADER]], "no rows"),
+        ([[[" "]]], "no column|is empty"),
         ([[["Read me"], ["Sales of 2026"]], [HEADER, *LINES]], "(?s)no column .* another sheet"),
         ([[HEADER, *LINES, ["Total", None, 10]]], "Row 8 .* a total"),
         ([[HEADER, *LINES, [], ["Source: till"]]], "Row 9 .* a remark"),

@@ -1,7 +1,6 @@
 """The table that stands for a workbook's name in a mining statement."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -10,17 +9,22 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from minerule_sql.binder.files import READ_BASKETS
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import identifier
 from minerule_sql.readers.column_uses import Uses
-from minerule_sql.readers.csv_types import TOTALS, Guess, Typing
-from minerule_sql.readers.workbooks.markup import letters
+from minerule_sql.readers.csv_types import Guess, Typing
+from minerule_sql.readers.workbooks.layout import (
+    column_names,
+    ends_in_footer,
+    header_row,
+    refuse_doubtful_header,
+)
 from minerule_sql.readers.workbooks.sheets import Sheet, without_lock_files
 
 Keep = Callable[[pa.Table], str]  # makes rows a table until the statement ends, and names it
 
-_OPENING = 50  # rows
+_SAMPLE = 50  # values
+_DAY = r"(\d{4}-\d\d-\d\d|\d{4}/\d\d/\d\d)"
 _CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 _TIME_ALONE = "1899-12-31 "  # the day that a cell with only a time is given
 # A column has the first type that all its cells fit. A leading zero marks a code.
@@ -29,12 +33,12 @@ _TYPES = {
     "DOUBLE": r"-?((0|[1-9]\d{0,17})(\.\d+)?|\.\d+)([eE][-+]?\d+)?",
     "BOOLEAN": r"(?i)true|false",
     "TIME": _TIME_ALONE + _CLOCK,
-    "DATE": r"\d{4}-\d\d-\d\d( 00:00:00)?",
-    "TIMESTAMP": rf"\d{{4}}-\d\d-\d\d([ T]{_CLOCK})?",
+    "DATE": rf"{_DAY}( 00:00:00)?",
+    "TIMESTAMP": rf"{_DAY}([ T]{_CLOCK})?",
 }
 _CORRECT_IT = (
-    "Correct that in the sheet. To mine the cells as they are, or to choose their types, load"
-    " the sheet with pandas.read_excel, and mine the data frame."
+    "Correct that in the sheet. Or convert the text in the statement, as in try_cast(x AS DOUBLE)"
+    " or strptime(x, '%d/%m/%Y'). To mine the cells as they are, load them with pandas.read_excel."
 )
 
 
@@ -64,42 +68,35 @@ def workbook_select(
 
 def _rows(sheet: Sheet, uses: Uses, span: Span) -> pa.Table:
     """The cells below the header, as text."""
-    header = _header_row(sheet, uses)
-    names = _names(sheet, header)
+    header = header_row(sheet, uses)
+    names = column_names(sheet, header)
+    refuse_doubtful_header(sheet, header, names, uses, span)
     read = uses.read(list(names.values()))
-    if uses.is_alone and not read:
-        raise MineRuleError(
-            f"The statement names no column of {sheet}, whose row {header + 1} has"
-            f" {', '.join(list(names.values())[:8])}.",
-            span,
-            f"If the data is on another sheet, move that to the front. {READ_BASKETS}",
-        )
     used = [number for number, name in names.items() if name in read]
     sheet.restore_digits(
         [number for number in used if _guess(sheet.columns[number][header + 1 :]).type == "DOUBLE"]
     )
     sheet.complete(used, header + 1)
     rows = pa.table({name: _filled(sheet.columns[n][header + 1 :]) for n, name in names.items()})
+    if not len(rows):
+        return rows
     widths = reduce(pc.add, (column.is_valid().cast(pa.int16()) for column in rows.columns))
-    filled = pc.indices_nonzero(widths) if len(rows) else []
+    filled = pc.indices_nonzero(widths)
+    end = filled[-1].as_py() + 1 if len(filled) else 0
+    if len(filled) > 1 and rows.num_columns > 1 and ends_in_footer(rows[:end], widths[:end]):
+        shown = ", ".join(filter(None, rows[end - 1 : end].to_pylist()[0].values()))
+        raise MineRuleError(
+            f"Row {header + end + 1} of {sheet} looks like a total or a remark, not data:"
+            f" {shown[:60]!r}.",
+            span,
+            "Delete that row. If it is data, move it up among the other rows.",
+        )
     # Where no column is always filled, as in a one-hot table of x and blank, an empty row is a
     # basket.
     is_sparse = all(len(rows) - column.null_count < len(filled) for column in rows.columns)
-    if len(filled) > 1 and rows.num_columns > 1:
-        last = filled[-1].as_py()
-        if _is_footer(rows, widths, filled):
-            shown = ", ".join(filter(None, rows.slice(last, 1).to_pylist()[0].values()))
-            raise MineRuleError(
-                f"Row {header + last + 2} of {sheet} looks like a total or a remark, not data:"
-                f" {shown[:60]!r}.",
-                span,
-                "Delete that row. If it is data, move it up among the other rows.",
-            )
-    if len(filled) == len(rows):
-        return rows
-    if is_sparse and not uses.grouped:
-        return rows.slice(0, filled[-1].as_py() + 1)
-    return rows.take(filled)
+    return (
+        rows[:end] if len(filled) == end or (is_sparse and not uses.grouped) else rows.take(filled)
+    )
 
 
 def _filled(cells: pa.Array) -> pa.Array:
@@ -108,61 +105,10 @@ def _filled(cells: pa.Array) -> pa.Array:
     return pc.if_else(is_blank, None, cells) if pc.any(is_blank).as_py() else cells
 
 
-def _header_row(sheet: Sheet, uses: Uses) -> int:
-    """The row with most of the statement's names. Failing that, the first that is no title."""
-    tops = (column[:_OPENING].to_pylist() for column in sheet.columns.values())
-    rows = [
-        list(filter(None, (cell and cell.strip() for cell in row)))
-        for row in zip(*tops, strict=True)
-    ]
-    widest = max(map(len, rows))
-    written = {name for names in (*uses.names.values(), *uses.aliases.values()) for name in names}
-
-    def rank(at: int) -> tuple[int, bool]:
-        row = rows[at]
-        is_set_apart = len(row) < widest and not any(rows[at + 1 : at + 2])
-        is_title = 2 * len(row) <= widest or row[0].endswith(":") or is_set_apart
-        return len(written.intersection(map(str.lower, row))), not is_title
-
-    return max(range(len(rows)), key=rank)
-
-
-def _names(sheet: Sheet, header: int) -> dict[int, str]:
-    """By the column's number. One without a heading goes by its letter."""
-    names, seen = {}, Counter[str]()
-    for number, column in sheet.columns.items():
-        if column[header:].null_count < len(column) - header:
-            name = stem = " ".join((column[header].as_py() or "").split()) or letters(number)
-            while seen[name.lower()]:
-                name = f"{stem}_{seen[stem.lower()]}"
-                seen[stem.lower()] += 1
-            seen[name.lower()] += 1
-            names[number] = name
-    return names
-
-
-def _is_footer(rows: pa.Table, widths: pa.ChunkedArray, filled: pa.Array) -> bool:
-    """Whether the last row says Total, or is a lone cell below rows that all have more."""
-    last = filled[-1].as_py()
-    cells = {at: text for at, column in enumerate(rows.columns) if (text := column[last].as_py())}
-    at, text = next(iter(cells.items()))
-    if pc.index(rows.column(at), text).as_py() < last:  # the value occurs above
-        return False
-    lone = pc.sum(pc.equal(widths, 1)).as_py()
-    is_apart = any(not width for width in widths[max(0, last - lone) : last].to_pylist())
-    is_remark = (
-        lone <= 3
-        and " " in text
-        and not pc.any(pc.match_substring(rows.column(at)[: last + 1 - lone], " ")).as_py()
-    )
-    is_total = text.strip().lower() in TOTALS
-    return is_total or (len(cells) == 1 and ((is_apart and 2 * lone < len(filled)) or is_remark))
-
-
 def _guess(cells: pa.Array | pa.ChunkedArray) -> Guess:
     values = pc.utf8_trim_whitespace(pc.unique(cells).drop_null())
     values = values.filter(pc.not_equal(values, ""))
-    first = values[:_OPENING].to_pylist()
+    first = values[:_SAMPLE].to_pylist()
     misfits = []
     for kind, pattern in _TYPES.items():
         if first and re.fullmatch(pattern, first[0]):
@@ -176,9 +122,11 @@ def _guess(cells: pa.Array | pa.ChunkedArray) -> Guess:
 def _can_be(values: pa.Array, kind: str) -> bool:
     """Text such as 2024-13-45 only looks like a date."""
     try:
-        return kind not in ("DATE", "TIMESTAMP") or bool(len(values.cast(pa.timestamp("us"))))
+        if kind in ("DATE", "TIMESTAMP"):
+            pc.replace_substring(values, "/", "-").cast(pa.timestamp("us"))
     except pa.ArrowInvalid:
         return False
+    return True
 
 
 def _plain(cells: pa.ChunkedArray, kind: str) -> pa.ChunkedArray:
