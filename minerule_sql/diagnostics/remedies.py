@@ -17,7 +17,7 @@ def remedies(run: Run, plan: Plan, error: LimitError) -> str:
     if query.condensed != "maximal" and (sizes := _smaller_sizes(plan)):
         ways.append(f"cap {'both sides' if sizes[1:] else 'a cardinality'} ({', '.join(sizes)})")
     # Only the most frequent are cheaper to find, and a maximal set is told at the given support.
-    is_cheaper = not (query.output.limit or query.condensed == "maximal")
+    is_cheaper = error.has_answers and not (query.output.limit or query.condensed == "maximal")
     if query.top and error.is_of_answer:
         ways.append(f"ask for fewer than TOP {query.top}")
     elif not (query.top or query.source.adds_columns) and (is_cheaper or error.is_of_answer):

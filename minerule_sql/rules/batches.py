@@ -31,6 +31,7 @@ _SMALL_BATCH, _LARGE_BATCH = 2**15, 2**19
 # In the kernel's steps: what DuckDB takes for a batch, a record, and a member of a side's list.
 _WORK_PER_BATCH, _WORK_PER_RECORD, _WORK_PER_MEMBER = 10**7, 100, 60
 _WORK_PER_COSTLY = 3_000  # for each distinct tuple of counts
+_WORK_PER_RECOUNT = 650
 
 
 def find_in_batches(run: Run, plan: Plan) -> Steps[Patterns | None]:
@@ -42,7 +43,12 @@ def find_in_batches(run: Run, plan: Plan) -> Steps[Patterns | None]:
     batches, kept = _Batches(run, plan, search, ranked), list[Chunk]()
     size, next_cut = _SMALL_BATCH if ranked and not search.raises_own_floor else _LARGE_BATCH, 0
     while True:
-        new = yield Compute("search by branch and bound", IN_KERNEL, partial(search.advance, size))
+        # A first pause tells whether there is any answer, which a refusal's advice depends on.
+        advance = partial(search.advance, size if kept or ranked else 1)
+        try:
+            new = yield Compute("search by branch and bound", IN_KERNEL, advance)
+        except limits.LimitError as error:
+            raise replace(error, has_answers=_count(kept) > 0) from None
         kept.append(new if search.is_exact else (yield from batches.passing(new)))
         if search.is_done:
             break
@@ -135,11 +141,7 @@ class _Batches:
         [itemsets] = shown
         itemsets.plan = plan
         patterns = Patterns(itemsets, f"SELECT * FROM {table}", len(found.found), is_partial=True)
-        query = plan.query
-        has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
-        if has_long_heads and any(
-            "head_count" in MEASURES[name].sql for name in measures_read(plan)
-        ):
+        if _recounts(plan):
             patterns = yield from recount(self._run, patterns)
         return (yield from passing(patterns))
 
@@ -175,9 +177,17 @@ class _Batches:
         return kept
 
 
+def _recounts(plan: Plan) -> bool:
+    """Whether a measure needs the count of a longer head, which the search does not have."""
+    has_long_heads = plan.query.is_rules and plan.pushed.sizes["head"].most != 1
+    return has_long_heads and any("head_count" in MEASURES[one].sql for one in measures_read(plan))
+
+
 def _work(plan: Plan, found: Chunk) -> int:
     output = plan.query.output
     work = _WORK_PER_BATCH + len(found.found) * _WORK_PER_RECORD
+    if _recounts(plan):
+        work += len(found.found) * _WORK_PER_RECOUNT
     if output.aggregates or output.reads_lists:
         work += len(found.members) * _WORK_PER_MEMBER
     if any(MEASURES[name].costly for name in measures_read(plan)):

@@ -138,17 +138,20 @@ def _confident(plan: Plan, rules: str) -> str:
 
 
 def recount(run: Run, found: Patterns) -> Steps[Patterns]:
-    """A projected search saw only some of the groups that hold a side of several items."""
+    """A projected search saw only some of the groups that hold a side of several items.
+
+    Branch and bound has counted its bodies, but none of its longer heads.
+    """
     itemsets, plan = found.itemsets, found.itemsets.plan
-    width = max(
-        min(s.most or itemsets.depth, itemsets.depth - 1) for s in plan.pushed.sizes.values()
-    )
+    roles = plan.query.roles[-1:] if found.is_partial else plan.query.roles
+    mosts = (plan.pushed.sizes[role].most or itemsets.depth for role in roles)
+    width = min(max(mosts), itemsets.depth - 1)
     if width < 2:
         return found
     rules, sides, counts = map(plan.table, ("projected_rules", "sides", "side_counts"))
     yield from itemsets.publish()
     yield Create("keep the rules of the projected search", _confident(plan, found.select), rules)
-    used = f"SELECT unnest([body_id, head_id]) FROM {rules}"
+    used = f"SELECT unnest([{', '.join(f'{role}_id' for role in roles)}]) FROM {rules}"
     longer = itemsets.sets(Sizes(2, None))
     select = f"SELECT id, {padded_items(width)} FROM {longer} WHERE id IN ({used})"
     rows = yield Create("list their sides", select, sides)

@@ -35,6 +35,7 @@ class LimitError(Exception):
     problem: str
     last_resort: str
     is_of_answer: bool = False  # the result itself is too large, and not only the way to it
+    has_answers: bool = True  # if none has turned up, TOP k would have no bound to raise
 
 
 class TooDearError(Exception):

@@ -167,7 +167,7 @@ def test_bounds_where_the_calendar_breaks_the_order(con, condition):
     """The times lie around the ends of months, and around both changes of the clock."""
     con.execute("""SET TimeZone = 'Europe/Berlin'; CREATE TABLE log AS
         SELECT 1 AS machine, range AS item, (hash(range, 7) % 180)::UTINYINT AS unsigned,
-            TIMESTAMP '2024-01-28' + to_minutes((hash(range) % 7200)::INTEGER + item % 3 * 43200) ts,
+            TIMESTAMP '2024-01-28' + to_minutes((hash(range) % 7200)::INT + item % 3 * 43200) AS ts,
             TIMESTAMPTZ '2024-10-26 23:00+00' + to_minutes(unsigned + item % 2 * 1500) AS zoned,
             TIMESTAMP '2024-03-31 01:00' + to_minutes(unsigned) AS skipped,
             epoch_ms(ts) AS ms, ts::TIME AS clock

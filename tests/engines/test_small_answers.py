@@ -109,9 +109,20 @@ def test_a_search_without_end_is_refused_by_its_work(con, monkeypatch, condition
     statement = f"""{RULES} HAVING {condition} FROM sales GROUP BY basket
         EXTRACTING RULES WITH SUPPORT: 20 GROUPS"""
     before = state(con)
-    with pytest.raises(MineRuleError, match="too long: it needs over 20 million steps of work"):
+    with pytest.raises(MineRuleError, match="too long: it needs over 20 million steps") as raised:
         mine(statement, con, max_patterns=100)
     assert state(con) == before
+    assert "TOP k" not in raised.value.hint  # no rule passes, so it would search just as long
+
+
+@pytest.mark.thorough
+def test_counting_long_heads_is_work_too(con, monkeypatch):
+    """All the rules are tied, and each head must be counted for its lift."""
+    monkeypatch.setattr(limits, "_STEPS_PER_PATTERN", 50)
+    statement = f"""MINE RULE SELECT item AS BODY, 1..n item AS HEAD {basket(13)}
+        EXTRACTING TOP 5 BY LIFT RULES WITH SUPPORT: 1 GROUPS"""
+    with pytest.raises(MineRuleError, match="too long"):
+        mine(statement, con, max_patterns=100)
 
 
 @pytest.mark.parametrize(
