@@ -190,12 +190,15 @@ class Scope:
         """`SELECT *, x` fails to bind if x holds an aggregate."""
         has_call = any(map(expression.call_end, range(len(expression.tokens))))
         if has_call and not self.catalog.attempt(f"SELECT *, {sql} {rows}"):
-            raise MineRuleError(
-                f"In {clause}: this is computed for each row, so it cannot hold an aggregate.",
-                expression.span,
-                "Aggregates go in a HAVING: before FROM for a rule, as in SUM(BODY.price) < 100, "
-                "or after GROUP BY for a group.",
+            reason = f"In {clause}: this is computed for each row, so it cannot hold an aggregate."
+            hint = (
+                "To sort whole groups into the sets, write a window over the group's key, as in "
+                "avg(price) OVER (PARTITION BY customer) >= 100."
+                if clause in ("COMPARE", "VERSUS")
+                else "Aggregates go in a HAVING: before FROM for a rule, as in "
+                "SUM(BODY.price) < 100, or after GROUP BY for a group."
             )
+            raise MineRuleError(reason, expression.span, hint)
 
     def row_stand_in(self) -> str:
         return stand_in((column.name, column.type) for column in self.taken)

@@ -12,7 +12,7 @@ from minerule_sql.syntax.lexer import Number, Text, clause_pattern
 from minerule_sql.syntax.parser import Builder, Grammar, members, spanning, takes_values
 
 _QUERY_CLAUSES = clause_pattern(
-    r"DISPLAY\ AS\ (RULES|TABLE) | IN\ (RELEVANCE|CONTRAST)\ TO | RELATED\ TO | ANALYZE"
+    r"DISPLAY\ AS\ (RULES|TABLE) | IN\ (RELEVANCE|CONTRAST)\ TO | RELATED\ TO | ANALYZE | FOR"
 )
 # An IF condition runs up to the next line of the definition: `level_1: fat <`.
 _DEFINITION_CLAUSES = clause_pattern(r"\S+\ :\ (\{|\S+\ <)")
@@ -105,6 +105,11 @@ class _TaskBuilder(Builder):
         source = changed(source, compare=(first, second))
         return _task(replace, name, (_attributes(relevant), None), source, *rest, measures=measures)
 
+    def attributes_first(self, *parts: Any) -> partial[tree.Mine]:
+        """The textbook writes a comparison in both orders."""
+        replace, name, relevant, first, second, measures, *rest = parts
+        return self.comparison(replace, name, first, second, measures, relevant, *rest)
+
     def classification(
         self,
         replace: bool,
@@ -160,6 +165,8 @@ class _TaskBuilder(Builder):
         return tree.Source(from_clause, where, (), *groups)
 
     def threshold(self, measure: tree.Name, minimum: tree.Quantity) -> tree.Threshold:
+        if measure.text.lower() == "noise":  # what is rarer than this is noise
+            measure = changed(measure, text="support")
         return tree.Threshold(measure, minimum)
 
     def display(self, form: tree.Name | None) -> bool:

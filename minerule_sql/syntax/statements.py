@@ -40,10 +40,13 @@ def opens_mining(sql: TokenRange, position: int) -> bool:
 
 
 def split_uses(sql: TokenRange) -> tuple[list[TokenRange], TokenRange]:
-    """The leading USE DATABASE and USE HIERARCHY lines, which need no semicolon, and the rest."""
+    """The leading USE [DATABASE] and USE HIERARCHY lines, which need no semicolon, and the rest."""
     uses, start = [], 0
-    while sql.keyword(start) == "USE" and re.match(_USE, sql.phrase(start, 3)):
-        stop = sql.after(start + 2)
+    while sql.keyword(start) == "USE":
+        if re.match(_USE, sql.phrase(start, 3)):
+            stop = sql.after(start + 2)
+        elif not opens_mining(sql, stop := start + 2):
+            break
         while stop < len(sql.tokens) and not (
             opens_mining(sql, stop) or re.match(_OTHER_OPENING, sql.phrase(stop, 2))
         ):
@@ -54,8 +57,8 @@ def split_uses(sql: TokenRange) -> tuple[list[TokenRange], TokenRange]:
 
 
 def parse_use(use: TokenRange, embed: Embed) -> tree.Ordinary | tree.HierarchyUse:
-    if use.keyword(1) == "DATABASE":
-        database = use.part(2).span.text
+    if use.keyword(1) != "HIERARCHY":
+        database = use.part(1 + (use.keyword(1) == "DATABASE")).span.text
         return tree.Ordinary(tree.Sql(f"USE {database}", use.span))
     from minerule_sql.syntax import dmql
 

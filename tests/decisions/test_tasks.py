@@ -151,18 +151,34 @@ def test_explain_lists_the_task(shop, text, step):
             COMPARE price < 2 VERSUS price > 4 EXTRACTING ITEMSETS WITH SUPPORT: 10%""",
         ),
         (
+            """use memory mine comparison in relevance to qty, region for "cheap" where price < 2
+            versus "dear" where price > 4 analyze count% from sales with noise threshold = 10%""",
+            """MINE ITEMSETS SELECT COLUMNS(qty, region) AS ITEMSET FROM sales
+            COMPARE price < 2 VERSUS price > 4 EXTRACTING ITEMSETS WITH SUPPORT: 10%""",
+        ),
+        (
             """MINE CLASSIFICATION ANALYZE item IN RELEVANCE TO item, price, region FROM sales
             WITH SUPPORT THRESHOLD = 1%""",
             """MINE RULE SELECT 1..3 COLUMNS(price, region) AS BODY, item AS HEAD FROM sales
             DISCRETIZE price BY item EXTRACTING COVERING RULES WITH SUPPORT: 1%""",
         ),
     ],
-    ids=["characteristics", "comparison", "classification"],
+    ids=["characteristics", "comparison", "attributes first", "classification"],
 )
 def test_dmql_is_a_spelling(shop, dmql, meaning):
     rows = minerule_sql.mine(dmql, shop).to_pylist()
     assert rows == minerule_sql.mine(meaning, shop).to_pylist()
     assert len(rows) > 5
+
+
+def test_the_hint_for_an_aggregate_sorts_whole_groups(con):
+    text = """MINE ITEMSETS SELECT item AS ITEMSET, COUNT
+        FROM (VALUES (1, 'a', 10), (1, 'b', 300), (2, 'a', 20)) t(customer, item, price)
+        COMPARE {} GROUP BY customer EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS ORDER BY itemset"""
+    with pytest.raises(minerule_sql.MineRuleError, match="aggregate") as raised:
+        minerule_sql.mine(text.format("avg(price) >= 100"), con)
+    rows = minerule_sql.mine(text.format(raised.value.hint.split(" as in ")[1].rstrip(".")), con)
+    assert (rows["count"].to_pylist(), rows["other_count"].to_pylist()) == ([1, 1, 1], [1, 0, 0])
 
 
 def test_classification_of_a_file_cuts_its_numbers_and_keeps_its_words(con, tmp_path):
