@@ -26,6 +26,8 @@ def refuse_lost_order(statement: tree.Apply, record: Record) -> None:
         hint = f"Add {', and '.join(added)}."
         if statement.returning != "measures":
             hint += f" Then ask for MEASURES. For {form} in time, mine with SEQUENCE BY."
+    if "…" in hint:
+        hint += " The table does not keep what stood at each …, so copy that from the statement."
     raise MineRuleError(reason, statement.rules.span, hint)
 
 

@@ -209,7 +209,9 @@ def _column(
         described |= wording.measure(name)
         # By way of text, a FLOAT's 0.1 stays 0.1, and passes a minimum of 0.1.
         numbers = column.select("nullif(cell::VARCHAR::DOUBLE, 'nan'::DOUBLE)")
-        return described | {"values": _values(numbers), "whole": pa.types.is_integer(cells.type)}
+        # DuckDB's sum of integers reaches Arrow as a decimal without a fraction.
+        is_whole = pa.types.is_integer(cells.type) or getattr(cells.type, "scale", None) == 0
+        return described | {"values": _values(numbers), "whole": is_whole}
     in_order = column.filter("cell IS NOT NULL").order("cell")
     texts = list(dict.fromkeys(_values(in_order.select("cell::VARCHAR"))))
     positions = {text: position for position, text in enumerate(texts)}

@@ -13,7 +13,10 @@ _NOUNS = re.compile(
     r"[ _]?(id|no|nr|num|number|key|code)?",
     re.IGNORECASE,
 )
-_EQUALS_NAME = re.compile(r"""[\w."]+ ?= ?'([A-Z][^']*)'""")
+# A value that names a set without its column: France does, but F and Yes do not.
+_EQUALS_NAME = re.compile(r"""[\w."]+ ?= ?'(?!(?i:yes|no|true|false)')([A-Z][^']+)'""")
+_LEFT_OUT = re.compile(r"…|\$\w")  # what the record does not keep: a path, a query, a parameter
+_COLUMN = re.compile(r'(?:(?:\w+|"[^"]+")\.)*(\w+|"[^"]+")')
 _NEUTRAL = "0 means no link, and more is a stronger one."
 
 # A heading and a meaning for each measure.
@@ -88,7 +91,7 @@ class Wording:
     def sets(self) -> list[str]:
         """The two sets of a comparison: `country = 'France'` is just France."""
         conditions = self.record.compared
-        if not conditions:
+        if not conditions or any(_LEFT_OUT.search(one) for one in conditions):
             return ["the first set", "the other set"]
         values = [found[1] for one in conditions if (found := _EQUALS_NAME.fullmatch(one))]
         if len(set(values)) < len(conditions):
@@ -111,15 +114,20 @@ class Wording:
             re.sub(r"^\d+\.\.\w+ ", "", self.record.elements.get(side, ""))
             for side in ("body", "head")
         )
-        return head if head.isidentifier() and head.lower() != body.lower() else ""
+        if head.lower() == body.lower() or re.match(r"(PRESENT )?COLUMNS\(|\(|$", head):
+            return ""
+        column = _COLUMN.fullmatch(head)
+        return column[1].strip('"') if column else f"({head})"
 
     def for_script(self) -> dict[str, object]:
+        chosen_by = re.search(r' BY (\w+|"[^"]+")', self.record.clauses.get("choice", ""))
         return {
             "unit": self.unit,
             "sets": self.sets,
             "relation": self.record.relation,
             "timing": self.timing,
             "headName": self.head_name,
+            "chosenBy": chosen_by[1].strip('"').lower() if chosen_by else "",
             "hasCondition": "mining" in self.record.clauses,
             "gaps": self.record.gaps,
             "gapUnit": self.record.gap_unit,
@@ -186,7 +194,7 @@ class Wording:
     def explanations(self) -> list[str]:
         """What the rows have in common: the unit, the order in time and the thresholds."""
         record, said = self.record, []
-        if "COVERING" in record.clauses.get("choice", ""):
+        if is_list := "COVERING" in record.clauses.get("choice", ""):
             said.append(
                 "The rules form a list: read from the top, the first that matches decides. "
                 "Decided and Right follow that order; the other measures take each rule alone."
@@ -208,7 +216,8 @@ class Wording:
         given = [one for one in record.thresholds.items() if one != ("count", 1) and one[1]]
         if minimums := [self._minimum(*one) for one in given]:
             either = ", in one set or both" if record.compared else ""
-            said.append(f"Each {record.kind[:-1]} {listed(minimums)}{either}.")
+            each = "rule but the last" if is_list else record.kind[:-1]
+            said.append(f"Each {each} {listed(minimums)}{either}.")
         return said
 
     def _minimum(self, measure: str, least: float) -> str:

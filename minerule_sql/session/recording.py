@@ -31,6 +31,11 @@ _FILE_NAME = re.compile(
 # Slashes, their escapes, a URL's scheme or query, or a connection string.
 _MAY_LOCATE = re.compile(r"[/\\]|%2f|\?\w+=|\b(password|pwd|secret|token|key|sig)=", re.IGNORECASE)
 
+# Yet an item such as rolls/buns has a slash, and so may a date and its format.
+_WORDS = re.compile(r"'[\w &+,()'-]+(/[\w &+,()'-]+)+'")
+_DATE_FORMAT = re.compile(r"'(%-?[a-zA-Z]|[ /:.,T-])+'")
+_COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=")
+
 
 def describe(statement: tree.Mine | tree.Apply, source: BoundSource) -> Record:
     """All of the record but its counts."""
@@ -98,7 +103,7 @@ def _shown(span: Span) -> str:
         text = token.text
         if token.keyword == "(" and opens_query(sql, at + 1):
             text, stop = "(…)", sql.after(at)
-        elif token.kind == "string" and _MAY_LOCATE.search(text):
+        elif token.kind == "string" and _MAY_LOCATE.search(text) and not _is_value(sql, at):
             text = "'…'"
         elif token.kind == "quoted" and sql.keyword(stop) == "." and _MAY_LOCATE.search(text):
             text = '"…"'  # a file, as the name of a table
@@ -106,6 +111,20 @@ def _shown(span: Span) -> str:
         at = stop
     shown = "".join(pieces)
     return shown if len(shown) <= _MOST_CHARACTERS else f"{shown[:_MOST_CHARACTERS]}…"
+
+
+def _is_value(sql: Expression, at: int) -> bool:
+    """Whether a string is a date's format, or plain words that a column or a side is to hold."""
+    text, start, after = sql.tokens[at].text, at, sql.phrase(at + 1, 3)
+    if not _WORDS.fullmatch(text) or after.startswith("|| "):
+        return bool(_DATE_FORMAT.fullmatch(text))
+    while sql.keyword(start - 1) == "," and sql.kind(start - 2) == "string":
+        start -= 2
+    is_listed = sql.keyword(start - 1) in ("(", "[") and sql.keyword(start - 2) == "IN"
+    is_compared = sql.keyword(at - 1) in _COMPARISONS
+    column = start - 3 if is_listed else at - 2
+    is_of_column = (is_listed or is_compared) and sql.kind(column) in ("word", "quoted")
+    return is_of_column or bool(re.match(r"(NOT )?IN (BODY|HEAD|ITEMSET|SEQUENCE) ", after))
 
 
 def source_names(from_clause: Span) -> list[str]:

@@ -10,6 +10,8 @@ RETAIL = "FROM '{data}/online_retail.parquet'"
 SALES = f"{RETAIL} WHERE Quantity > 0 AND UnitPrice > 0"
 PAIRS = "MINE RULE SELECT 1..1 StockCode AS BODY, StockCode AS HEAD"
 BY_DAY = "GROUP BY CustomerID {} BY InvoiceDate::DATE"
+SHOP = """FROM (VALUES (1, 'In/Out', 'tea', 1.5), (2, 'In/Out', 'tea', 1.5),
+    (3, 'Up/Down', 'tea', 1.5), (4, 'Up/Down', 'pot', 40)) t(basket, aisle, item, price)"""
 
 # A statement, a search, a sentence that it finds, and a part of the page's opening.
 KINDS = {
@@ -42,8 +44,25 @@ KINDS = {
         GROUP BY InvoiceNo EXTRACTING TOP 20 BY revenue ITEMSETS WITH SUPPORT: 1%""",
         "22386",
         "Of 18,532 invoices, 546 (2.9%) had 22386 and 85099B together. "
-        "In those, the items' revenue was 55,123.22.",
+        "In those, the items' revenue came to 55,123.22.",
         "20 itemsets, found in 18,532 invoices",
+    ),
+    "two totals": (
+        f"""MINE ITEMSETS SELECT item AS ITEMSET, COUNT, TOTAL(price) AS paid, TOTAL(1) AS units
+        {SHOP} GROUP BY basket EXTRACTING TOP 2 BY units ITEMSETS WITH SUPPORT: 1 GROUPS""",
+        "tea",
+        "Of 4 baskets, 3 (75%) had tea. In those, the items' paid came to 4.50. "
+        "In those, the items' units came to 3.",
+        "2 itemsets, found in 4 baskets",
+    ),
+    "comparison without rates": (
+        f"""MINE ITEMSETS SELECT item AS ITEMSET, TOTAL(price) {SHOP}
+        COMPARE aisle = 'In/Out' VERSUS aisle = 'Up/Down' GROUP BY basket
+        EXTRACTING ITEMSETS WITH SUPPORT: 1 GROUPS""",
+        "pot",
+        "The share of baskets that had pot was above 0 in Up/Down, and 0 in In/Out. "
+        "That could be chance.",
+        "found in 2 baskets in In/Out and 2 in Up/Down",
     ),
     "sequences": (
         """MINE SEQUENCES SELECT item AS SEQUENCE
@@ -77,6 +96,12 @@ def test_each_kind_of_result_has_its_own_words(page, results, kind):
     assert page.texts("#findings p")
     page.fill("search", search)
     assert sentence in page.sentences()
+
+
+def test_the_findings_go_by_the_total_that_chose_them(page, results):
+    page.show(results["two totals"])
+    assert "with the greatest units" in page.text("#findings-note")
+    assert page.texts("#findings .item") == ["tea", "pot"]
 
 
 def test_the_page_opens_with_its_source_and_findings_that_differ(page, groceries):

@@ -151,6 +151,29 @@ def test_the_hint_leads_to_the_mined_count(con, where, after):
     assert recorded(measured)["relation"] == "later"
 
 
+@pytest.mark.parametrize(
+    ("where", "after"),
+    [
+        ("WHERE HEAD.item = 'gas/oil' AND BODY.day < HEAD.day", ""),
+        ("WHERE HEAD.item IN ('pegs/poles', 'gas/oil') AND BODY.day < HEAD.day", ""),
+        ("", "SEQUENCE BY strptime(concat_ws(chr(47), day, 1), '%d/%m') COUNTING GROUPS"),
+    ],
+)
+def test_the_hint_keeps_a_slash_that_is_in_no_path(con, where, after):
+    con.sql("UPDATE sales SET item = 'gas/oil' WHERE item = 'gas'")
+    mine(statement("r", where, after), con)
+    with pytest.raises(MineRuleError) as caught:
+        mine(f"APPLY RULES r {TO} RETURNING MEASURES", con)
+    assert caught.value.hint.startswith(f"Add {where or after} before ")
+
+
+def test_the_hint_says_when_it_is_incomplete(con):
+    mine(statement("r", "WHERE HEAD.item NOT LIKE 'a/%' AND BODY.day < HEAD.day", ""), con)
+    with pytest.raises(MineRuleError) as caught:
+        mine(f"APPLY RULES r {TO} RETURNING MEASURES", con)
+    assert "does not keep what stood at each …" in caught.value.hint
+
+
 def test_clusters_without_their_condition_have_lost_the_order(con):
     mine(statement("r"), con)
     with pytest.raises(MineRuleError, match="as one basket"):

@@ -4,6 +4,11 @@ const FINDINGS = 5;
 const RISK = 0.05;
 const FEWEST_CASES = 5;
 
+// Of several totals, the one that TOP k chose by.
+const leadingTotal =
+  measures.find((one) => one.measure === "total" && one.name.toLowerCase() === words.chosenBy) ??
+  measureNamed("total");
+
 /** Wilson's lower bound for a rate, three standard errors down. Few cases pull it far. */
 function leastRate(hits, tries) {
   const spread = 3 * Math.sqrt((hits * (tries - hits)) / tries + 9 / 4);
@@ -36,7 +41,7 @@ function merit(rule) {
   if (!head) {
     // Single items and steps are the commonest, but say nothing of what goes with them or follows.
     const length = contents.steps ? stepsOf(body.values[rule]).length : ruleSize.values[rule];
-    const size = given("total") ?? facts.support ?? count ?? 1;
+    const size = leadingTotal?.values[rule] ?? facts.support ?? count ?? 1;
     return { score: length > 1 ? size : -1 / size, isSound: true };
   }
   if (!isKnown(count, bodyCount) || !count) {
@@ -112,8 +117,8 @@ function choiceNote(chosen) {
   if (isSound === undefined) return "The table has no counts, so these could be flukes.";
   if (!isSound) return "Nothing here is clear enough to rule out chance. Take these as leads only.";
   if (isComparison) return "The clearest differences between the two.";
-  const total = measureNamed("total");
-  if (!head) return total ? `The ${noun}s with the most ${total.name}.` : `The commonest ${noun}s.`;
+  if (!head && leadingTotal) return `The ${noun}s with the greatest ${leadingTotal.name}.`;
+  if (!head) return `The commonest ${noun}s.`;
   if (!factsOf(chosen[0]).usual) return "Rules that hold often, and in many cases.";
   if (byEvents)
     return "The strongest links. Events that come in bursts can make a link look surer.";

@@ -90,8 +90,22 @@ function patternClause(rule, { count, total, support }) {
 const clauseOf = head ? ruleClause : patternClause;
 const rateOf = (facts) => (head ? facts.confidence : facts.support);
 
-function comparisonSentence(rule) {
+/** For a table that has the ratio of the two rates, but not the rates. */
+function changeSentence(rule) {
+  const change = byMeasure.get("change")?.values[rule];
+  const [first, other] = words.sets;
+  const subject = say`The share of ${units}${head ? bodyWords(rule) : ""}`;
+  const share = say`${subject} that ${head ? headWords(rule) : say`had ${sideWords(body, rule)}`}`;
+  if (!isKnown(change)) return say`${share} is not given for ${first} and ${other}.`;
+  if (change > 0 && change < Infinity)
+    return say`${share} was ${roughly(change)} times as great in ${first} as in ${other}.`;
+  const [some, none] = change ? [first, other] : [other, first];
+  return say`${share} was above 0 in ${some}, and 0 in ${none}.`;
+}
+
+function ratesSentence(rule) {
   const [first, other] = [false, true].map((inOther) => ({ inOther, ...factsOf(rule, inOther) }));
+  if (!isKnown(rateOf(first)) && !isKnown(rateOf(other))) return changeSentence(rule);
   // The set with more to tell gets the full clause.
   const weight = (facts) => (isKnown(rateOf(facts)) ? 1 + (rateOf(facts) > 0) : 0);
   const [told, rest] = weight(first) >= weight(other) ? [first, other] : [other, first];
@@ -103,9 +117,13 @@ function comparisonSentence(rule) {
   else if (isKnown(rate)) second = `${rate ? percent(rate) : "none"} did`;
   else if (!byMeasure.has(head ? "other_confidence" : "other_support"))
     second = "the rate is not given";
+  return say`In ${toldName}, of ${clauseOf(rule, told)}. In ${restName}, ${second}.`;
+}
+
+function comparisonSentence(rule) {
   const q = byMeasure.get("change_q")?.values[rule];
   const verdict = q <= 0.05 ? " That is more than chance explains." : " That could be chance.";
-  return say`In ${toldName}, of ${clauseOf(rule, told)}. In ${restName}, ${second}.${isKnown(q) ? verdict : ""}`;
+  return say`${ratesSentence(rule)}${isKnown(q) ? verdict : ""}`;
 }
 
 function listSentence(rule) {
@@ -123,7 +141,7 @@ function afterwords(rule) {
     const value = measure.values[rule];
     if (value === null) return "";
     if (measure.measure === "total")
-      return ` In those, the items' ${measure.name} was ${numberText(measure, value)}.`;
+      return ` In those, the items' ${measure.name} came to ${numberText(measure, value)}.`;
     if (measure.measure !== "median_gap") return "";
     const unit = value === 1 ? measure.unit.replace(/s\b/, "") : measure.unit;
     return ` The typical wait was ${`${roughly(value)} ${unit}`.trim()}.`;
