@@ -77,7 +77,7 @@ PEERS = [
     *_against("SIGN", SIGN, Seq2Pat("WITHIN", 3), (37, 15, 7), "WITHIN 3"),
     *_against("SIGN", SIGN, Seq2Pat("SPAN", 10), (73, 37, 15), "SPAN 10"),
     *_against("clicks", CLICKS, RusketPrefixSpan(), (500, 100, 20)),
-    *_against("clicks", CLICKS, Seq2Pat("WITHIN", 3), (500, 100, 50), "WITHIN 3"),
+    *_against("clicks", CLICKS, Seq2Pat("WITHIN", 3), (100,), "WITHIN 3"),
     *_against(
         "Online Retail",
         RETAIL,

@@ -10,7 +10,14 @@ import numpy as np
 
 from minerule_sql.kernel import sequence_scans as scans
 from minerule_sql.kernel.compiling import compiled, fused, wide
-from minerule_sql.kernel.instructions import Pointer, advanced, count_less, pointer, recast
+from minerule_sql.kernel.instructions import (
+    Pointer,
+    advanced,
+    count_less,
+    pointer,
+    prefetch,
+    recast,
+)
 from minerule_sql.kernel.layers import ABSENT, first_layer, prepend
 from minerule_sql.kernel.paths import ITEM, KIND_SHIFT, SAME
 from minerule_sql.kernel.sequence_extensions import extend
@@ -196,6 +203,7 @@ def _root_entries(task: Task, first: int, size: int, entries: Pointer) -> int:
     places, ends = advanced(pointer(task.roots), first), advanced(entries, ENTRY * size)
     events, keeps_ends = task.events, has_ends(task)
     for at in range(size):
+        prefetch(advanced(pointer(task.body.events), places[min(at + 32, size - 1)]))
         entry, event = advanced(entries, ENTRY * at), pointer(task.body.events)[places[at]]
         entry[0], entry[1], entry[2], ends[at] = places[at], at, at + 1, event
         if not keeps_ends:

@@ -16,7 +16,7 @@ from minerule_sql.kernel.instructions import Pointer, advanced, prefetch
 
 ENTRY, STRETCH = 3, 4  # their numbers of fields
 HALF = 32  # a tally is a count << HALF | a number of places
-_AHEAD = 8 * STRETCH
+_AHEAD = 15 * STRETCH
 _MOST_BUCKETS = 256
 MEDIAN_ROOM = _MOST_BUCKETS
 
@@ -68,6 +68,9 @@ def in_groups(stretches: Pointer, size: int) -> int:
 def later_ranges(ends: Pointer, size: int, starts: Pointer, after: Pointer, out: Pointer) -> int:
     """For each end, the stretch in which a head would follow it. These overlap."""
     for at in range(size):
+        ahead = ends[min(at + 32, size - 1)]
+        prefetch(advanced(after, 2 * ahead))
+        prefetch(advanced(starts, ahead + 1))
         window, stretch = advanced(after, 2 * ends[at]), advanced(out, STRETCH * at)
         stretch[0], stretch[1] = starts[window[0]], starts[window[1]]
         stretch[2], stretch[3] = at, at + 1
@@ -158,7 +161,7 @@ def deliver_waits(
     A cursor counts in halves of a wait. `lasts` has a zero at twice each item.
     """
     for at in range(size):
-        far, near = min(at + 16, size - 1), min(at + 8, size - 1)
+        far, near = min(at + 24, size - 1), min(at + 12, size - 1)
         prefetch(advanced(items, stretches[STRETCH * far]))
         prefetch(advanced(events, stretches[STRETCH * far]))
         prefetch(advanced(times, ends[stretches[STRETCH * far + 2]]))
