@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 import click
 
 from minerule_sql import __version__
-from minerule_sql.command.parameters import parse_parameters
 from minerule_sql.command.terminal import complain, show_notes
 from minerule_sql.errors import MineRuleError
 from minerule_sql.options import ALGORITHMS
@@ -139,7 +138,11 @@ def minerule(
     gc.freeze()
     gc.enable()
 
-    notes, params = show_notes(quiet=quiet), parse_parameters(pairs)
+    notes, params = show_notes(quiet=quiet), None
+    if pairs:
+        from minerule_sql.command.parameters import parse_parameters
+
+        params = parse_parameters(pairs)
     if database and _STATEMENT.match(database) and not os.path.exists(database):
         raise click.UsageError("The first argument names a database. Put -c before a statement.")
     if to_sql and report:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 import duckdb
 
@@ -60,6 +61,7 @@ class Runner:
     last: Rows | None = None
     # For the shell, whose `_` is the last result, and which gives a note once for each source.
     notes: Notes | None = None
+    screen: TextIO | None = None  # for the timer, while results go to a file
 
     def run(self, script: str) -> None:
         with stopped_by_ctrl_c(self.session.interrupt):
@@ -72,7 +74,7 @@ class Runner:
                 self._take(result)
             with _noticing_closed_pipe():
                 if self.timer:
-                    print(f"Run time: {time.perf_counter() - started:.3f} s")
+                    print(f"Run time: {time.perf_counter() - started:.3f} s", file=self.screen)
                 sys.stdout.flush()
             started = time.perf_counter()
 

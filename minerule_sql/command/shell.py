@@ -1,5 +1,6 @@
 """The interactive shell and its dot commands."""
 
+import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -110,31 +111,27 @@ class Shell:
             self._obey(rest)
 
     def _run(self, script: str) -> None:
-        runner, file = self._runner, self._file
-        if not file:
-            runner.run(script)
+        if not self._file:
+            self._runner.run(script)
             return
-        earlier, mode, kind = (
-            (runner.last, runner.max_rows),
-            runner.mode,
-            output.format_of(file.name),
-        )
+        file, kind = self._file, output.format_of(self._file.name)
+        runner = replace(self._runner, max_rows=_ALL_ROWS, screen=sys.stdout)
         try:
             if kind in _ONE_RESULT:
                 runner.prints = False
                 runner.run(script)
-                if runner.last is not earlier[0]:
+                if runner.last is not self._runner.last:
                     runner.save(str(file))
                     self._file = None
                     print(harmless(f"Wrote {file}. Results now go to the screen."))
             else:
-                runner.mode, runner.max_rows = kind if kind in MODES else mode, _ALL_ROWS
+                runner.mode = kind if kind in MODES else runner.mode
                 with file.open("a", encoding="utf-8", newline="\n") as text, redirect_stdout(text):
                     runner.run(script)
         except OSError as error:
             raise _unwritable(file, error) from None
         finally:
-            runner.prints, runner.mode, runner.max_rows = True, mode, earlier[1]
+            self._runner.last = runner.last
 
     def _output(self, path: str) -> None:
         if path in ("", "stdout"):

@@ -16,7 +16,6 @@ from minerule_sql.binder.scope import Catalog
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.executor.database import Database
 from minerule_sql.quoting import identifier, literal
-from minerule_sql.readers.workbooks import is_workbook
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Edit, Expression
 from minerule_sql.syntax.table_names import ENDS_FROM
@@ -29,7 +28,7 @@ Node = TypeVar("Node")
 Mining = tree.Mine | tree.Apply
 
 _ENDING = re.compile(r"\.([ct]sv|xls[xmb]?)\b", re.IGNORECASE)
-_CSV_NAME = re.compile(r".*\.[ct]sv(\.gz|\.zst)?(\?.*)?", re.IGNORECASE)
+_FILE_NAME = re.compile(r".*\.([ct]sv(\.gz|\.zst)?|xls[xmb]?)(\?.*)?", re.IGNORECASE)
 _BEFORE_TABLE = ("FROM", "JOIN", "PIVOT", "UNPIVOT")
 _AFTER_TABLE = {
     *ENDS_FROM,
@@ -121,8 +120,7 @@ class _BareNames:
         edits: list[Edit] = []
         for first, stop, path in _table_names(sql, member in ("from_clause", "table", "rules")):
             cte = rf"""{re.escape(path)}["']\s+AS\s*(\(|(NOT\s+)?MATERIALIZED)"""
-            is_file = _CSV_NAME.fullmatch(path) or is_workbook(path)
-            if not is_file or re.search(cte, self._ctes + sql.text, re.I):
+            if not _FILE_NAME.fullmatch(path) or re.search(cte, self._ctes + sql.text, re.I):
                 continue
             key = path, member == "rules"
             if key not in self._readers:
@@ -144,7 +142,12 @@ class _BareNames:
 
     def _reader(self, path: str, holds_rules: bool, span: Span) -> str | None:
         """None leaves the name to DuckDB: it is a table's, a pipe's, or no file's."""
-        from minerule_sql.readers.baskets.access import aside, can_be_read_only_once, whole_files
+        from minerule_sql.readers.baskets.access import (
+            aside,
+            can_be_read_only_once,
+            is_workbook,
+            whole_files,
+        )
         from minerule_sql.readers.column_uses import Uses, find_uses
         from minerule_sql.readers.csv_tables import CsvTable
 

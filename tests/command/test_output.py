@@ -184,8 +184,9 @@ def test_the_shell_writes_files(enter):
     assert "Wrote" in enter(".output r.parquet\nFROM _;")
     assert b"minerule" in pq.read_schema("r.parquet").metadata
     assert enter(".output a.txt\nSELECT 1 a;") + enter("SELECT 2 b;") == ""
-    assert enter(".output\nSELECT 3 c;") == "c\n3\n"
-    assert Path("a.txt").read_text() == "a\n1\nb\n2\n"
+    assert enter(".timer on\nSELECT 3 c;").startswith("Run time")
+    assert enter(".timer off\n.output\nSELECT 4 d;") == "d\n4\n"
+    assert Path("a.txt").read_text() == "a\n1\nb\n2\nc\n3\n"
 
 
 def test_the_shell_gives_a_note_once_for_each_source(enter):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -13,6 +14,10 @@ from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.quoting import literal, text_list
 
 Watch = Callable[[duckdb.DuckDBPyConnection], AbstractContextManager[object]]
+
+
+def is_workbook(path: str) -> bool:
+    return bool(re.fullmatch(r".*\.xls[xmb]?(\?.*)?", path, re.IGNORECASE))
 
 
 def can_be_read_only_once(path: str) -> bool:

@@ -15,11 +15,11 @@ from minerule_sql.readers.baskets.access import (
     aside,
     can_be_read_only_once,
     decoded,
+    is_workbook,
     whole_files,
 )
 from minerule_sql.readers.baskets.lines import Lines, cells, has_unclosed_quote
 from minerule_sql.readers.baskets.survey import choose_separator, survey
-from minerule_sql.readers.workbooks import is_workbook
 
 _READ_BY_DUCKDB = {
     "utf-8": "utf-8",

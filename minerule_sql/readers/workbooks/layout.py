@@ -25,7 +25,7 @@ def _written(uses: Uses) -> set[object]:
 
 def header_row(sheet: Sheet, uses: Uses) -> int:
     """The row with most of the statement's names. Failing that, the first that is no title."""
-    top = min(
+    top: int = min(
         pc.index(column.is_valid(), True).as_py() % len(column) for column in sheet.columns.values()
     )
     tops = (column[top : top + _OPENING].to_pylist() for column in sheet.columns.values())
