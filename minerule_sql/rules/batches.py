@@ -31,7 +31,7 @@ _SMALL_BATCH, _LARGE_BATCH = 2**15, 2**19
 # In the kernel's steps: what DuckDB takes for a batch, a record, and a member of a side's list.
 _WORK_PER_BATCH, _WORK_PER_RECORD, _WORK_PER_MEMBER = 10**7, 100, 60
 _WORK_PER_COSTLY = 3_000  # for each distinct tuple of counts
-_WORK_PER_RECOUNT = 650
+_MOST_TO_MEASURE = 650  # a record, so that as many as max_patterns fit within the limit on work
 
 
 def find_in_batches(run: Run, plan: Plan) -> Steps[Patterns | None]:
@@ -186,10 +186,11 @@ def _recounts(plan: Plan) -> bool:
 def _work(plan: Plan, found: Chunk) -> int:
     output = plan.query.output
     work = _WORK_PER_BATCH + len(found.found) * _WORK_PER_RECORD
-    if _recounts(plan):
-        work += len(found.found) * _WORK_PER_RECOUNT
     if output.aggregates or output.reads_lists:
         work += len(found.members) * _WORK_PER_MEMBER
-    if any(MEASURES[name].costly for name in measures_read(plan)):
-        work += records.distinct_counts(found) * _WORK_PER_COSTLY
+    measuring = len(found.found) * _MOST_TO_MEASURE
+    if _recounts(plan):
+        work += measuring
+    elif any(MEASURES[name].costly for name in measures_read(plan)):
+        work += min(records.distinct_counts(found) * _WORK_PER_COSTLY, measuring)
     return work

@@ -116,6 +116,15 @@ def test_a_search_without_end_is_refused_by_its_work(con, monkeypatch, condition
 
 
 @pytest.mark.thorough
+def test_costly_measures_of_fewer_rules_than_the_limit_are_not_refused(con, monkeypatch):
+    monkeypatch.setattr(limits, "_STEPS_PER_PATTERN", 60)  # as for 375,000 patterns
+    statement = f"""MINE RULE SELECT 1..n item AS BODY, 1..n item AS HEAD {basket(11)}
+        EXTRACTING RULES WITH SUPPORT: 1 GROUPS ORDER BY P_VALUE, len(BODY) DESC LIMIT 1"""
+    monkeypatch.setattr("minerule_sql.rules.finding.MOST_HELD", 100)
+    assert sides(mine(statement, con, algorithm="depth_first")) == [(list(range(10)), [10])]
+
+
+@pytest.mark.thorough
 def test_counting_long_heads_is_work_too(con, monkeypatch):
     """All the rules are tied, and each head must be counted for its lift."""
     monkeypatch.setattr(limits, "_STEPS_PER_PATTERN", 50)
