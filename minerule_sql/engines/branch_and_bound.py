@@ -24,6 +24,7 @@ from minerule_sql.sql_text import listed
 from minerule_sql.steps import Read, Steps
 
 _LARGEST_HEAP = 100_000
+_PROBE_WORK, _PROBE_RECORDS = 2 * 10**8, 2**18
 _COLUMNS = ("count", "group_count", "part")
 
 
@@ -87,6 +88,7 @@ class BoundedSearch:
         workers = replace(run.workers, threads=1) if is_serial else run.workers
         goal = None if self._is_condensed else self._goal
         self._search = projected.start(projected.longest, workers, self._watch, goal)
+        self._probe_at = _PROBE_WORK if self.raises_own_floor else inf
 
     def _new_goal(self, items: Array) -> Goal:
         plan, ranked, query = self._plan, self._ranked, self._plan.query
@@ -130,11 +132,43 @@ class BoundedSearch:
         return self._goal.wanted.top > 0
 
     def advance(self, enough: int) -> Chunk:
-        found = records.join([records.as_rules(chunk) for chunk in self._search.advance(enough)])
+        if self._search.totals().work >= self._probe_at:
+            self._probe_at = inf
+            self._probe()
+        chunks = self._search.advance(enough, self._probe_at)
+        found = records.join([records.as_rules(chunk) for chunk in chunks])
         if self._is_condensed and self._goal.wanted.least_body > 1:
             is_long = found.found[:, stack.CHILDREN] >= self._goal.wanted.least_body
             return records.take(found, np.flatnonzero(is_long))
         return found
+
+    def _probe(self) -> None:
+        """A long search may be deep among poor patterns. Brief ones find it a higher floor.
+
+        Good answers tend to be short, or frequent, so those are tried by themselves.
+        """
+        goal, projected = self._goal, self._projected
+        for most in range(
+            goal.wanted.least_body, min(goal.wanted.least_body + 2, goal.wanted.most_body)
+        ):
+            self._search_briefly(
+                goal._replace(wanted=goal.wanted._replace(most_body=most)), projected.min_counts
+            )
+        least = goal.items[:, offers.GROUP_COUNT] // 2
+        while (least > projected.min_counts).any() and self._search_briefly(
+            goal, np.maximum(least, projected.min_counts)
+        ):
+            least = least // 2
+        self._search.empty_heaps()
+
+    def _search_briefly(self, goal: Goal, min_counts: Array) -> bool:
+        """Whether it came to its end. What it found until then is a floor all the same."""
+        projected, workers = self._projected, self._run.workers
+        search = projected.start(projected.longest, workers, lambda _: None, goal)
+        search.raise_support(min_counts)
+        self.raise_floors(records.join(search.advance(_PROBE_RECORDS, _PROBE_WORK)))
+        self.sifting += search.totals().work
+        return search.is_done
 
     def show(self, found: Chunk) -> tuple[HeldItemsets, pa.Table]:
         """The sides as itemsets, and a row of ids and counts for each record."""
@@ -156,7 +190,7 @@ class BoundedSearch:
         return projected.held(sizes, sides.counts, sides.roots, sides.members), to_table(columns)
 
     def raise_floors(self, best: Chunk) -> None:
-        """Takes the answers so far, which are no more than are wanted."""
+        """Takes any patterns that pass."""
         goal, rows = self._goal, best.found
         if not self._ranked or not goal.floors.size or not len(rows):
             return
@@ -180,12 +214,18 @@ class BoundedSearch:
             about[:, offers.FLOOR],
         )
         order = np.lexsort((*keys.T[::-1], scopes))
-        scopes, lasts, counts = np.unique(scopes[order], return_index=True, return_counts=True)
-        is_full = counts == self._ranked.top
-        goal.floors[scopes[is_full]] = keys[order[lasts[is_full]]]
+        scopes, starts, counts = np.unique(scopes[order], return_index=True, return_counts=True)
+        is_full = counts >= self._ranked.top
+        lasts = keys[order[(starts + counts - self._ranked.top)[is_full]]]
+        for scope, last in zip(scopes[is_full], lasts.tolist(), strict=True):
+            goal.floors[scope] = max(last, goal.floors[scope].tolist())
         if self._plan.query.condensed == "closed" and goal.wanted.ranks_by_count:
             least = goal.floors[goal.items[:, offers.FLOOR], 0].clip(0)
             self._search.raise_support(least.astype(np.int64))
+
+    def spend(self, work: int) -> None:
+        self.sifting += work
+        self._watch(self._search.totals())
 
     def _watch(self, totals: Totals) -> None:
         self._run.workers.report(f"depth first, {totals.work // 10**6:,} million steps")

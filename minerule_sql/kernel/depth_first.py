@@ -143,14 +143,22 @@ class Search:
     def raise_support(self, min_counts: Array) -> None:
         np.maximum(self._task.min_counts, min_counts, out=self._task.min_counts)
 
+    def empty_heaps(self) -> None:
+        """So that the goal's floors count again, once they have been raised."""
+        for own in self._stacks:
+            own.state[stack.RANKED] = 0
+
     def totals(self) -> Totals:
         states = np.array([own.state for own in self._stacks])
         of_size = np.sum([own.of_size for own in self._stacks], axis=0)
         work, cut = states[:, stack.WORK].sum(), states[:, stack.SHORTEST_CUT].min()
         return Totals(of_size, int(work), int(cut))
 
-    def advance(self, enough: float = np.inf) -> list[Chunk]:
-        """Goes on to the end, or until it has `enough` new records. A trie cannot pause."""
+    def advance(self, enough: float = np.inf, most_work: float = np.inf) -> list[Chunk]:
+        """Goes on to the end, or until it has `enough` new records or has done `most_work` in all.
+
+        A trie cannot pause.
+        """
         stacks, is_trie = self._stacks, self._task.kind < stack.CLOSED
         chunks: list[list[Chunk]] = [[] for _ in stacks]
         stops = False
@@ -163,7 +171,8 @@ class Search:
                         self._unfinished.remove(thread)
                         return
                     self._workers.check()
-                    self._watch(self.totals())
+                    self._watch(totals := self.totals())
+                    stops |= totals.work >= most_work
                     stacks[thread] = _with_room(
                         stacks[thread], None if is_trie else chunks[thread], enough
                     )

@@ -4,6 +4,8 @@ The rules that stay are put in a trie, the shortest bodies first: the head, and 
 further rule walks the branches that its body holds, in search of one that is as confident.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array
@@ -14,10 +16,11 @@ from minerule_sql.kernel.stack import BODY_COUNT, CHILDREN, HEAD, HEAD_SIZE, OFF
 from minerule_sql.workers import Workers
 
 _SHARE = 2**14  # rules, between two looks at whether to stop
+_WORK_PER_LOOKUP = 12
 
 
-def nonredundant(rules: Chunk, workers: Workers) -> Array:
-    """The rows of the rules that stay."""
+def nonredundant(rules: Chunk, workers: Workers, spend: Callable[[int], None]) -> Array:
+    """The rows of the rules that stay. `spend` is told of the work, and may raise to end it."""
     found, is_kept = rules.found, np.zeros(len(rules.found), np.bool_)
     # Rules with heads of different sizes, or different single heads, have nothing to compare.
     groups = np.where(found[:, HEAD_SIZE] > 1, -found[:, HEAD_SIZE], found[:, HEAD])
@@ -32,7 +35,8 @@ def nonredundant(rules: Chunk, workers: Workers) -> Array:
             while done < len(rows) and 2 * nodes < slots:
                 workers.check()
                 share = rows[done : done + _SHARE]
-                nodes = _mark(found, rules.members, share, links, best, nodes, is_kept)
+                nodes, lookups = _mark(found, rules.members, share, links, best, nodes, is_kept)
+                spend(lookups * _WORK_PER_LOOKUP)
                 done += len(share) * (2 * nodes < slots)
 
     workers.map(mark, np.split(order, cuts[1:]))
@@ -58,22 +62,24 @@ def _mark(
     best: Array,
     nodes: int,
     is_kept: Array,
-) -> int:
-    """`best` has each node's own confidence, and the best below it. Gives the number of nodes."""
+) -> tuple[int, int]:
+    """`best` has each node's own confidence, and the best below it. Gives the nodes and lookups."""
     links, slots = pointer(link_array), len(link_array)
+    lookups = 0
     stack = np.empty((2, 2), np.int64)
     for row in rows:
         rule = found[row]
         body, size = advanced(pointer(members), rule[OFFSET]), rule[CHILDREN]
         confidence, head = rule[SUPPORT] / rule[BODY_COUNT], wide(-1)
         if 2 * (nodes + size + rule[HEAD_SIZE]) >= slots:
-            return slots
+            return slots, lookups
         for at in range(rule[HEAD_SIZE]):
             # A single head is an id, and a longer one ranks. Neither may be taken for a body.
             item = members[rule[HEAD] + at] + 2**30 if rule[HEAD_SIZE] > 1 else wide(rule[HEAD])
             head, link = _slot(links, slots, head, 2**31 + item)
             nodes += links[head] == 0
             links[head] = link
+        lookups += rule[HEAD_SIZE] + size
         if len(stack) <= size:
             stack = np.empty((2 * size, 2), np.int64)
         depth, stack[0, 0], stack[0, 1] = 0, head, 0
@@ -83,6 +89,7 @@ def _mark(
                 depth -= 1
                 continue
             stack[depth, 1] += 1
+            lookups += 1
             child, _ = _slot(links, slots, node, wide(body[at]))
             if best[child, 1] >= confidence:
                 depth += 1
@@ -94,4 +101,4 @@ def _mark(
                 nodes += links[head] == 0
                 links[head], best[head, 1] = link, max(best[head, 1], confidence)
             best[head, 0] = confidence
-    return nodes
+    return nodes, lookups

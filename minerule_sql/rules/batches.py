@@ -30,6 +30,7 @@ from minerule_sql.steps import IN_KERNEL, Compute, Fetch, Read, Steps
 _SMALL_BATCH, _LARGE_BATCH = 2**15, 2**19
 # In the kernel's steps: what DuckDB takes for a batch, a record, and a member of a side's list.
 _WORK_PER_BATCH, _WORK_PER_RECORD, _WORK_PER_MEMBER = 10**7, 100, 60
+_WORK_PER_LINKED = 200
 _WORK_PER_COSTLY = 3_000  # for each distinct tuple of counts
 _MOST_TO_MEASURE = 650  # a record, so that as many as max_patterns fit within the limit on work
 
@@ -152,8 +153,8 @@ class _Batches:
     def nonredundant(self, found: Chunk) -> Steps[Chunk]:
         if self._plan.query.condensed != "nonredundant":
             return found
-        work = partial(dominance.nonredundant, found, self._run.workers)
-        self._search.sifting += len(found.found) * _WORK_PER_RECORD
+        work = partial(dominance.nonredundant, found, self._run.workers, self._search.spend)
+        self._search.spend(len(found.found) * _WORK_PER_RECORD)
         return records.take(found, (yield Compute("drop redundant rules", IN_KERNEL, work)))
 
     def best(self, found: Chunk) -> Steps[Chunk]:
@@ -188,6 +189,8 @@ def _work(plan: Plan, found: Chunk) -> int:
     work = _WORK_PER_BATCH + len(found.found) * _WORK_PER_RECORD
     if output.aggregates or output.reads_lists:
         work += len(found.members) * _WORK_PER_MEMBER
+    if plan.query.source.item_links:  # each pairs the items of a rule's sides
+        work += len(found.found) * _WORK_PER_LINKED
     measuring = len(found.found) * _MOST_TO_MEASURE
     if _recounts(plan):
         work += measuring
