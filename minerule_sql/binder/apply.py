@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from minerule_sql.binder.columns import bind_measures
 from minerule_sql.binder.decisions import refuse_combinations
 from minerule_sql.binder.files import SPELLED_NUMBERS
 from minerule_sql.binder.hierarchies import Definitions
-from minerule_sql.binder.output import bind_measures
 from minerule_sql.binder.quantities import nearest, whole_number
 from minerule_sql.binder.query import BoundSource, Column, Role
 from minerule_sql.binder.scope import Catalog

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from minerule_sql.binder.columns import check_measure
 from minerule_sql.binder.decisions import check_class, check_total_terms, refuse_combinations
 from minerule_sql.binder.hierarchies import Definitions
-from minerule_sql.binder.output import OutputBinder, check_measure
+from minerule_sql.binder.output import OutputBinder
 from minerule_sql.binder.quantities import bind_thresholds, whole_number
 from minerule_sql.binder.query import Query, Role, Sizes
 from minerule_sql.binder.scope import Catalog, as_written

@@ -1,7 +1,17 @@
-"""The clauses about whole rules: measures, the rule condition, ORDER BY and LIMIT."""
+"""The clauses about whole rules: the rule condition, ORDER BY and LIMIT."""
 
 import re
+from collections.abc import Iterator
 
+from minerule_sql.binder.columns import (
+    allowed_measures,
+    bind_measures,
+    check_measure,
+    leading_columns,
+    measure_words,
+    task_columns,
+    with_task_columns,
+)
 from minerule_sql.binder.quantities import measure_name
 from minerule_sql.binder.query import (
     BoundSource,
@@ -21,14 +31,12 @@ from minerule_sql.binder.rule_hints import needs_aggregate, over_matches, refuse
 from minerule_sql.binder.scope import stand_in
 from minerule_sql.binder.types import keeps_order
 from minerule_sql.errors import MineRuleError, Span
-from minerule_sql.measures import CHANGES, DECISIONS, MEASURES, TIMED_MEASURES
+from minerule_sql.measures import DECISIONS, MEASURES, TIMED_MEASURES
 from minerule_sql.quoting import literal
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import MIRRORED, Edit, Expression
 
 _CONDITION = "the rule condition"
-_ITEMSET_MEASURES = ("support", "count", "group_count")
-_SEQUENCE_MEASURES = (*_ITEMSET_MEASURES, "event_count")
 _BEFORE_OPERAND = ("", "(", "AND", "OR", "NOT", "WHEN")
 _SEEKERS = ("ANY", "ALL", "SOME", "CONTAINS", "LIST_CONTAINS")
 _LIST_FUNCTIONS = {
@@ -59,102 +67,6 @@ _ALLOWED = (
 _Typed = tuple[SideAggregate, str]  # an aggregate and its type
 
 
-def check_measure(measure: str, span: Span, source: BoundSource) -> str:
-    title = measure.upper()
-    if measure in TIMED_MEASURES and not source.timeline:
-        hint = "Name the time after GROUP BY, as in SEQUENCE BY ts WITHIN INTERVAL 10 MINUTE."
-        raise MineRuleError(f"{title} needs SEQUENCE BY.", span, hint)
-    if measure not in _offered(source):
-        has = "An itemset has SUPPORT, COUNT and GROUP_COUNT"
-        if source.timeline:
-            has = "A sequence has SUPPORT, COUNT, GROUP_COUNT and EVENT_COUNT"
-        hint = f"{has}. MINE RULE gives the others."
-        raise MineRuleError(f"{title} needs a body and a head.", span, hint)
-    if measure in TIMED_MEASURES or not MEASURES[measure].compares_with_head:
-        return measure
-    if source.relates_sides:
-        time = source.clusters.keys[-1].sql if source.clusters else "day"
-        raise MineRuleError(
-            f"{title} needs a 2x2 table. Under CLUSTER BY or a condition that links BODY "
-            "and HEAD, a group can hold both sides without the rule, so the counts form none.",
-            span,
-            "Use COUNT, SUPPORT or CONFIDENCE. If the head is to come later, write "
-            f"SEQUENCE BY {time} [WITHIN gap] in the place of that clause or condition: it counts "
-            "events, and has every measure.",
-        )
-    if source.timeline and source.unit == "groups":
-        raise MineRuleError(
-            f"{title} needs a 2x2 table. Under COUNTING GROUPS, a group can hold both sides "
-            "without the rule, so the counts form none.",
-            span,
-            "Use COUNT, SUPPORT, CONFIDENCE or MEDIAN_GAP, or write COUNTING EVENTS.",
-        )
-    return measure
-
-
-def _offered(source: BoundSource) -> tuple[str, ...]:
-    if "head" in source.elements:
-        return _known(source)
-    return _SEQUENCE_MEASURES if source.timeline else _ITEMSET_MEASURES
-
-
-def _known(source: BoundSource) -> tuple[str, ...]:
-    """The words that name a measure in a rule condition."""
-    return (*MEASURES, *(TIMED_MEASURES if source.timeline else ()))
-
-
-def _added(source: BoundSource) -> list[str]:
-    """Our names for the columns that TOTAL, COMPARE and COVERING add to the measures."""
-    names = [total.name for total in source.totals]
-    if source.compared:
-        names += [*(f"other_{name}" for name in (*MEASURES, *names)), *CHANGES]
-    return [*names, *DECISIONS] if source.has_class else names
-
-
-def _with_added(columns: dict[str, str], source: BoundSource, span: Span) -> dict[str, str]:
-    added = {name: name for name in DECISIONS} if source.has_class else {}
-    if source.compared:
-        added = {f"other_{title}": f"other_{name}" for title, name in columns.items()}
-        added |= {name: name for name in CHANGES}
-    for title in columns:
-        if title.lower() in map(str.lower, added):
-            raise MineRuleError(f"Two columns are named {title}.", span, "Rename one with AS.")
-    return columns | added
-
-
-def bind_measures(measures: tuple[tree.Measure, ...], source: BoundSource) -> dict[str, str]:
-    """The result's measure columns, by title."""
-    if not measures:
-        others = ["count" if source.relates_sides or source.item_links else "lift"]
-        if source.timeline:
-            others = [*["lift"] * (source.unit == "events"), "count", "median_gap"]
-        names = ("support", "confidence", *others) if "head" in source.elements else ("support",)
-        return {name: name for name in names}
-    columns: dict[str, str] = {}
-    totals = (total.name for total in source.totals)
-    for measure in measures:
-        if measure.amount:
-            name = next(totals)
-        else:
-            name = check_measure(measure_name(measure.name), measure.name.span, source)
-        title = measure.alias.text if measure.alias else measure.name.text.lower()
-        if title.lower() in map(str.lower, columns):
-            span = (measure.alias or measure.name).span
-            raise MineRuleError(f"Two columns are named {title}.", span, "Rename one with AS.")
-        columns[title] = name
-    return columns
-
-
-def leading_columns(source: BoundSource) -> dict[str, str]:
-    """The result's columns before its measures: title -> our name for it."""
-    titles = {
-        role: role if "head" in source.elements else source.pattern for role in source.elements
-    }
-    columns = {key.title: key.name for key in source.shown_keys}
-    columns |= {title: role for role, title in titles.items()}
-    return columns | {f"{titles[role]}_labels": f"{role}_labels" for role in source.labels}
-
-
 def _seeks_item(expression: Expression, side: int) -> bool:
     """`x IN BODY` looks for an item in any step, but `[x, y] IN BODY` for a whole step."""
     if expression.keyword(side - 1) == "(" and expression.keyword(side - 2) in _SEEKERS:
@@ -168,15 +80,22 @@ def _seeks_item(expression: Expression, side: int) -> bool:
     return expression.keyword(opener - 1) not in _BEFORE_OPERAND  # a subscript, as in head[1]
 
 
+def _both_ways(term: Expression) -> Iterator[tuple[Expression, str, Expression]]:
+    """Each comparison of the term, as `a < b` and as `b > a`."""
+    for left, operator, right in term.comparisons():
+        yield left, operator, right
+        yield right, MIRRORED[operator], left
+
+
 class OutputBinder:
     def __init__(self, statement: tree.Mine, source: BoundSource, sides: Sides) -> None:
         self._statement = statement
         self._source = source
         self._sides = sides
         self._catalog = sides.scope.catalog
-        self._measures = (*_known(source), *_added(source))
+        self._measures = (*measure_words(source), *task_columns(source))
         measures = bind_measures(statement.measures, source)
-        self._columns = _with_added(measures, source, statement.span)
+        self._columns = with_task_columns(measures, source, statement.span)
         self._titles = leading_columns(source) | self._columns
         self._refuse_shared_titles()
         self._aggregates: dict[tuple[Role, str, str], _Typed] = {}
@@ -214,7 +133,9 @@ class OutputBinder:
             tuple(terms),
             tuple(order_by),
             limit,
-            frozenset(names.intersection((*_offered(self._source), *_added(self._source)))),
+            frozenset(
+                names.intersection((*allowed_measures(self._source), *task_columns(self._source)))
+            ),
             tuple(aggregate for aggregate, _ in self._aggregates.values()),
             frozenset(role for role in self._source.elements if {role, f"{role}_labels"} & names),
             tuple(self._members),
@@ -438,23 +359,21 @@ class OutputBinder:
             if first == 0:
                 return [membership]
         constraints: list[Comparison | Membership] = []
-        for left, operator, right in term.comparisons():
-            for one, sign, other in ((left, operator, right), (right, MIRRORED[operator], left)):
-                if one.text not in self._calls:
-                    continue
-                aggregate, kind = self._calls[one.text]
-                limit, its_kind = self._calls.get(other.text) or (other.text, self._constant(other))
-                if keeps_order(kind, its_kind):
-                    constraints.append(Comparison(aggregate, sign, limit))
+        for one, sign, other in _both_ways(term):
+            if one.text not in self._calls:
+                continue
+            aggregate, kind = self._calls[one.text]
+            limit, its_kind = self._calls.get(other.text) or (other.text, self._constant(other))
+            if keeps_order(kind, its_kind):
+                constraints.append(Comparison(aggregate, sign, limit))
         return constraints
 
     def _measure_bounds(self, term: Expression) -> list[MeasureBound]:
         bounds = []
-        for left, operator, right in term.comparisons():
-            for one, sign, other in ((left, operator, right), (right, MIRRORED[operator], left)):
-                number = _NUMBER.fullmatch(other.text.replace(" ", ""))
-                if number and (measure := self._column(one)) in MEASURES:
-                    bounds.append(MeasureBound(measure, sign, float(number[1] or number[2])))
+        for one, sign, other in _both_ways(term):
+            number = _NUMBER.fullmatch(other.text.replace(" ", ""))
+            if number and (measure := self._column(one)) in MEASURES:
+                bounds.append(MeasureBound(measure, sign, float(number[1] or number[2])))
         return bounds
 
     def _constant(self, expression: Expression) -> str:

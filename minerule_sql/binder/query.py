@@ -3,8 +3,8 @@
 The small parts are named tuples, which are five times as quick to define as dataclasses.
 """
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 from minerule_sql.errors import Span
 from minerule_sql.measures import type_of
@@ -309,9 +309,8 @@ class Term(NamedTuple):
 
     sql: str
     text: str  # as the user wrote it
-    shapes: tuple[
-        Comparison | MeasureBound | Membership, ...
-    ] = ()  # the constraints that it may push
+    # The constraints that the planner may push into the search.
+    shapes: tuple[Comparison | MeasureBound | Membership, ...] = ()
     reads: frozenset[str] = frozenset()  # our names for the columns that it mentions
     is_whole: bool = False  # its shapes say all that it does
 
@@ -333,6 +332,11 @@ class Output:
     last_row: str | None = None  # the last place that LIMIT can return, unless it is a share
 
     @property
+    def early_limit(self) -> str | None:
+        """The LIMIT that a search may apply batch by batch. A random order allows none."""
+        return self.last_row if all(key.is_stable for key in self.sort_keys) else None
+
+    @property
     def reads_body(self) -> bool:
         """Whether a clause looks at the body's items, and not only at counts."""
         return "body" in self.reads_lists or any(one.role == "body" for one in self.aggregates)
@@ -348,6 +352,18 @@ class Thresholds:
     @property
     def confidence(self) -> float:
         return self.minimums.get("confidence", 0.0)
+
+    @property
+    def has_support(self) -> bool:
+        return bool(self.support or self.level_supports)
+
+    @property
+    def other_minimums(self) -> set[str]:
+        """The measures besides confidence that have a minimum."""
+        return self.minimums.keys() - {"confidence"}
+
+
+NO_THRESHOLDS = Thresholds(None, {}, {}, None)
 
 
 @dataclass(frozen=True)
@@ -372,3 +388,6 @@ class Query:
     @property
     def is_rules(self) -> bool:
         return "head" in self.sizes
+
+    def with_output(self, **changes: Any) -> "Query":
+        return replace(self, output=replace(self.output, **changes))

@@ -16,8 +16,12 @@ _LARGE_GROUP = 20
 
 
 def refusal(run: Run, plan: Plan, error: LimitError) -> Steps[MineRuleError]:
-    encoding, causes = run.encoding, []
-    has_support = bool(plan.query.thresholds.support or plan.query.thresholds.level_supports)
+    causes = yield from (_of_sequences if plan.query.source.timeline else _of_sets)(run, plan)
+    return MineRuleError(" ".join([error.problem, *causes]), run.span, remedies(run, plan, error))
+
+
+def _of_sets(run: Run, plan: Plan) -> Steps[list[str]]:
+    encoding, causes, has_support = run.encoding, [], plan.query.thresholds.has_support
     for count, names in (yield Fetch(_LABEL, _ubiquitous_items(encoding))):
         causes.append(f"{count:,} items are in nearly every group: {', '.join(names)}.")
     for size, least in (yield from _largest_group(run)):
@@ -27,7 +31,19 @@ def refusal(run: Run, plan: Plan, error: LimitError) -> Steps[MineRuleError]:
             causes.append(f"The largest group has {size:,} items{meets}.")
     if has_support:
         causes += yield from thin_partitions(encoding)
-    return MineRuleError(" ".join([error.problem, *causes]), run.span, remedies(run, plan, error))
+    return causes
+
+
+def _of_sequences(run: Run, plan: Plan) -> Steps[list[str]]:
+    query, timeline, causes = plan.query, plan.query.source.timeline, []
+    assert timeline
+    has_window = "WITHIN" in timeline.gaps or ("SPAN" in timeline.gaps and not query.is_rules)
+    if (run.largest_group or 0) >= _LARGE_GROUP:
+        near = "" if has_window else ", and without WITHIN each follows all that came before it"
+        causes.append(f"The longest group has {run.largest_group:,} events{near}.")
+    if not plan.pushed.sizes["body"].most:
+        causes.append("An item may recur, so a burst of events holds a great many sequences.")
+    return causes + (yield from thin_partitions(plan.encoding))
 
 
 def _ubiquitous_items(encoding: Encoding) -> str:

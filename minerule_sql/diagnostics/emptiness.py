@@ -25,18 +25,25 @@ _PROBED_ITEMS = 300
 
 def explain_emptiness(run: Run, found: Patterns) -> Steps[None]:
     """It searches again, so it comes after the result has been read."""
-    plan, itemsets, reason = found.itemsets.plan, found.itemsets, "the source has no groups"
+    return note_reason(found.itemsets.plan, _reason(run, found))
+
+
+def note_reason(plan: Plan, find_reason: Steps[str]) -> Steps[None]:
+    try:
+        reason = yield from find_reason
+    except LimitError:
+        reason = "many reach the support, but none passes the other thresholds and conditions"
+    yield Note(f"No {plan.query.source.pattern} was found: {reason}.")
+
+
+def _reason(run: Run, found: Patterns) -> Steps[str]:
+    plan, itemsets = found.itemsets.plan, found.itemsets
     [(groups,)] = yield Fetch("count the groups", _group_total(plan.encoding))
-    if groups:
-        try:
-            if found.is_partial:
-                itemsets = yield from search(run, replace(plan, most_held=MOST_HELD))
-            reason = (yield from _best_measures(run, itemsets)) or (
-                yield from _best_support(run, itemsets)
-            )
-        except LimitError:
-            reason = "many reach the support, but none passes the other thresholds and conditions"
-    yield Note(f"No {'rule' if plan.query.is_rules else 'itemset'} was found: {reason}.")
+    if not groups:
+        return "the source has no groups"
+    if found.is_partial:
+        itemsets = yield from search(run, replace(plan, most_held=MOST_HELD))
+    return (yield from _best_measures(run, itemsets)) or (yield from _best_support(run, itemsets))
 
 
 def figure(value: float) -> str:

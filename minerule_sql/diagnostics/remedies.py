@@ -10,8 +10,7 @@ _SHORT: dict[Role, int] = {"body": 3, "head": 1}
 
 
 def remedies(run: Run, plan: Plan, error: LimitError) -> str:
-    query, thresholds = plan.query, plan.query.thresholds
-    has_support = thresholds.support or thresholds.level_supports
+    query, has_support = plan.query, plan.query.thresholds.has_support
     ways = ["Raise the support" if has_support else "Add a support (WITH SUPPORT: 1%)"]
     # A set is maximal among those of any size.
     if query.condensed != "maximal" and (sizes := _smaller_sizes(plan)):

@@ -1,50 +1,30 @@
-"""Why a search for sequences found too much, or nothing, and what would help."""
+"""Says how close the data came, when no sequence passes."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from minerule_sql.binder.query import Thresholds
-from minerule_sql.diagnostics.emptiness import best_measures, figure
-from minerule_sql.diagnostics.notes import counted, thin_partitions
-from minerule_sql.diagnostics.remedies import remedies
+from minerule_sql.binder.query import NO_THRESHOLDS
+from minerule_sql.diagnostics.emptiness import best_measures, figure, note_reason
+from minerule_sql.diagnostics.notes import counted
 from minerule_sql.engines.sequences import SequenceEngine
-from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.sequences import search_top
-from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
-from minerule_sql.steps import Fetch, Note, Steps
+from minerule_sql.steps import Fetch, Steps
 
-_LONG_GROUP = 20
 _PROBED_PATTERNS = 200_000
-
-
-def refusal(run: Run, plan: Plan, error: LimitError) -> Steps[MineRuleError]:
-    query, timeline, causes = plan.query, plan.query.source.timeline, []
-    assert timeline
-    most = plan.pushed.sizes["body"].most
-    has_window = "WITHIN" in timeline.gaps or ("SPAN" in timeline.gaps and not query.is_rules)
-    if (run.largest_group or 0) >= _LONG_GROUP:
-        near = "" if has_window else ", and without WITHIN each follows all that came before it"
-        causes.append(f"The longest group has {run.largest_group:,} events{near}.")
-    if not most:
-        causes.append("An item may recur, so a burst of events holds a great many sequences.")
-    causes += yield from thin_partitions(plan.encoding)
-    return MineRuleError(" ".join([error.problem, *causes]), run.span, remedies(run, plan, error))
 
 
 def explain_emptiness(run: Run, plan: Plan, engine: SequenceEngine) -> Steps[None]:
     """It searches again, so it comes after the result has been read."""
-    reason = "the source has no events"
-    if run.largest_group:
-        try:
-            reason = (yield from _best_measures(plan, engine)) or (
-                yield from _best_support(plan, engine)
-            )
-        except LimitError:
-            reason = "many reach the support, but none passes the other thresholds and conditions"
-    yield Note(f"No {plan.query.source.pattern} was found: {reason}.")
+    return note_reason(plan, _reason(run, plan, engine))
+
+
+def _reason(run: Run, plan: Plan, engine: SequenceEngine) -> Steps[str]:
+    if not run.largest_group:
+        return "the source has no events"
+    return (yield from _best_measures(plan, engine)) or (yield from _best_support(plan, engine))
 
 
 def _best_measures(plan: Plan, engine: SequenceEngine) -> Steps[str | None]:
@@ -55,14 +35,13 @@ def _best_measures(plan: Plan, engine: SequenceEngine) -> Steps[str | None]:
 
 
 def _best_support(plan: Plan, engine: SequenceEngine) -> Steps[str]:
-    query, unit = plan.query, plan.query.source.unit
-    output = replace(query.output, terms=(), limit=None)
-    thresholds = Thresholds(None, {}, {}, None)
-    best = replace(query, output=output, thresholds=thresholds, top=1, top_by=None, condensed=None)
+    unit = plan.query.source.unit
+    best = plan.with_query(thresholds=NO_THRESHOLDS, top=1, top_by=None, condensed=None)
+    best = replace(best.with_output(terms=(), limit=None), lowers_support=False)
     anything = np.ones_like(engine.scope.min_counts)
     shortest = {role: sizes.least for role, sizes in plan.pushed.sizes.items()}
     engine.scope = replace(engine.scope, min_counts=anything, longest=shortest, confidence=0.0)
-    found = yield from search_top(engine, replace(plan, query=best, lowers_support=False))
+    found = yield from search_top(engine, best)
     total = f"{unit[:-1]}_count"
     order = f"count / {total}::DOUBLE DESC, count DESC"
     select = f"SELECT count, {total} FROM ({found.select}) ORDER BY {order} LIMIT 1"

@@ -27,7 +27,7 @@ def _criterion(plan: Plan, measure: str, sign: int) -> Criterion | None:
     known = MEASURES.get(measure)
     if not known or not known.formula.postfix:
         return None
-    if "head_count" in known.formula.postfix and plan.pushed.sizes["head"].most != 1:
+    if "head_count" in known.formula.postfix and plan.has_long_heads:
         return None
     return Criterion(
         known.formula.postfix, sign, known.has_peak and sign > 0, known.is_monotone and sign > 0

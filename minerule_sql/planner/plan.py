@@ -1,7 +1,7 @@
 """The plan: all that the SQL steps need to know, with every choice made."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from minerule_sql.binder.query import BoundSource, MeasureBound, Query, Role, Sizes, Term
 
@@ -73,6 +73,11 @@ class Plan:
         return [term for term in self.query.output.terms if term not in self.pushed.exact_terms]
 
     @property
+    def has_long_heads(self) -> bool:
+        """Whether a rule's head may have several items."""
+        return self.query.is_rules and self.pushed.sizes["head"].most != 1
+
+    @property
     def keeps_all(self) -> bool:
         """Whether the result has each set that the search gives, or each confident rule."""
         query, thresholds = self.query, self.query.thresholds
@@ -80,10 +85,16 @@ class Plan:
             self.most_items or query.top or query.output.terms or query.output.limit,
             query.condensed and (not self.condenses or query.condensed == "generator"),
             thresholds.level_supports or thresholds.interest is not None,
-            thresholds.minimums.keys() - {"confidence"},
+            thresholds.other_minimums,
             any(sizes.least > 1 for sizes in query.sizes.values()),
         )
         return not any(drops)
 
     def table(self, name: str) -> str:
         return self.encoding.table(name)
+
+    def with_query(self, **changes: Any) -> "Plan":
+        return replace(self, query=replace(self.query, **changes))
+
+    def with_output(self, **changes: Any) -> "Plan":
+        return replace(self, query=self.query.with_output(**changes))

@@ -14,7 +14,7 @@ from minerule_sql.planner import criteria
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.filters import passing
 from minerule_sql.rules.patterns import Patterns
-from minerule_sql.rules.selection import find_patterns
+from minerule_sql.rules.selection import select_patterns
 from minerule_sql.rules.top_k import search_top
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
@@ -37,7 +37,7 @@ def find(run: Run, plan: Plan) -> Steps[Patterns]:
             itemsets = yield from search(run, plain)
             if not itemsets.is_held:
                 itemsets.plan = plan
-            return (yield from find_patterns(run, itemsets))
+            return (yield from select_patterns(run, itemsets))
     if not (yield from _prunes(plan)):
         try:
             capped = plan if plan.keeps_all else replace(plan, most_held=MOST_HELD)
@@ -65,17 +65,16 @@ def find(run: Run, plan: Plan) -> Steps[Patterns]:
 def _from_all_sets(run: Run, plan: Plan) -> Steps[Patterns]:
     if plan.lowers_support:
         return (yield from search_top(run, plan))
-    return (yield from find_patterns(run, (yield from search(run, plan))))
+    return (yield from select_patterns(run, (yield from search(run, plan))))
 
 
 def _without_item_terms(plan: Plan) -> Plan | None:
     """The plain statement, if its only filter is one that held itemsets apply to their edges."""
     query, links = plan.query, plan.query.source.item_links
-    if not links or plan.pushed.sizes["head"].most != 1 or plan.pushed.required:
+    if not links or plan.has_long_heads or plan.pushed.required:
         return None
-    output = replace(query.output, terms=query.output.terms[: -len(links)], aggregates=())
-    plain = replace(plan, query=replace(query, output=output))
-    return plain if plain.keeps_all and not output.order_by else None
+    plain = plan.with_output(terms=query.output.terms[: -len(links)], aggregates=())
+    return plain if plain.keeps_all and not query.output.order_by else None
 
 
 def can_bound(plan: Plan) -> bool:
@@ -91,11 +90,11 @@ def can_bound(plan: Plan) -> bool:
 
 
 def _prunes(plan: Plan) -> Steps[bool]:
+    """Whether branch and bound would skip so much that it should be tried first."""
     query, is_exact = plan.query, criteria.is_exact(plan)
-    has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
-    if plan.condenses or (not is_exact and (plan.lowers_support or has_long_heads)):
+    if plan.condenses or (not is_exact and (plan.lowers_support or plan.has_long_heads)):
         return False
-    if has_long_heads and query.top_by:
+    if plan.has_long_heads and query.top_by:
         return bool(criteria.sort_keys(plan, [(query.top_by, True)]))
     if query.top or query.output.limit or query.condensed or plan.pushed.needed:
         return True

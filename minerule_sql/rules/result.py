@@ -1,6 +1,6 @@
 """The order and the columns of the result, and its last query."""
 
-from minerule_sql.binder.output import leading_columns
+from minerule_sql.binder.columns import leading_columns
 from minerule_sql.binder.query import Role
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.measures import LEAST_IS_BEST

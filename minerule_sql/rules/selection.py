@@ -11,7 +11,7 @@ from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Steps
 
 
-def find_patterns(run: Run, itemsets: Itemsets) -> Steps[Patterns]:
+def select_patterns(run: Run, itemsets: Itemsets) -> Steps[Patterns]:
     query = itemsets.plan.query
     found = yield from (
         generate_rules(run, itemsets) if query.is_rules else choose_itemsets(itemsets)

@@ -56,7 +56,7 @@ def _is_whole(plan: Plan) -> bool:
     """Whether the result is all that the search gave, in the default order and with no join."""
     query, output = plan.query, plan.query.output
     needs_sql = (
-        output.terms or query.thresholds.minimums.keys() - {"confidence"} or query.condensed,
+        output.terms or query.thresholds.other_minimums or query.condensed,
         query.top or output.limit or output.order_by or query.source.partition_keys,
         any(MEASURES[name].costly for name in MEASURES.keys() & output.measures),
     )

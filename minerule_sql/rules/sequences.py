@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,25 +59,20 @@ def _search(engine: SequenceEngine, plan: Plan, scope: Scope) -> Steps[Patterns]
     query, output = plan.query, plan.query.output
     # A term may be random, so it judges each pattern once.
     terms = tuple(term._replace(sql=f"was_kept = 1 OR ({term.sql})") for term in output.terms)
-    judged = _with_output(plan, terms=terms)
-    last_row = output.last_row if all(key.is_stable for key in output.sort_keys) else None
-    has_cut = not query.condensed and (query.top or last_row)
-    has_filter = terms or query.thresholds.minimums.keys() - {"confidence"}
+    judged = plan.with_output(terms=terms)
+    has_cut = not query.condensed and (query.top or output.early_limit)
+    has_filter = terms or query.thresholds.other_minimums
 
     def passed(held: Sequences) -> Steps[Patterns]:
         return passing(all_of_them(replace(held, plan=judged)))
 
-    def thin(held: Sequences) -> Steps[Array]:
+    def still_wanted(held: Sequences) -> Steps[Array]:
         select = (yield from passed(held)).select
-        best = result.cut(_with_output(plan, limit=last_row), select)
+        best = result.cut(plan.with_output(limit=output.early_limit), select)
         return (yield from _ids(best if has_cut else select))
 
-    held = yield from engine.search(scope, thin if has_filter or has_cut else None)
+    held = yield from engine.search(scope, still_wanted if has_filter or has_cut else None)
     return (yield from passed(held))
-
-
-def _with_output(plan: Plan, **changes: Any) -> Plan:
-    return replace(plan, query=replace(plan.query, output=replace(plan.query.output, **changes)))
 
 
 def _ids(select: str) -> Steps[Array]:
@@ -149,6 +143,6 @@ def _last_wanted(plan: Plan, select: str) -> str:
     return lines(
         "SELECT part, min(count) AS count,",
         f"       arg_min({size}, (count, {confidence}, -body_id)) AS size",
-        f"FROM ({result.cut(_with_output(plan, limit=None), select)})",
+        f"FROM ({result.cut(plan.with_output(limit=None), select)})",
         f"GROUP BY part HAVING count(*) = {plan.query.top}",
     )

@@ -13,7 +13,7 @@ from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.engines.search import search
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.patterns import Patterns
-from minerule_sql.rules.selection import find_patterns
+from minerule_sql.rules.selection import select_patterns
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines
 from minerule_sql.steps import Change, Create, Steps
@@ -36,7 +36,7 @@ def search_top(run: Run, plan: Plan) -> Steps[Patterns]:
     yield Change("start at a high support", _lower_support(plan, items, "lowest_count"))
     while True:
         frequent = yield from _search_round(run, plan, itemsets)
-        found = yield from find_patterns(run, frequent)
+        found = yield from select_patterns(run, frequent)
         rows = yield Create("keep this round's answers", found.select, rules)
         itemsets, items = itemsets * _GROWTH, items * 2
         floor = f"lowest_count, min_count // {_STEEPEST_FALL}"
@@ -51,8 +51,7 @@ def _search_round(run: Run, plan: Plan, itemsets: int) -> Steps[Itemsets]:
     """Ties rank shortest first. Once short answers fill a partition, longer ones must beat them."""
     query, partitions, ties = plan.query, plan.table("partitions"), plan.table("ties")
     raise_support = partial(_raise_support, plan, itemsets)
-    has_long_heads = query.is_rules and plan.pushed.sizes["head"].most != 1
-    if run.strategy.engine != "apriori" or has_long_heads or query.condensed == "closed":
+    if run.strategy.engine != "apriori" or plan.has_long_heads or query.condensed == "closed":
         return (yield from search(run, plan, raise_support))
 
     def stop_at_ties(sizes: list[int], found: str) -> Steps[None]:
@@ -75,7 +74,7 @@ def _search_round(run: Run, plan: Plan, itemsets: int) -> Steps[Itemsets]:
         [level] = error.args
     short = yield from search(run, replace(plan, longest=level), raise_support)
     yield Create(
-        "find the last short answer", _last_answers((yield from find_patterns(run, short))), ties
+        "find the last short answer", _last_answers((yield from select_patterns(run, short))), ties
     )
     frequent = yield from search(run, plan, pass_ties)
     yield Change("let the short ties back in", shift("", "min_count = ties.count + 1"))

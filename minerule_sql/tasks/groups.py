@@ -16,6 +16,11 @@ T = TypeVar("T")
 def read_groups(run: Run, thresholds: Thresholds | None) -> Steps[None]:
     yield from map(Note, run.encoding.source.notes)
     yield from encode(run, thresholds)
+    yield from check_source(run)
+
+
+def check_source(run: Run) -> Steps[None]:
+    """Once it is encoded: refuses data that would be misread, and notes what is doubtful."""
     yield from misreads.refuse_odd_words(run)
     yield from notes.about_source(run)
     yield from misreads.refuse_keys(run)

@@ -34,6 +34,13 @@ def has_no_pattern(run: Run, found: Patterns, rows: int | None) -> Steps[bool]:
     return not (found.itemsets.plan.query.output.limit and (yield uncut))
 
 
+def note_small_partitions(plan: Plan) -> Steps[None]:
+    """A support that is a share may come to a single group there."""
+    support = plan.query.thresholds.support
+    if support and support.ratio:
+        yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
+
+
 def mine(run: Run, plan: Plan, finish: Finish = respond) -> Steps[Answer]:
     """`finish` makes the result from the patterns that the search finds."""
     query, strategy = plan.query, run.strategy
@@ -44,8 +51,7 @@ def mine(run: Run, plan: Plan, finish: Finish = respond) -> Steps[Answer]:
     yield from notes.unknown_members(plan.encoding, query.output.members)
     try:
         found = yield from restarting(run, partial(find, run, plan))
-        if query.thresholds.support and query.thresholds.support.ratio:
-            yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
+        yield from note_small_partitions(plan)
         return (yield from finish(run, found))
     except LimitError as error:
         raise (yield from refusal(run, plan, error)) from None

@@ -1,8 +1,9 @@
 """The steps of MINE SEQUENCES, and of MINE RULE with SEQUENCE BY."""
 
 from minerule_sql.binder.query import Thresholds
-from minerule_sql.diagnostics import misreads, notes
-from minerule_sql.diagnostics.sequences import explain_emptiness, refusal
+from minerule_sql.diagnostics import notes
+from minerule_sql.diagnostics.causes import refusal
+from minerule_sql.diagnostics.sequences import explain_emptiness
 from minerule_sql.encode.events import EventEncoder
 from minerule_sql.engines.sequences import SequenceEngine, Sequences
 from minerule_sql.kernel.sequence_search import NOTHING
@@ -13,7 +14,9 @@ from minerule_sql.rules.sequence_answer import answer
 from minerule_sql.rules.sequences import all_of_them, find_sequences
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
-from minerule_sql.steps import IN_KERNEL, Answer, Fetch, Note, Remark, Steps
+from minerule_sql.steps import IN_KERNEL, Answer, Note, Remark, Steps
+from minerule_sql.tasks.groups import check_source
+from minerule_sql.tasks.mine import has_no_pattern, note_small_partitions
 
 
 def read_events(run: Run, thresholds: Thresholds | None) -> Steps[EventEncoder]:
@@ -22,9 +25,7 @@ def read_events(run: Run, thresholds: Thresholds | None) -> Steps[EventEncoder]:
         yield Note(f"{run.strategy.reason} is about sets. Sequences are searched in the kernel.")
     encoder = EventEncoder(run)
     yield from encoder.encode(thresholds)
-    yield from misreads.refuse_odd_words(run)
-    yield from notes.about_source(run)
-    yield from misreads.refuse_keys(run)
+    yield from check_source(run)
     return encoder
 
 
@@ -37,15 +38,12 @@ def mine_sequences(run: Run, plan: Plan) -> Steps[Answer]:
     yield from engine.prepare()
     try:
         found = yield from _described(plan) if run.dry else find_sequences(engine, plan)
-        if query.thresholds.support and query.thresholds.support.ratio:
-            yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
+        yield from note_small_partitions(plan)
         result = yield from answer(run, found, encoder.totals)
     except LimitError as error:
         raise (yield from refusal(run, plan, error)) from None
-    if not run.dry and not result.rows:
-        uncut = Fetch("look for rows that LIMIT cut", f"SELECT 1 FROM ({found.select}) LIMIT 1")
-        if not (query.output.limit and (yield uncut)):
-            yield from explain_emptiness(run, plan, engine)
+    if (yield from has_no_pattern(run, found, result.rows)):
+        yield from explain_emptiness(run, plan, engine)
     return result
 
 

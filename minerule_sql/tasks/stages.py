@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from minerule_sql.binder.query import Output, Query, Thresholds
+from minerule_sql.binder.query import NO_THRESHOLDS, Output, Query
 from minerule_sql.diagnostics.emptiness import explain_emptiness
 from minerule_sql.engines.itemsets import ANY_SIZE, Itemsets
 from minerule_sql.measures import MEASURES
@@ -26,13 +26,11 @@ from minerule_sql.tasks.mine import Finish, has_no_pattern
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_NO_THRESHOLDS = Thresholds(None, {}, {}, None)
-
 
 def split(query: Query) -> tuple[Query, Finish]:
     """The query to search with, and what makes the result from its patterns."""
     source, output = query.source, query.output
-    rest = replace(query, thresholds=_NO_THRESHOLDS, condensed=None)
+    rest = replace(query, thresholds=NO_THRESHOLDS, condensed=None)
     if source.compared:
         from minerule_sql.tasks.compare.steps import compare
 
@@ -43,29 +41,29 @@ def split(query: Query) -> tuple[Query, Finish]:
     if source.has_class:
         from minerule_sql.tasks.covering import cover
 
-        rest = replace(rest, output=replace(output, terms=()))
-        return _uncut(query), partial(cover, query=rest)
+        return _uncut(query), partial(cover, query=rest.with_output(terms=()))
     from minerule_sql.tasks.totals import add_totals
 
     names = {total.name for total in source.totals}
     later = tuple(term for term in output.terms if term.reads & names)
     sooner = tuple(term for term in output.terms if term not in later)
-    searched = replace(query, output=replace(output, terms=sooner))
+    searched = query.with_output(terms=sooner)
     if later or names & {query.top_by, *output.sorted_by}:
-        searched, rest = _uncut(searched), replace(rest, output=replace(output, terms=later))
+        searched, rest = _uncut(searched), rest.with_output(terms=later)
     else:  # only the rows that are returned need be summed
         searched = _with_measures_only(searched)
-        rest = replace(rest, top=None, output=replace(output, terms=(), limit=None))
+        rest = replace(rest, top=None).with_output(terms=(), limit=None)
     return searched, partial(add_totals, query=rest)
 
 
 def _with_measures_only(query: Query) -> Query:
     columns = {title: name for title, name in query.output.columns.items() if name in MEASURES}
     measures = query.output.measures.intersection(MEASURES)
-    return replace(query, output=replace(query.output, columns=columns, measures=measures))
+    return query.with_output(columns=columns, measures=measures)
 
 
 def _uncut(query: Query) -> Query:
+    """Without TOP k, ORDER BY and LIMIT, which wait for the task."""
     output = _with_measures_only(query).output
     output = replace(output, order_by=(), sort_keys=(), limit=None, last_row=None)
     if query.is_rules:  # a search may skip the heads' counts unless they are asked for
@@ -83,6 +81,7 @@ def keep(run: Run, found: Patterns) -> Steps[tuple[str, int | None]]:
 
 
 def hand_over(run: Run, found: Patterns) -> Steps["pa.Table"]:
+    """As `keep`, for a task that goes on in the kernel."""
     select = yield from _counted(run, found)
     table: pa.Table = yield Read("hand the patterns to the kernel", select)
     yield from _note_if_none(run, found, len(table))

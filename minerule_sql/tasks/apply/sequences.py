@@ -4,7 +4,6 @@ from functools import cache, partial
 
 from minerule_sql.binder.apply import Application
 from minerule_sql.encode import times
-from minerule_sql.encode.canonical import canonical_keys
 from minerule_sql.engines.given_sequences import GivenSearch
 from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Encoding
@@ -12,7 +11,7 @@ from minerule_sql.rules.filters import with_measures
 from minerule_sql.runtime.limits import LimitError
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import lines, listed, union
-from minerule_sql.steps import IN_KERNEL, Answer, Compute, Create, Read, Return, Steps
+from minerule_sql.steps import IN_KERNEL, Answer, Compute, Create, Read, Steps
 from minerule_sql.tasks.apply import given, steps, walk
 from minerule_sql.tasks.sequences import read_events
 
@@ -48,12 +47,9 @@ def apply_to_sequences(run: Run, application: Application) -> Steps[Answer]:
         ) from None
     found, order = _measured(encoding, application), "r.rule ASC"
     if form != "measures":
-        yield Create("list the groups", walk.keys(encoding), table("keys"))
-        yield from canonical_keys(run)
+        yield from steps.list_groups(run)
         found, order = yield from (_match if form == "matches" else _recommend)(run, application)
-    select = given.result(encoding, application, found, order)
-    answer: Answer = yield Return("add the rules' columns, and sort", select)
-    return answer
+    return (yield from steps.respond(run, application, found, order))
 
 
 def _steps(encoding: Encoding, *, has_heads: bool) -> str:
@@ -107,7 +103,7 @@ def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
         "  ON followed.node = n.node AND followed.gid = e.gid AND followed.ticks = e.ticks",
     )
     rows = yield Create("list the firings", steps.capped(run, select), table("matches"))
-    steps.guard_result(run, rows, "matches", f"{steps.FEWER}. MEASURES counts them without a list")
+    steps.guard_rows(run, rows, "matches", f"{steps.FEWER}. MEASURES counts them without a list")
     return f"FROM {table('matches')}", "found.time ASC, r.rule ASC"
 
 

@@ -10,7 +10,7 @@ from minerule_sql.errors import MineRuleError
 from minerule_sql.runtime.limits import SAMPLED, guard_product
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Answer, Check, Create, Drop, Fetch, Note, Return, Steps
-from minerule_sql.tasks.apply import given, recount, walk
+from minerule_sql.tasks.apply import given, measures, walk
 from minerule_sql.tasks.groups import read_groups
 from minerule_sql.tasks.recount.counts import by_size, count_patterns, number_given_items
 
@@ -30,6 +30,10 @@ def apply(run: Run, application: Application) -> Steps[Answer]:
         "measures": _measure,
     }
     found, order = yield from forms[application.returning](run, application)
+    return (yield from respond(run, application, found, order))
+
+
+def respond(run: Run, application: Application, found: str, order: str) -> Steps[Answer]:
     select = given.result(run.encoding, application, found, order)
     answer: Answer = yield Return("add the rules' columns, and sort", select)
     return answer
@@ -39,7 +43,7 @@ def read_rules(run: Run, application: Application) -> Steps[None]:
     encoding = run.encoding
     rules = yield Create("read the rules", application.rules, encoding.table("rules"))
     if application.returning == "measures":
-        guard_result(run, rules, "rules to measure", "Apply fewer rules at a time")
+        guard_rows(run, rules, "rules to measure", "Apply fewer rules at a time")
     failure = "A rule has a NULL, or an empty side"
     check = Check("check the rules", given.faulty_rule(encoding, application), f"{failure}.")
     for (rule,) in (yield check):
@@ -80,10 +84,15 @@ def _note_absent(run: Run, application: Application, role: Role) -> Steps[None]:
             yield Note(f"The data lacks {counted(absent, what)} of the {whose}: {shown}.")
 
 
-def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
-    encoding, table = run.encoding, run.encoding.table
-    yield Create("list the groups", walk.keys(encoding), table("keys"))
+def list_groups(run: Run) -> Steps[None]:
+    yield Create("list the groups", walk.keys(run.encoding), run.encoding.table("keys"))
     yield from canonical_keys(run)
+
+
+def _walk(run: Run, keep: Callable[[int], Steps[None]]) -> Steps[str]:
+    """`keep(k)` stores what bodies of k items give, as the table found{k}. Gives their union."""
+    encoding, table = run.encoding, run.encoding.table
+    yield from list_groups(run)
     yield Create("list the groups' items", walk.holdings(encoding), table("holdings"))
     yield Drop(table("source"))
     yield Create("gather each group's items", walk.baskets(encoding), table("baskets"))
@@ -112,7 +121,7 @@ def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
         select = capped(run, walk.matches(run.encoding, k))
         found = run.encoding.table(f"found{k}")
         total += (yield Create("keep the whole bodies", select, found, level=k)) or 0
-        guard_result(run, total, "matches", f"{FEWER}. MEASURES counts matches without a list")
+        guard_rows(run, total, "matches", f"{FEWER}. MEASURES counts matches without a list")
 
     found = yield from _walk(run, keep)
     return found if application.of_itemsets else walk.satisfied(run.encoding, found), "r.rule ASC"
@@ -131,7 +140,7 @@ def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
         rows = yield Create(
             "keep the best offers", capped(run, select), table(f"found{k}"), level=k
         )
-        guard_result(run, rows, "recommendations", _FEWER_OFFERS)
+        guard_rows(run, rows, "recommendations", _FEWER_OFFERS)
         any_match = Fetch("look for a match", f"{walk.matches(encoding, k)} LIMIT 1")
         is_matched = bool(is_matched or rows or (yield any_match))
 
@@ -148,7 +157,7 @@ def _recommend(run: Run, application: Application) -> Steps[tuple[str, str]]:
 def rank_offers(run: Run, application: Application, offers: str) -> Steps[int | None]:
     select, table = capped(run, walk.ranked(offers, application.top)), run.encoding.table("ranked")
     rows: int | None = yield Create("rank each group's offers", select, table)
-    guard_result(run, rows, "recommendations", _FEWER_OFFERS)
+    guard_rows(run, rows, "recommendations", _FEWER_OFFERS)
     return rows
 
 
@@ -178,21 +187,21 @@ def _predict(run: Run, application: Application) -> Steps[tuple[str, str]]:
 
 def _measure(run: Run, application: Application) -> Steps[tuple[str, str]]:
     encoding, sides, sums = run.encoding, run.encoding.table("sides"), None
-    yield Create("list each rule's items", recount.sides(encoding), sides)
+    yield Create("list each rule's items", measures.sides(encoding), sides)
     counts = yield from count_patterns(run, sides)
     if encoding.source.totals:
         from minerule_sql.tasks.recount.totals import sum_patterns
 
         sums = yield from sum_patterns(run, sides)
-    return recount.measured(encoding, application, counts, sums), "r.rule ASC"
+    return measures.measured(encoding, application, counts, sums), "r.rule ASC"
 
 
 def capped(run: Run, select: str) -> str:
-    """Stops a query one row past the limit, where `guard_result` then refuses it."""
+    """Stops a query one row past the limit, where `guard_rows` then refuses it."""
     return select if run.dry else f"{select}\nLIMIT {run.encoding.max_patterns + 1}"
 
 
-def guard_result(run: Run, rows: int | None, what: str, way_out: str) -> None:
+def guard_rows(run: Run, rows: int | None, what: str, way_out: str) -> None:
     limit = run.encoding.max_patterns
     if rows and rows > limit:
         reason = f"There are more {what} than the limit of max_patterns = {limit:,}."
