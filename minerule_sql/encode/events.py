@@ -15,8 +15,8 @@ from minerule_sql.encode.items import items
 from minerule_sql.encode.source import is_simple
 from minerule_sql.errors import MineRuleError
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.event_rows import SIDE_BITS, EventRows
-from minerule_sql.kernel.events import Limits, Log
+from minerule_sql.kernel.sequences.event_rows import SIDE_BITS, EventRows
+from minerule_sql.kernel.sequences.events import Limits, Log
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run

@@ -76,8 +76,8 @@ def is_simple(source: BoundSource) -> bool:
 
 def _stream(run: Run) -> Steps[str]:
     """Numbers the items as they go by, and so stores no rows. It gives the counts of groups."""
-    from minerule_sql.kernel.groups import Groups
-    from minerule_sql.kernel.stream_encoder import StreamEncoder
+    from minerule_sql.kernel.counting.groups import Groups
+    from minerule_sql.kernel.encoding.stream_encoder import StreamEncoder
 
     encoding, cells = run.encoding, len(run.encoding.source.elements["body"].cells)
     encoder, held = StreamEncoder(encoding, run.workers), Groups(run.workers, related=False)
@@ -171,7 +171,7 @@ def _partitions(run: Run, counts: str, thresholds: Thresholds | None) -> Steps[N
 
 def load_groups(run: Run) -> Steps[None]:
     """Hands a stored source to the kernel, which does all later counting."""
-    from minerule_sql.kernel.groups import Groups
+    from minerule_sql.kernel.counting.groups import Groups
 
     encoding, source = run.encoding, run.encoding.source
     places = 2 if source.link else 1 if source.clusters else 0

@@ -10,11 +10,11 @@ import pyarrow as pa
 from minerule_sql.binder.query import Role, Sizes
 from minerule_sql.engines.depth_first import Projected, project
 from minerule_sql.engines.held import HeldItemsets
-from minerule_sql.kernel import offers, ranking, records, stack
 from minerule_sql.kernel.arrays import Array, to_table
-from minerule_sql.kernel.branch_and_bound import Goal
-from minerule_sql.kernel.depth_first import Chunk, Totals
-from minerule_sql.kernel.items import by_id
+from minerule_sql.kernel.counting.items import by_id
+from minerule_sql.kernel.sets import pruning, ranking, records, stack
+from minerule_sql.kernel.sets.branch_and_bound import Goal
+from minerule_sql.kernel.sets.depth_first import Chunk, Totals
 from minerule_sql.planner import criteria
 from minerule_sql.planner.criteria import Criterion
 from minerule_sql.planner.plan import Plan
@@ -55,7 +55,7 @@ def _marks(plan: Plan, role: Role) -> str:
         return "0"
     tests = [f"is_head = {role == 'head'}" if plan.encoding.tagged else "true"]
     tests += [f"({test}) IS NOT TRUE" for side, test in pushed.barred if side == role]
-    bits = [str(offers.ALLOWED)]
+    bits = [str(pruning.ALLOWED)]
     for bit, (side, test) in enumerate(pushed.needed, 1):
         if side == role:
             bits.append(f"(({test}) IS TRUE)::BIGINT * {2**bit}")
@@ -65,10 +65,10 @@ def _marks(plan: Plan, role: Role) -> str:
 
 def _rarest_needed(plan: Plan, items: Array) -> Array | None:
     """Of the kinds of item that every answer has, the one that the fewest hold, if few do."""
-    body, head = items[:, offers.BODY_MARKS], items[:, offers.HEAD_MARKS]
+    body, head = items[:, pruning.BODY_MARKS], items[:, pruning.HEAD_MARKS]
     kinds = [(body | head) >> bit & 1 > 0 for bit in range(1, len(plan.pushed.needed) + 1)]
     kinds += [body > 0, head > 0] if plan.query.is_rules else []
-    counts = items[:, offers.ITEM_COUNT]
+    counts = items[:, pruning.ITEM_COUNT]
     rarest = min(kinds, key=lambda kind: int(counts[kind].sum()), default=None)
     return rarest if rarest is not None and 2 * counts[rarest].sum() < counts.sum() else None
 
@@ -80,8 +80,8 @@ class BoundedSearch:
         self._run, self._plan, self._projected, self._ranked = run, plan, projected, ranked
         self._is_condensed = projected.kind >= stack.CLOSED
         self.is_exact = criteria.is_exact(plan)
-        self.sifting = 0  # the work that its records have caused elsewhere
-        items[:, offers.FLOOR] *= bool(ranked and ranked.is_by_partition)
+        self.other_work = 0  # the work that its records have caused elsewhere
+        items[:, pruning.FLOOR] *= bool(ranked and ranked.is_by_partition)
         self._goal = self._new_goal(items)
         # A rule is sure to be nonredundant once its shorter ones are in, as on one thread.
         is_serial = ranked and plan.query.condensed == "nonredundant"
@@ -103,7 +103,7 @@ class BoundedSearch:
             elif ranked and ranked.is_by_counts:  # p idle items make 2 ** p - 1 better twins
                 most_idle = ranked.top.bit_length() - 1
         has_heap = ranked and keys and self.is_exact and not query.condensed
-        wanted = offers.Wanted(
+        needs = pruning.Requirements(
             marks=2 ** (len(plan.pushed.needed) + 1) - 1,
             least_body=min(body.least, len(items)),
             most_body=min(body.most or len(items), len(items)),
@@ -120,8 +120,8 @@ class BoundedSearch:
             and head.most == 1
             and all(one.is_monotone for one in minimums),
         )
-        floors = np.full((items[:, offers.FLOOR].max() + 1, len(keys)), -inf)
-        return Goal(wanted, items, ranking.encode([*minimums, *keys]), floors)
+        floors = np.full((items[:, pruning.FLOOR].max() + 1, len(keys)), -inf)
+        return Goal(needs, items, ranking.encode([*minimums, *keys]), floors)
 
     @property
     def is_done(self) -> bool:
@@ -129,7 +129,7 @@ class BoundedSearch:
 
     @property
     def raises_own_floor(self) -> bool:
-        return self._goal.wanted.top > 0
+        return self._goal.needs.top > 0
 
     def advance(self, enough: int) -> Chunk:
         if self._search.totals().work >= self._probe_at:
@@ -137,8 +137,8 @@ class BoundedSearch:
             self._probe()
         chunks = self._search.advance(enough, self._probe_at)
         found = records.join([records.as_rules(chunk) for chunk in chunks])
-        if self._is_condensed and self._goal.wanted.least_body > 1:
-            is_long = found.found[:, stack.CHILDREN] >= self._goal.wanted.least_body
+        if self._is_condensed and self._goal.needs.least_body > 1:
+            is_long = found.found[:, stack.CHILDREN] >= self._goal.needs.least_body
             return records.take(found, np.flatnonzero(is_long))
         return found
 
@@ -149,12 +149,12 @@ class BoundedSearch:
         """
         goal, projected = self._goal, self._projected
         for most in range(
-            goal.wanted.least_body, min(goal.wanted.least_body + 2, goal.wanted.most_body)
+            goal.needs.least_body, min(goal.needs.least_body + 2, goal.needs.most_body)
         ):
             self._search_briefly(
-                goal._replace(wanted=goal.wanted._replace(most_body=most)), projected.min_counts
+                goal._replace(needs=goal.needs._replace(most_body=most)), projected.min_counts
             )
-        least = goal.items[:, offers.GROUP_COUNT] // 2
+        least = goal.items[:, pruning.GROUP_COUNT] // 2
         while (least > projected.min_counts).any() and self._search_briefly(
             goal, np.maximum(least, projected.min_counts)
         ):
@@ -167,7 +167,7 @@ class BoundedSearch:
         search = projected.start(projected.longest, workers, lambda _: None, goal)
         search.raise_support(min_counts)
         self.raise_floors(records.join(search.advance(_PROBE_RECORDS, _PROBE_WORK)))
-        self.sifting += search.totals().work
+        self.other_work += search.totals().work
         return search.is_done
 
     def show(self, found: Chunk) -> tuple[HeldItemsets, pa.Table]:
@@ -203,15 +203,15 @@ class BoundedSearch:
             (
                 rows[:, stack.SUPPORT],
                 rows[:, stack.BODY_COUNT],
-                goal.items[heads, offers.ITEM_COUNT],
-                about[:, offers.GROUP_COUNT],
-                about[:, offers.PARTITION],
+                goal.items[heads, pruning.ITEM_COUNT],
+                about[:, pruning.GROUP_COUNT],
+                about[:, pruning.PARTITION],
                 rows[:, stack.CHILDREN],
             )
         )
         keys, scopes = (
-            ranking.keys_of(goal.criteria, goal.wanted.minimums, variables),
-            about[:, offers.FLOOR],
+            ranking.keys_of(goal.criteria, goal.needs.minimums, variables),
+            about[:, pruning.FLOOR],
         )
         order = np.lexsort((*keys.T[::-1], scopes))
         scopes, starts, counts = np.unique(scopes[order], return_index=True, return_counts=True)
@@ -219,14 +219,14 @@ class BoundedSearch:
         lasts = keys[order[(starts + counts - self._ranked.top)[is_full]]]
         for scope, last in zip(scopes[is_full], lasts.tolist(), strict=True):
             goal.floors[scope] = max(last, goal.floors[scope].tolist())
-        if self._plan.query.condensed == "closed" and goal.wanted.ranks_by_count:
-            least = goal.floors[goal.items[:, offers.FLOOR], 0].clip(0)
+        if self._plan.query.condensed == "closed" and goal.needs.ranks_by_count:
+            least = goal.floors[goal.items[:, pruning.FLOOR], 0].clip(0)
             self._search.raise_support(least.astype(np.int64))
 
     def spend(self, work: int) -> None:
-        self.sifting += work
+        self.other_work += work
         self._watch(self._search.totals())
 
     def _watch(self, totals: Totals) -> None:
         self._run.workers.report(f"depth first, {totals.work // 10**6:,} million steps")
-        limits.guard_work(self._run, totals.work + self.sifting, self._projected.occurrences)
+        limits.guard_work(self._run, totals.work + self.other_work, self._projected.occurrences)

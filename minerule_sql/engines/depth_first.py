@@ -10,13 +10,13 @@ from minerule_sql.engines import constraints
 from minerule_sql.engines.apriori.search import AfterLevel
 from minerule_sql.engines.held import BYTES_PER_EDGE, HeldItemsets, shown_columns
 from minerule_sql.errors import MineRuleError
-from minerule_sql.kernel import depth_first, stack, trie
 from minerule_sql.kernel.arrays import Array, to_numpy
-from minerule_sql.kernel.branch_and_bound import Goal
-from minerule_sql.kernel.groups import Groups
-from minerule_sql.kernel.items import COLUMNS, by_id, is_listed, read_items
-from minerule_sql.kernel.itemsets import Members, condensed_sets
-from minerule_sql.kernel.store import Items
+from minerule_sql.kernel.counting.groups import Groups
+from minerule_sql.kernel.counting.items import COLUMNS, by_id, is_listed, read_items
+from minerule_sql.kernel.counting.store import Items
+from minerule_sql.kernel.sets import depth_first, stack, trie
+from minerule_sql.kernel.sets.branch_and_bound import Goal
+from minerule_sql.kernel.sets.itemsets import Members, condensed_sets
 from minerule_sql.planner.plan import SLACK, Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from minerule_sql.encode.events import EventEncoder
 from minerule_sql.engines.sequences import guard_depth
-from minerule_sql.kernel import paths
-from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.events import places_by_item
-from minerule_sql.kernel.sequence_search import Found, Progress, Search
+from minerule_sql.kernel.sequences import paths
+from minerule_sql.kernel.sequences import stack as layout
+from minerule_sql.kernel.sequences.events import places_by_item
+from minerule_sql.kernel.sequences.search import Found, Progress, Search
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 

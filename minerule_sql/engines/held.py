@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from minerule_sql.engines.item_links import linked_edges
 from minerule_sql.engines.itemsets import Itemsets
-from minerule_sql.kernel import trie
 from minerule_sql.kernel.arrays import Array, to_arrow, to_table
-from minerule_sql.kernel.itemsets import Members
-from minerule_sql.kernel.lists import list_column
-from minerule_sql.kernel.ordering import Rows
-from minerule_sql.kernel.store import Items
+from minerule_sql.kernel.counting.store import Items
+from minerule_sql.kernel.results.lists import list_column
+from minerule_sql.kernel.results.ordering import Rows
+from minerule_sql.kernel.sets import trie
+from minerule_sql.kernel.sets.itemsets import Members
 from minerule_sql.planner.plan import Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run

@@ -6,7 +6,7 @@ DuckDB judges each frequent pair once. The kernel then drops the rules that have
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.itemsets import SIZE_BITS, Members, are_apart
+from minerule_sql.kernel.sets.itemsets import SIZE_BITS, Members, are_apart
 from minerule_sql.planner.plan import Plan
 from minerule_sql.sql_text import conjunction, lines
 from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps

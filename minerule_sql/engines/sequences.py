@@ -12,15 +12,15 @@ from minerule_sql.encode import times
 from minerule_sql.encode.events import EventEncoder
 from minerule_sql.engines.held import shown_columns
 from minerule_sql.engines.itemsets import Itemsets
-from minerule_sql.kernel import paths
-from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
-from minerule_sql.kernel.events import Places, Side, places_by_item
-from minerule_sql.kernel.items import by_id
-from minerule_sql.kernel.layers import NO_LAYERS, layers_of
-from minerule_sql.kernel.paths import Paths
-from minerule_sql.kernel.sequence_search import Found, Progress, Search
-from minerule_sql.kernel.sequence_stack import UNBOUNDED
+from minerule_sql.kernel.counting.items import by_id
+from minerule_sql.kernel.sequences import paths
+from minerule_sql.kernel.sequences import stack as layout
+from minerule_sql.kernel.sequences.events import Places, Side, places_by_item
+from minerule_sql.kernel.sequences.layers import NO_LAYERS, layers_of
+from minerule_sql.kernel.sequences.paths import Paths
+from minerule_sql.kernel.sequences.search import Found, Progress, Search
+from minerule_sql.kernel.sequences.stack import UNBOUNDED
 from minerule_sql.planner.plan import Plan
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run

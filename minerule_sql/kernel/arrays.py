@@ -17,6 +17,12 @@ def empty(shape: int | tuple[int, ...], dtype: type | np.dtype[Any]) -> Array:
     return np.frombuffer(buffer, dtype).reshape(shape)
 
 
+def enlarged(old: Array, rows: int) -> Array:
+    new = empty((rows, *old.shape[1:]), old.dtype)
+    new[: len(old)] = old
+    return new
+
+
 def joined(pieces: list[Array]) -> Array:
     if len(pieces) == 1:
         return pieces[0]

@@ -1,4 +1,13 @@
-"""How the kernel's loops are compiled, and kept on disk for the next process."""
+"""How the kernel's loops are compiled, and kept on disk for the next process.
+
+A function that Python calls is `@compiled`. One that only compiled code calls is `@inner`. The
+other three are `@inner` with cheaper calls, for tight loops:
+
+    decorator    may allocate    is merged into its caller
+    borrowing    no              if LLVM chooses
+    fused        no              always, by LLVM
+    inlined      yes             always, by Numba, which takes longer to compile
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -18,7 +27,7 @@ index = np.uint64  # Numba checks a signed index for being negative, which slows
 wide: Callable[[Any], Any] = np.int64  # so that a function is not compiled again for 32 bits
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 ).hexdigest()
 
 
@@ -54,7 +63,7 @@ def inner(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """For a step of a tight loop whose arguments would cost more to pass than the step itself."""
+    """As `fused`, for a function that needs its arrays' references counted."""
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 

@@ -10,9 +10,9 @@ from functools import partial
 from minerule_sql.binder.query import Output
 from minerule_sql.engines import branch_and_bound
 from minerule_sql.engines.branch_and_bound import BoundedSearch, Ranking
-from minerule_sql.kernel import dominance, records
 from minerule_sql.kernel.arrays import to_numpy
-from minerule_sql.kernel.depth_first import Chunk
+from minerule_sql.kernel.sets import dominance, records
+from minerule_sql.kernel.sets.depth_first import Chunk
 from minerule_sql.measures import MEASURES
 from minerule_sql.options import MAX_PATTERNS
 from minerule_sql.planner import criteria
@@ -87,9 +87,8 @@ def _without_terms(plan: Plan) -> Plan:
     output = plan.query.output
     sorted_by = output.aggregates, output.reads_lists
     aggregates, lists = sorted_by if output.order_by else ((), frozenset())
-    output = replace(output, terms=(), aggregates=aggregates, reads_lists=lists)
-    thresholds = replace(plan.query.thresholds, level_supports={})
-    return replace(plan, query=replace(plan.query, output=output, thresholds=thresholds))
+    plan = plan.with_output(terms=(), aggregates=aggregates, reads_lists=lists)
+    return plan.with_query(thresholds=replace(plan.query.thresholds, level_supports={}))
 
 
 def _ranking(plan: Plan) -> Steps[Ranking | None]:
@@ -97,7 +96,7 @@ def _ranking(plan: Plan) -> Steps[Ranking | None]:
     query, output = plan.query, plan.query.output
     if query.top:
         top, order = query.top, result.ranking(plan)
-    elif output.last_row and all(key.is_stable for key in output.sort_keys):
+    elif output.early_limit:
         top, order = yield from _limit_and_order(output)
         order += result.default_order(plan)
     else:
@@ -162,8 +161,7 @@ class _Batches:
             return found
         plan = _without_terms(self._plan)
         limit = None if plan.query.top else str(self._ranked.top)  # the user's waits for the end
-        output = replace(plan.query.output, limit=limit)
-        plan = replace(plan, query=replace(plan.query, output=output))
+        plan = plan.with_output(limit=limit)
         select = result.cut(plan, (yield from self.patterns(found, plan)).select)
         best = yield from self._chosen(found, "keep the best so far", select, plan)
         self._search.raise_floors(best)
@@ -174,14 +172,14 @@ class _Batches:
         kept = records.take(found, to_numpy(rows["record"]))
         # What is kept counts towards max_patterns, so only the rest is work without an end.
         share = 1 - len(kept.found) / max(len(found.found), 1)
-        self._search.sifting += int(_work(plan, found) * share)
+        self._search.other_work += int(_work(plan, found) * share)
         return kept
 
 
 def _recounts(plan: Plan) -> bool:
     """Whether a measure needs the count of a longer head, which the search does not have."""
-    has_long_heads = plan.query.is_rules and plan.pushed.sizes["head"].most != 1
-    return has_long_heads and any("head_count" in MEASURES[one].sql for one in measures_read(plan))
+    formulas = (MEASURES[name].sql for name in measures_read(plan))
+    return plan.has_long_heads and any("head_count" in sql for sql in formulas)
 
 
 def _work(plan: Plan, found: Chunk) -> int:

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from minerule_sql.engines.held import HeldItemsets, shown_columns
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
-from minerule_sql.kernel.items import by_id
-from minerule_sql.kernel.itemsets import listed_members
-from minerule_sql.kernel.lists import list_column, take, take_in_chunks
-from minerule_sql.kernel.ordering import Rows, in_default_order
+from minerule_sql.kernel.counting.items import by_id
+from minerule_sql.kernel.results.lists import list_column, take, take_in_chunks
+from minerule_sql.kernel.results.ordering import Rows, in_default_order
+from minerule_sql.kernel.sets.itemsets import listed_members
 from minerule_sql.measures import MEASURES
 from minerule_sql.rules import result
 from minerule_sql.rules.filters import COUNTS

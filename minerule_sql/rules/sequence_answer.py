@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from minerule_sql.binder.types import survives_arrow
 from minerule_sql.engines.sequences import PLACE, Sequences
-from minerule_sql.kernel import sequence_stack as layout
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
-from minerule_sql.kernel.lists import take
-from minerule_sql.kernel.ordering import Rows, in_default_order
-from minerule_sql.kernel.paths import Paths, unfolded
+from minerule_sql.kernel.results.lists import take
+from minerule_sql.kernel.results.ordering import Rows, in_default_order
+from minerule_sql.kernel.sequences import stack as layout
+from minerule_sql.kernel.sequences.paths import Paths, unfolded
 from minerule_sql.measures import MEASURES
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules import result

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.engines.sequences import PLACE, Scope, SequenceEngine, Sequences
-from minerule_sql.kernel import paths
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.sequence_stack import BODY_COUNT, BODY_SIZE, COUNT, UNBOUNDED
+from minerule_sql.kernel.sequences import paths
+from minerule_sql.kernel.sequences.stack import BODY_COUNT, BODY_SIZE, COUNT, UNBOUNDED
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules import result
 from minerule_sql.rules.filters import passing

@@ -13,7 +13,7 @@ from minerule_sql.steps import Check, Remark, Steps
 from minerule_sql.workers import Workers
 
 if TYPE_CHECKING:
-    from minerule_sql.kernel.store import Amounts, GroupStore
+    from minerule_sql.kernel.counting.store import Amounts, GroupStore
 
 _SHOWN_ROUNDS = 3
 

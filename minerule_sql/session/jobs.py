@@ -57,7 +57,7 @@ def remember(run: Run) -> None:
 
 
 def _is_warm() -> bool:
-    return _rows_in_sql >= _WARM_ROWS or "minerule_sql.kernel.groups" in sys.modules
+    return _rows_in_sql >= _WARM_ROWS or "minerule_sql.kernel.counting.groups" in sys.modules
 
 
 def prepare(

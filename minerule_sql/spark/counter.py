@@ -12,9 +12,9 @@ from typing import TypeVar
 import numpy as np
 
 from minerule_sql.kernel.arrays import Array
-from minerule_sql.kernel.closures import intersect
-from minerule_sql.kernel.groups import Groups
-from minerule_sql.kernel.store import GroupStore, Items, TooManyPairsError
+from minerule_sql.kernel.counting.closures import intersect
+from minerule_sql.kernel.counting.groups import Groups
+from minerule_sql.kernel.counting.store import GroupStore, Items, TooManyPairsError
 from minerule_sql.spark.batches import Batch
 from minerule_sql.spark.frames import Pieces
 from minerule_sql.spark.shard import ShardError

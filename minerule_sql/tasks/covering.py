@@ -14,8 +14,8 @@ from minerule_sql.engines.apriori.counts import occurrences
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.errors import MineRuleError
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.given import Lists
-from minerule_sql.kernel.rule_lists import RuleLists
+from minerule_sql.kernel.tasks.given import Lists
+from minerule_sql.kernel.tasks.rule_lists import RuleLists
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.rules.patterns import Patterns
 from minerule_sql.runtime import limits

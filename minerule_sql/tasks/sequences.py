@@ -6,7 +6,7 @@ from minerule_sql.diagnostics.causes import refusal
 from minerule_sql.diagnostics.sequences import explain_emptiness
 from minerule_sql.encode.events import EventEncoder
 from minerule_sql.engines.sequences import SequenceEngine, Sequences
-from minerule_sql.kernel.sequence_search import NOTHING
+from minerule_sql.kernel.sequences.search import NOTHING
 from minerule_sql.planner.plan import Plan
 from minerule_sql.rules.filters import passing
 from minerule_sql.rules.patterns import Patterns

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import minerule_sql
-from minerule_sql.kernel import changes, totals
+from minerule_sql.kernel.tasks import changes, totals
 from minerule_sql.rules.changes import with_tests
 from minerule_sql.workers import Workers
 from tests.oracle.decisions import entropy_cuts

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from minerule_sql import mine
-from minerule_sql.kernel import depth_first, ranking
+from minerule_sql.kernel.sets import depth_first, ranking
 from minerule_sql.measures import MEASURES
 from minerule_sql.planner.criteria import Criterion
 from minerule_sql.rules import batches, finding

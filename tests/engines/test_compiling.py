@@ -41,7 +41,7 @@ def test_a_change_to_one_file_reaches_its_callers_in_others(tmp_path):
 def test_no_function_is_kept_by_its_own_file_alone():
     stamps = {
         value._cache._cache_file._source_stamp
-        for module in pkgutil.iter_modules(kernel.__path__, f"{kernel.__name__}.")
+        for module in pkgutil.walk_packages(kernel.__path__, f"{kernel.__name__}.")
         for value in vars(importlib.import_module(module.name)).values()
         if isinstance(value, Dispatcher) and value.stats.cache_path
     }

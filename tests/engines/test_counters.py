@@ -11,7 +11,9 @@ import pytest
 import minerule_sql
 from minerule_sql.encode import source
 from minerule_sql.executor import executor
-from minerule_sql.kernel import groups, numbering, ordering, stream_encoder
+from minerule_sql.kernel.counting import groups
+from minerule_sql.kernel.encoding import numbering, stream_encoder
+from minerule_sql.kernel.results import ordering
 from minerule_sql.workers import Workers
 from tests.engines import bitset_miner
 from tests.searches import DEPTH_FIRST, IN_KERNEL, IN_SQL, apriori_searches, kernel_searches

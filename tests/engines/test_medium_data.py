@@ -8,7 +8,9 @@ import pytest
 
 import minerule_sql
 from minerule_sql.engines import held
-from minerule_sql.kernel import depth_first, groups, lists, ordering, trie
+from minerule_sql.kernel.counting import groups
+from minerule_sql.kernel.results import lists, ordering
+from minerule_sql.kernel.sets import depth_first, trie
 from tests.engines.bitset_miner import frequent_sets, of_kind, rules_of
 from tests.searches import APRIORI, DEPTH_FIRST
 

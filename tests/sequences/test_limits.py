@@ -4,7 +4,7 @@ import pytest
 
 import minerule_sql
 from minerule_sql import MineRuleError, mine
-from minerule_sql.kernel import sequence_search
+from minerule_sql.kernel.sequences import search as sequence_search
 from minerule_sql.runtime import limits
 from tests.plans import state
 

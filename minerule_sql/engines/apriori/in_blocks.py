@@ -8,8 +8,8 @@ import pyarrow as pa
 from minerule_sql.binder.query import Role
 from minerule_sql.engines.apriori.counter import Candidates
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
-from minerule_sql.kernel.items import COLUMNS, is_listed, read_items
-from minerule_sql.kernel.store import GroupStore, Items, TooManyPairsError
+from minerule_sql.kernel.counting.items import COLUMNS, is_listed, read_items
+from minerule_sql.kernel.counting.store import GroupStore, Items, TooManyPairsError
 from minerule_sql.runtime.limits import too_many
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import numbered

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Query
-from minerule_sql.kernel import changes
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.given import Given, Lists, distinct_sets
-from minerule_sql.kernel.items import by_id
+from minerule_sql.kernel.counting.items import by_id
+from minerule_sql.kernel.tasks import changes
+from minerule_sql.kernel.tasks.given import Given, Lists, distinct_sets
 from minerule_sql.runtime import limits
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps

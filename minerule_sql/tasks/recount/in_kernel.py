@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from minerule_sql.binder.query import BoundSource, Total
 from minerule_sql.encode.dictionary import coded_rows
-from minerule_sql.kernel import totals
 from minerule_sql.kernel.arrays import Array, to_numpy, to_table
-from minerule_sql.kernel.given import Given, Lists, distinct_sets
-from minerule_sql.kernel.items import COLUMNS, by_id, read_items
-from minerule_sql.kernel.store import Amounts
+from minerule_sql.kernel.counting.items import COLUMNS, by_id, read_items
+from minerule_sql.kernel.counting.store import Amounts
+from minerule_sql.kernel.tasks import totals
+from minerule_sql.kernel.tasks.given import Given, Lists, distinct_sets
 from minerule_sql.runtime.run import Run
 from minerule_sql.sql_text import listed
 from minerule_sql.steps import IN_KERNEL, Compute, Read, Steps, Stream

@@ -1,0 +1,1 @@
+"""Holds the encoded groups, and counts items, pairs and Apriori's candidates in them."""

@@ -1,0 +1,1 @@
+"""Sorts a result, and builds its lists."""

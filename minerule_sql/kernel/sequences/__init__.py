@@ -1,0 +1,1 @@
+"""Turns rows into events in order of time, and searches them for sequences."""

@@ -1,0 +1,1 @@
+"""The loops of TOTAL, COMPARE and COVERING, which work on patterns that are already found."""
