@@ -24,7 +24,7 @@ from minerule_sql.sql_text import listed
 from minerule_sql.steps import Read, Steps
 
 _LARGEST_HEAP = 100_000
-_PROBE_WORK, _PROBE_RECORDS = 2 * 10**8, 2**18
+_PROBE_WORK, _SHORT_PROBE_WORK, _PROBE_RECORDS = 10**8, 10**9, 2**19
 _COLUMNS = ("count", "group_count", "part")
 
 
@@ -88,7 +88,8 @@ class BoundedSearch:
         workers = replace(run.workers, threads=1) if is_serial else run.workers
         goal = None if self._is_condensed else self._goal
         self._search = projected.start(projected.longest, workers, self._watch, goal)
-        self._probe_at = _PROBE_WORK if self.raises_own_floor else inf
+        probes = self.raises_own_floor and not self._goal.needs.ranks_by_count
+        self._probe_at = _PROBE_WORK if probes else inf
 
     def _new_goal(self, items: Array) -> Goal:
         plan, ranked, query = self._plan, self._ranked, self._plan.query
@@ -147,26 +148,21 @@ class BoundedSearch:
 
         Good answers tend to be short, or frequent, so those are tried by themselves.
         """
-        goal, projected = self._goal, self._projected
-        for most in range(
-            goal.needs.least_body, min(goal.needs.least_body + 2, goal.needs.most_body)
-        ):
-            self._search_briefly(
-                goal._replace(needs=goal.needs._replace(most_body=most)), projected.min_counts
-            )
+        goal, min_counts = self._goal, self._projected.min_counts
         least = goal.items[:, pruning.GROUP_COUNT] // 2
-        while (least > projected.min_counts).any() and self._search_briefly(
-            goal, np.maximum(least, projected.min_counts)
-        ):
+        while (least > min_counts).any() and self._search_briefly(goal, least, _PROBE_WORK):
             least = least // 2
+        if goal.needs.least_body < goal.needs.most_body:
+            shortest = goal.needs._replace(most_body=goal.needs.least_body)
+            self._search_briefly(goal._replace(needs=shortest), min_counts, _SHORT_PROBE_WORK)
         self._search.empty_heaps()
 
-    def _search_briefly(self, goal: Goal, min_counts: Array) -> bool:
+    def _search_briefly(self, goal: Goal, min_counts: Array, most_work: int) -> bool:
         """Whether it came to its end. What it found until then is a floor all the same."""
         projected, workers = self._projected, self._run.workers
         search = projected.start(projected.longest, workers, lambda _: None, goal)
         search.raise_support(min_counts)
-        self.raise_floors(records.join(search.advance(_PROBE_RECORDS, _PROBE_WORK)))
+        self.raise_floors(records.join(search.advance(_PROBE_RECORDS, most_work)))
         self.other_work += search.totals().work
         return search.is_done
 

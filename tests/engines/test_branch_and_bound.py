@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from minerule_sql import mine
+from minerule_sql.engines import branch_and_bound
 from minerule_sql.kernel.sets import depth_first, ranking
 from minerule_sql.measures import MEASURES
 from minerule_sql.planner.criteria import Criterion
@@ -183,6 +184,7 @@ def test_random_statements(con, monkeypatch, seed):
     load(con, drawn.baskets, drawn.shops)
     con.execute(f"SET threads = {1 + seed % 2}")
     monkeypatch.setattr(finding, "MOST_HELD", 1)
+    monkeypatch.setattr(branch_and_bound, "_PROBE_WORK", [500, 20_000, 10**9][seed % 3])
     monkeypatch.setattr(depth_first, "_FIRST_ROOM", 64)
     monkeypatch.setattr(batches, "_SMALL_BATCH", 1 + len(drawn.all) // 8)
     monkeypatch.setattr(batches, "_LARGE_BATCH", 1 + len(drawn.all) // 3)

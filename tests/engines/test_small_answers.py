@@ -259,3 +259,11 @@ def test_the_top_rules_of_each_country(con, data):
             if body
         )
         assert found == sorted(rules)[-5:]
+
+
+def test_the_surest_rules_at_a_support_that_lets_in_countless_others(con):
+    """Sets of the 40 common items are met first. They are sure of a head only when very long."""
+    load(con, [*ALL_BUT_ONE, *[{100, 101}] * 40, *[set(range(40))] * 2])
+    statement = f"""{RULES} FROM sales GROUP BY basket
+        EXTRACTING TOP 2 BY CONFIDENCE RULES WITH SUPPORT: 2 GROUPS"""
+    assert sides(mine(statement, con)) == [([100], [101]), ([101], [100])]

@@ -58,7 +58,7 @@ from minerule_sql.kernel.sets.stack import (
     Task,
 )
 
-_WORK_PER_EXTENSION, _WORK_PER_JUDGING = 6, 40
+_WORK_PER_EXTENSION, _WORK_PER_JUDGING = 6, 24
 
 
 class Goal(NamedTuple):

@@ -198,15 +198,8 @@ def prune_extensions(
     is_sized, head_size = node.body_size >= needs.least_body, size + 1 - node.body_size
     body_grows = head_size == 1 and size < needs.most_body
     head_grows = is_sized and head_size < needs.most_head
-    kept, passed, bodies, heads, longer_heads, last_head, reachable = (
-        first,
-        0,
-        0,
-        0,
-        0,
-        first,
-        node.marks,
-    )
+    kept, last_head, reachable = first, first, node.marks
+    passed = bodies = heads = longer_heads = 0
     known[SERIAL] = np.inf
     for at in range(first, end):
         other, both = items[at], wide(counts[at])
@@ -219,11 +212,12 @@ def prune_extensions(
         if is_certain and needs.drops_redundant and node.marks | head_marks == needs.marks:
             may_head = False
         may_extend = head_grows and head_marks > 0 and both / count >= needs.confidence
-        known[HEADS] = about[ITEM_COUNT]
-        if judges and (may_head or (may_join and not needs.most_head)):
+        if judges and (may_head or may_join):
             _set_variables(known, both, both, size + 1, np.inf, head_size)
-            if not _qualifies(needs, memory, node, True):
-                may_head, may_join = False, may_join and needs.most_head > 0
+            known[HEADS] = about[ITEM_COUNT]
+            may_head = may_head and _qualifies(needs, memory, node, True)
+            known[HEADS] = 0
+            may_join = may_join and (may_head or _qualifies(needs, memory, node, True))
         if judges and may_extend:
             _set_variables(
                 known, both, count, node.body_size, float(node.body_serial), head_size + 1
@@ -232,12 +226,11 @@ def prune_extensions(
         if may_join or may_head or may_extend:
             items[kept], counts[kept], memory.places[kept] = other, both, memory.places[at]
             reachable |= may_join * body_marks | (may_head | may_extend) * head_marks
-            bodies, heads, longer_heads = (
-                bodies + may_join,
-                heads + may_head,
-                longer_heads + may_extend,
-            )
-            passed, last_head = passed + (at < later), kept if may_head else last_head
+            passed += at < later
+            bodies += may_join
+            heads += may_head
+            longer_heads += may_extend
+            last_head = kept if may_head else last_head
             kept += 1
     is_hopeful = reachable == needs.marks
     body_grows = (

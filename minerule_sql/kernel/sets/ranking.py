@@ -30,7 +30,7 @@ VARIABLES = (
 JOINT, BODY, HEADS, GROUPS, PART, BODY_ITEMS, BODY_SERIAL, HEAD_ITEMS, SERIAL, LAST_ITEM = range(10)
 _CODES = (*VARIABLES, "+", "-", "*", "/", "greatest", "determinant", "sqrt", "abs")
 _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _GREATEST, _DETERMINANT, _ROOT, _ABSOLUTE = range(10, 18)
-_SIGN, _LEAST, _HAS_PEAK, _LENGTH, _FORMULA = range(5)
+_SIGN, _LEAST, _HAS_PEAK, _READS_HEAD, _LENGTH, _FORMULA = range(6)
 _FIELDS = 64
 SCRATCH = 32  # the variables, and then the operands
 _LARGEST = sys.float_info.max
@@ -40,7 +40,8 @@ def encode(criteria: Sequence[Criterion]) -> Array:
     rows = np.zeros((len(criteria), _FIELDS))
     for row, one in zip(rows, criteria, strict=True):
         codes = [_CODES.index(word) for word in one.postfix]
-        row[: _FORMULA + len(codes)] = one.sign, one.least, one.has_peak, len(codes), *codes
+        facts = one.sign, one.least, one.has_peak, HEADS in codes, len(codes)
+        row[: _FORMULA + len(codes)] = *facts, *codes
     return rows
 
 
@@ -80,14 +81,17 @@ def qualifies(
     """Whether it meets the minimums, which are the first criteria, and is not below the floor.
 
     Counts `at_peak` are the best that some patterns could have. They tell of those patterns only by
-    the criteria that have a peak.
+    the criteria that have a peak. A head count of 0 stands for any head.
     """
     for at in range(minimums + keys):
         criterion = advanced(criteria, at * _FIELDS)
-        value = _value(criterion, variables)
+        is_telling = criterion[_HAS_PEAK] > 0 and (
+            variables[HEADS] > 0 or not criterion[_READS_HEAD]
+        )
+        value = _value(criterion, variables) if is_telling or not at_peak else 0.0
         # A measure can be NULL where every group holds the rule, and not where fewer do.
         is_exception = value == -np.inf and variables[JOINT] == variables[GROUPS]
-        if at_peak and (is_exception or not criterion[_HAS_PEAK]):
+        if at_peak and (is_exception or not is_telling):
             if at >= minimums:
                 break
             continue
