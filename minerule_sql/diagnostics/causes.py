@@ -1,6 +1,6 @@
 """Turns a limit that was passed into an error that says what in the data caused it."""
 
-from minerule_sql.diagnostics.notes import some_of, thin_partitions
+from minerule_sql.diagnostics.notes import small_partitions, some_of
 from minerule_sql.diagnostics.remedies import remedies
 from minerule_sql.encode.dictionary import coded_rows
 from minerule_sql.errors import MineRuleError
@@ -30,7 +30,7 @@ def _of_sets(run: Run, plan: Plan) -> Steps[list[str]]:
             meets = f", and {enough} can meet the support" * has_support
             causes.append(f"The largest group has {size:,} items{meets}.")
     if has_support:
-        causes += yield from thin_partitions(encoding)
+        causes += yield from small_partitions(encoding)
     return causes
 
 
@@ -43,7 +43,7 @@ def _of_sequences(run: Run, plan: Plan) -> Steps[list[str]]:
         causes.append(f"The longest group has {run.largest_group:,} events{near}.")
     if not plan.pushed.sizes["body"].most:
         causes.append("An item may recur, so a burst of events holds a great many sequences.")
-    return causes + (yield from thin_partitions(plan.encoding))
+    return causes + (yield from small_partitions(plan.encoding))
 
 
 def _ubiquitous_items(encoding: Encoding) -> str:

@@ -183,10 +183,10 @@ def unknown_members(encoding: Encoding, members: tuple[Membership, ...]) -> Step
             yield Note(f"No item equals {constant}. The nearest is {nearest!r}.")
 
 
-def thin_partitions(encoding: Encoding) -> Steps[list[str]]:
+def small_partitions(encoding: Encoding) -> Steps[list[str]]:
     if not encoding.source.partition_keys:
         return []
-    found = yield Fetch("look for small partitions", _thin_partitions_query(encoding))
+    found = yield Fetch("look for small partitions", _small_partitions_query(encoding))
     unit = encoding.source.unit
     return [
         f"One {unit[:-1]} meets the support in {counted(total, 'partition')}: "
@@ -205,7 +205,7 @@ def _folded(text: str) -> str:
     return rf"lower(trim(regexp_replace(nfc_normalize({text}), '[\s\pZ]+', ' ', 'g')))"
 
 
-def _thin_partitions_query(encoding: Encoding) -> str:
+def _small_partitions_query(encoding: Encoding) -> str:
     keys = [f"coalesce({key.name}::VARCHAR, 'NULL')" for key in encoding.source.shown_keys]
     if compared := encoding.source.compared:
         keys.append(f"['the first set', 'the other set'][{compared.name}]")

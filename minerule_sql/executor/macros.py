@@ -25,7 +25,8 @@ NEEDED = re.compile(
     | [lr]?trim | map | nfc_normalize | nullif | parse_formatted_bytes | pow | prefix | random
     | range | replace | right | round | sniff_csv | split_part | sqrt | (starts|ends)_with
     | strip_accents | strlen | strpos | substr(ing)? | suffix | sum | try_strptime | txid_current
-    | in_search_path | (json|parquet)_.* | printf | typeof | flatten | fsum | unnest""",
+    | in_search_path | (json|parquet)_.* | printf | typeof | flatten | fsum | unnest
+    | microsecond | month | year""",
     re.VERBOSE,
 )
 _CLASHES = """

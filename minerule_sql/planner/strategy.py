@@ -39,10 +39,10 @@ def choose_strategy(
     exported: bool,
 ) -> Strategy:
     """A process `is_warm` if it has the kernel, or has mined enough to be better off with it."""
-    if encoding.source.timeline:
+    if encoding.source.timeline:  # it has one search, so a note names an option for another
         asked = 'counting="sql"' if options.counting == "sql" else 'algorithm="apriori"'
         is_asked = options.counting == "sql" or options.algorithm == "apriori"
-        return Strategy("depth_first", "kernel", asked * is_asked, is_forced=is_asked)
+        return Strategy("depth_first", "kernel", asked if is_asked else "", is_forced=is_asked)
     obstacle = _obstacle(encoding, exported=exported)
     if options.algorithm == "depth_first":
         if obstacle and not exported:

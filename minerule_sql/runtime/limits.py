@@ -38,7 +38,7 @@ class LimitError(Exception):
     has_answers: bool = True  # if none has turned up, TOP k would have no bound to raise
 
 
-class TooDearError(Exception):
+class SlowTrialError(Exception):
     """A trial in SQL would take longer than starting again in the kernel."""
 
 
@@ -51,9 +51,10 @@ def too_many(run: Run, problem: str, *, is_of_answer: bool = False) -> LimitErro
 
 
 def spend(run: Run, seconds: float) -> None:
+    """Adds the estimated time of a step in SQL, and ends a trial that has too much."""
     run.sql_seconds += seconds
     if run.is_trial and run.sql_seconds > _TRIAL_SECONDS:
-        raise TooDearError
+        raise SlowTrialError
 
 
 def guard_level(

@@ -6,7 +6,7 @@ from typing import TypeVar
 from minerule_sql.binder.query import Thresholds
 from minerule_sql.diagnostics import misreads, notes
 from minerule_sql.encode.source import encode, load_groups
-from minerule_sql.runtime.limits import TooDearError
+from minerule_sql.runtime.limits import SlowTrialError
 from minerule_sql.runtime.run import Run
 from minerule_sql.steps import Note, Remark, Steps
 
@@ -30,7 +30,7 @@ def restarting(run: Run, attempt: Callable[[], Steps[T]]) -> Steps[T]:
     """If a trial in SQL gives up, the kernel starts afresh from the same groups."""
     try:
         return (yield from attempt())
-    except TooDearError:
+    except SlowTrialError:
         yield Remark(
             "start again", f"-- {run.strategy.engine} in the kernel: SQL would take longer"
         )

@@ -38,7 +38,7 @@ def note_small_partitions(plan: Plan) -> Steps[None]:
     """A support that is a share may come to a single group there."""
     support = plan.query.thresholds.support
     if support and support.ratio:
-        yield from map(Note, (yield from notes.thin_partitions(plan.encoding)))
+        yield from map(Note, (yield from notes.small_partitions(plan.encoding)))
 
 
 def mine(run: Run, plan: Plan, finish: Finish = respond) -> Steps[Answer]:

@@ -99,7 +99,7 @@ def test_an_exported_script_is_apriori_in_any_process(con, process):
 def test_a_trial_may_give_up_at_any_level(con, cold, monkeypatch, level, algorithm):
     def spend(run, _seconds):
         if run.is_trial and run.depths.get("levels", 2) >= level:
-            raise limits.TooDearError
+            raise limits.SlowTrialError
 
     monkeypatch.setattr(limits, "spend", spend)
     baskets, least, frequent = shape("few")

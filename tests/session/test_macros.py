@@ -75,5 +75,5 @@ def test_every_function_in_our_sql_is_known_to_be_needed(con):
         inner = called(built_in[name] or "") & built_in.keys() - names
         names |= inner
         pending += inner
-    names -= {"age", "upper", "year"}  # only in hints, and in the completion of keywords
+    names -= {"age", "strptime", "upper"}  # only in hints, and in the completion of keywords
     assert not " ".join(name for name in names if not macros.NEEDED.fullmatch(name))

@@ -1,4 +1,4 @@
-"""Counts several levels in one pass, where a pass is dear: on Spark, each is a job.
+"""Counts several levels in one pass, where a pass is costly: on Spark, each is a job.
 
 This is Lin, Lee and Hsueh's dynamic passes combined-counting (2012). The join and the prune make
 each further level's candidates from the candidates before them, for as long as these stay few.
