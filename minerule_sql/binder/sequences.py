@@ -3,7 +3,7 @@
 from minerule_sql.binder.query import Column, Gap, Timeline, Unit
 from minerule_sql.binder.references import Sides
 from minerule_sql.binder.scope import Catalog, stand_in
-from minerule_sql.binder.types import is_moment, is_number
+from minerule_sql.binder.types import is_moment, is_number, is_text
 from minerule_sql.errors import MineRuleError
 from minerule_sql.syntax import tree
 from minerule_sql.syntax.expressions import Expression
@@ -21,9 +21,7 @@ def bind_timeline(source: tree.Source, times: list[Column], sides: Sides) -> Tim
         raise MineRuleError(
             f"SEQUENCE BY needs a number, a date or a timestamp, but {time.title} is {time.type}.",
             written.span,
-            f"Add its date, as in SEQUENCE BY day + {written.text}."
-            if time.type == "TIME"
-            else f"Cast it, as in SEQUENCE BY CAST({written.text} AS TIMESTAMP).",
+            _way_to_time(written.text, time.type),
         )
     gap_type = "INTERVAL"
     if not time.type.startswith("TIMESTAMP"):
@@ -33,6 +31,19 @@ def bind_timeline(source: tree.Source, times: list[Column], sides: Sides) -> Tim
     gaps = {word: _gap(word, sql, time, catalog) for word, sql in given.items() if sql}
     usual: Unit = "groups" if source.group_by and not sides.is_rules else "events"
     return Timeline(time, gaps, clause.counting or usual, gap_type)
+
+
+def _way_to_time(text: str, kind: str) -> str:
+    if kind.startswith("TIME"):
+        return f"Add its date, as in SEQUENCE BY day + {text}."
+    if kind == "INTERVAL":
+        return f"Count its seconds, as in SEQUENCE BY epoch({text})."
+    if not is_text(kind):
+        return f"Make a number of it, as in SEQUENCE BY CAST({text} AS BIGINT)."
+    return (
+        f"Cast it, as in SEQUENCE BY CAST({text} AS TIMESTAMP), or AS DOUBLE if it holds numbers. "
+        f"For dates of another form, give that form: strptime({text}, '%d/%m/%Y %H:%M')."
+    )
 
 
 def _gap(word: str, written: tree.Sql, time: Column, catalog: Catalog) -> Gap:

@@ -24,6 +24,14 @@ def explain_emptiness(run: Run, plan: Plan, engine: SequenceEngine) -> Steps[Non
 def _reason(run: Run, plan: Plan, engine: SequenceEngine) -> Steps[str]:
     if not run.largest_group:
         return "the source has no events"
+    query = plan.query
+    for role in query.roles:
+        if not engine.has_items(role):
+            side = role if query.is_rules else query.source.pattern
+            meets = " that meets the mining condition" * (role in query.source.row_filters)
+            return f"no row{meets} gives the {side} an item"
+    if query.is_rules and run.largest_group == 1:
+        return "each group has only one event, so nothing follows. GROUP BY what lasts over time"
     return (yield from _best_measures(plan, engine)) or (yield from _best_support(plan, engine))
 
 

@@ -24,6 +24,7 @@ from minerule_sql.sql_text import lines, listed, union
 from minerule_sql.steps import IN_KERNEL, Change, Compute, Create, Note, Steps, Stream
 
 _BYTES_PER_ROW = 80
+_LONGEST_WAIT = 2**63 - 1
 _MOST_ROWS = 2**28  # the kernel finds a place, and what it notes of one, by 32 bits
 
 
@@ -38,6 +39,7 @@ class EventEncoder:
         assert run.encoding.source.timeline
         self._run, self._encoding = run, run.encoding
         self.timeline = run.encoding.source.timeline
+        self.clock = times.Clock(self.timeline)
         self.rows = EventRows(run.encoding, run.workers)
         self._untimed = self._entries = 0
         self.is_streamed = False
@@ -46,16 +48,17 @@ class EventEncoder:
     def encode(self, thresholds: Thresholds | None) -> Steps[None]:
         """Without thresholds, for APPLY, the source is always stored."""
         run, source, table = self._run, self._encoding.source, self._encoding.table
-        gaps = Limits(**(yield from times.gap_limits(self.timeline)))
-        if thresholds and is_simple(source) and not (source.attributes or run.dry):
+        gaps = yield from times.read_gaps(self.timeline)
+        is_read_twice = source.attributes or self.clock.is_wide
+        if thresholds and is_simple(source) and not (is_read_twice or run.dry):
             self.is_streamed = not (yield from canonical.is_collated(run, f"({source.select})"))
         if self.is_streamed:
-            ticks = f"{times.ticks(self.timeline)} AS ticks"
+            ticks = f"{self.clock.ticks} AS ticks"
             select = f"SELECT * EXCLUDE (time1), {ticks} FROM ({source.select})"
             run.rows_without_key = 0
         else:
             yield from self._store()
-            select = _coded_rows(self._encoding)
+            select = _coded_rows(self._encoding, self.clock)
         yield Stream("stream the rows to the kernel", select, self._collect)
         if self._untimed:
             rows, title = (
@@ -63,7 +66,7 @@ class EventEncoder:
                 self.timeline.time.title,
             )
             yield Note(f"Left out {rows} whose time ({title}) is NULL or not finite.")
-        order = partial(self._order, gaps)
+        order = partial(self._order, Limits(**self.clock.limits(gaps)))
         self.totals = yield Compute("order the events", IN_KERNEL, order, table("totals"))
         codes = yield Compute("count the items' rows", IN_KERNEL, self._count_codes, table("C1"))
         label = "set the thresholds"
@@ -106,7 +109,9 @@ class EventEncoder:
             select = f"FROM ({select}) LIMIT {most}"
         rows = (yield Create("read the source", select, table("source"))) or 0
         self._guard(rows * (not encoding.source.group_condition))
-        untimed = f"DELETE FROM {table('source')} WHERE {times.ticks(self.timeline)} IS NULL"
+        if self.clock.is_wide:
+            yield from self.clock.fit(table("source"))
+        untimed = f"DELETE FROM {table('source')} WHERE {self.clock.ticks} IS NULL"
         self._untimed = yield Change("leave out the rows without a time", untimed)
         if encoding.numbering == "table":
             yield Create("number the groups", groups.groups(encoding), table("groups"))
@@ -150,10 +155,12 @@ class EventEncoder:
 
     def _order(self, gaps: Limits) -> pa.Table:
         """Gives each partition's numbers of groups and events."""
-        source, is_float = self._encoding.source, times.is_float(self.timeline)
+        source, is_float = self._encoding.source, self.clock.is_float
         rows = self.rows.coded(pa.concat_tables(self._pieces))
         self._pieces.clear()
         has_heads = "head" in source.elements
+        if has_heads and not is_float and (gaps.within is None or gaps.within > _LONGEST_WAIT):
+            self._guard_waits(rows.times)
         self.log = Log(rows, gaps, self._run.workers, is_float=is_float, has_heads=has_heads)
         of_event = self.log.events.groups
         firsts = np.flatnonzero(of_event[1:] != of_event[:-1]) + 1
@@ -166,6 +173,15 @@ class EventEncoder:
             counts = {"groups": np.bincount(parts), "events": events}
         return to_table({"part": np.arange(1, len(counts["groups"]) + 1), **counts})
 
+    def _guard_waits(self, ticks: Array) -> None:
+        if int(ticks.max(initial=0)) - int(ticks.min(initial=0)) > _LONGEST_WAIT:
+            raise MineRuleError(
+                f"The times ({self.timeline.time.title}) are too far apart to be subtracted.",
+                self._run.span,
+                "If an extreme value stands for a missing time, leave it out with WHERE after "
+                "FROM. Or add WITHIN.",
+            )
+
     def _count_codes(self) -> pa.Table:
         rows = self.log.rows_by_code()
         self._entries = len(rows) // 4
@@ -176,17 +192,16 @@ class EventEncoder:
         return to_table({"code": codes.astype(np.int32), "count": counts[codes]})
 
 
-def _coded_rows(encoding: Encoding) -> str:
+def _coded_rows(encoding: Encoding, clock: times.Clock) -> str:
     """An event counts even if it gives no item, so a row that may give none also has code 0."""
     source, body = encoding.source, encoding.source.elements["body"]
-    assert source.timeline
     may_lack = body.is_list or body.attributes or "body" in source.row_filters
     bare = lines(
         f"SELECT gid, 0, part, time1 FROM {groups.members(encoding)}",
         None if may_lack else f"WHERE {body.column} IS NULL",
     )
     rows = union([dictionary.coded_rows(encoding, "r.part", "r.time1"), bare])
-    ticks, part = f"{times.ticks(source.timeline)} AS ticks", "part" * bool(source.partition_keys)
+    ticks, part = f"{clock.ticks} AS ticks", "part" * bool(source.partition_keys)
     return f"SELECT {listed('gid AS key1', ticks, 'code', part)}\nFROM ({rows})"
 
 

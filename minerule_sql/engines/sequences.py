@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Role
-from minerule_sql.encode import times
 from minerule_sql.encode.events import EventEncoder
+from minerule_sql.encode.times import Clock
 from minerule_sql.engines.held import shown_columns
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.kernel.arrays import Array, to_arrow, to_numpy, to_table
@@ -41,6 +41,7 @@ class Sequences(Itemsets):
 
     found: Found = field(kw_only=True)
     items: pa.Table = field(kw_only=True)
+    clock: Clock = field(kw_only=True)
     name: str = "sequences"  # of its work tables
     counts: dict[str, Array] = field(default_factory=dict)  # the columns of that table
     longest: int = 0  # the most items of any side that might have grown
@@ -48,9 +49,7 @@ class Sequences(Itemsets):
 
     @property
     def select(self) -> str:
-        timeline = self.plan.query.source.timeline
-        assert timeline
-        gap = f"{times.difference(timeline, 'gap')} AS median_gap"
+        gap = f"{self.clock.difference('gap')} AS median_gap"
         columns = listed("*", ["body_id AS head_id", gap] * self.plan.query.is_rules)
         return f"SELECT {columns} FROM {self.plan.table(self.name)}"
 
@@ -138,6 +137,9 @@ class SequenceEngine:
     def _flags(self, name: str) -> Array:
         """By item. Without that column, all pass."""
         return by_id(self._items, name if name in self._items.column_names else "id", np.bool_)
+
+    def has_items(self, role: Role) -> bool:
+        return bool(self._encoder.item_of(role, self._items).any())
 
     def highest_counts(self) -> Array:
         """For each partition, a count that no pattern exceeds."""
@@ -259,7 +261,8 @@ class SequenceEngine:
         """Shows DuckDB the patterns' counts."""
         plan, fields = self._plan, found.fields
         sizes = tuple(np.bincount(fields[:, layout.SIZE])[1:].tolist())
-        held = Sequences(plan, sizes, False, found=found, items=self._items, name=name)
+        items, clock = self._items, self._encoder.clock
+        held = Sequences(plan, sizes, False, found=found, items=items, clock=clock, name=name)
 
         def counts() -> pa.Table:
             whole = found.paths()

@@ -37,7 +37,7 @@ def mine_sequences(run: Run, plan: Plan) -> Steps[Answer]:
     yield from notes.unknown_members(plan.encoding, query.output.members)
     yield from engine.prepare()
     try:
-        found = yield from _described(plan) if run.dry else find_sequences(engine, plan)
+        found = yield from _described(plan, encoder) if run.dry else find_sequences(engine, plan)
         yield from note_small_partitions(plan)
         result = yield from answer(run, found, encoder.totals)
     except LimitError as error:
@@ -47,11 +47,12 @@ def mine_sequences(run: Run, plan: Plan) -> Steps[Answer]:
     return result
 
 
-def _described(plan: Plan) -> Steps[Patterns]:
+def _described(plan: Plan, encoder: EventEncoder) -> Steps[Patterns]:
     """What a search would do, for EXPLAIN."""
     rounds = ", in rounds at falling supports" * plan.lowers_support
     yield Remark(f"search backwards, depth first{rounds}", IN_KERNEL)
-    found = yield from passing(all_of_them(Sequences(plan, (), False, found=NOTHING, items=None)))
+    none = Sequences(plan, (), False, found=NOTHING, items=None, clock=encoder.clock)
+    found = yield from passing(all_of_them(none))
     if plan.query.condensed:
         yield Remark("drop the redundant", IN_KERNEL)
     return found

@@ -3,7 +3,7 @@
 from functools import cache, partial
 
 from minerule_sql.binder.apply import Application
-from minerule_sql.encode import times
+from minerule_sql.encode.times import Clock
 from minerule_sql.engines.given_sequences import GivenSearch
 from minerule_sql.errors import MineRuleError
 from minerule_sql.planner.plan import Encoding
@@ -45,10 +45,12 @@ def apply_to_sequences(run: Run, application: Application) -> Steps[Answer]:
         raise MineRuleError(
             error.problem, run.span, f"{steps.FEWER}. {error.last_resort}"
         ) from None
-    found, order = _measured(encoding, application), "r.rule ASC"
+    found, order = _measured(encoding, application, encoder.clock), "r.rule ASC"
     if form != "measures":
         yield from steps.list_groups(run)
-        found, order = yield from (_match if form == "matches" else _recommend)(run, application)
+        found, order = yield from (
+            _match(run, encoder.clock) if form == "matches" else _recommend(run, application)
+        )
     return (yield from steps.respond(run, application, found, order))
 
 
@@ -69,15 +71,14 @@ def _steps(encoding: Encoding, *, has_heads: bool) -> str:
     return f"FROM ({union(selects)}) ORDER BY rule ASC, step DESC, id DESC"
 
 
-def _measured(encoding: Encoding, application: Application) -> str:
+def _measured(encoding: Encoding, application: Application, clock: Clock) -> str:
     """Every rule with its measures. A count that was not found is 0."""
-    timeline, table = encoding.source.timeline, encoding.table
-    assert timeline
+    table = encoding.table
     counts = {"count": "whole.count", "group_count": "group_count", "event_count": "event_count"}
     if not application.of_itemsets:
         counts |= {"body_count": "body.count", "head_count": "head_count"}
     columns = (f"coalesce({sql}, 0) AS {name}" for name, sql in counts.items())
-    gap = f"{times.difference(timeline, 'whole.gap')} AS median_gap"
+    gap = f"{clock.difference('whole.gap')} AS median_gap"
     select = lines(
         f"SELECT {listed('rule', columns, gap)}",
         f"FROM {table('rules')} LEFT JOIN {table('placed')} USING (rule)",
@@ -85,17 +86,16 @@ def _measured(encoding: Encoding, application: Application) -> str:
         f"LEFT JOIN {table('ends')} whole ON whole.node = n.node",
         f"LEFT JOIN {table('ends')} body ON body.node = n.body_node",
     )
-    return with_measures(select, application.measures, timeline.unit)
+    return with_measures(select, application.measures, encoding.source.unit)
 
 
 def _firings(encoding: Encoding) -> str:
     return f"{encoding.table('ends')} e JOIN {encoding.table('nodes')} n ON n.body_node = e.node"
 
 
-def _match(run: Run, application: Application) -> Steps[tuple[str, str]]:
-    encoding, table, timeline = run.encoding, run.encoding.table, run.encoding.source.timeline
-    assert timeline
-    moments = f"SELECT DISTINCT {times.ticks(timeline)} AS ticks, time1 FROM {table('source')}"
+def _match(run: Run, clock: Clock) -> Steps[tuple[str, str]]:
+    encoding, table = run.encoding, run.encoding.table
+    moments = f"SELECT DISTINCT {clock.ticks} AS ticks, time1 FROM {table('source')}"
     select = lines(
         "SELECT e.gid, rule, time1 AS time, followed.node IS NOT NULL AS satisfied",
         f"FROM {_firings(encoding)} JOIN ({moments}) t ON t.ticks = e.ticks",
