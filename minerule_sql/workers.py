@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +72,10 @@ class Workers:
             raise failure
         self.check()  # a stopped loop returns early, with a wrong answer
         return [results[number] for number in range(len(results))]
+
+    def together(self, *tasks: Callable[[], Any]) -> list[Any]:
+        """Runs different tasks side by side."""
+        return self.map(lambda task: task(), tasks)
 
     def shares(self, count: int) -> list[range]:
         """The numbers below `count`, dealt out among the threads."""

@@ -41,7 +41,7 @@ def search_depth_first(
     reach = min(2, longest) if after_level else longest
     while True:
         found: HeldItemsets = yield Compute(
-            "search depth first", IN_KERNEL, partial(search.to, reach)
+            "search depth first", IN_KERNEL, partial(search.itemsets, reach)
         )
         if not after_level:
             return found
@@ -167,7 +167,7 @@ class Projected:
             is_live,
         )
 
-    def to(self, longest: int) -> HeldItemsets:
+    def itemsets(self, longest: int) -> HeldItemsets:
         """The itemsets of up to so many items."""
         workers = self._run.workers
         search = self.start(longest, workers, self._watch)

@@ -96,7 +96,7 @@ class Scope:
 
 
 # Is given what is held, and gives the ids of those that may yet be answers.
-Thinning = Callable[[Sequences], Steps[Array]]
+BatchFilter = Callable[[Sequences], Steps[Array]]
 
 
 class SequenceEngine:
@@ -162,27 +162,27 @@ class SequenceEngine:
         return to_table(dict(zip(roles, self._run.workers.map(count, roles), strict=True)))
 
     def search(
-        self, scope: Scope, thin: Thinning | None = None, most: int = UNBOUNDED
+        self, scope: Scope, batch_filter: BatchFilter | None = None, most: int = UNBOUNDED
     ) -> Steps[Sequences]:
-        """With `thin`, only what it keeps counts towards the limit on patterns."""
+        """With `batch_filter`, only what it keeps counts towards the limit on patterns."""
         most = min(most, self._run.encoding.max_patterns)
         search, room = cache(partial(self._start, scope)), min(_BATCH, most)
 
         def goes_on(progress: Progress) -> bool:
             self._watch(progress)
-            if not thin:
+            if not batch_filter:
                 self._guard(progress, most)
-            return not thin or _weight(progress) <= room
+            return not batch_filter or _weight(progress) <= room
 
         label = "search backwards, depth first"
         while True:
             found = yield Compute(label, IN_KERNEL, lambda: search().run(goes_on))
             held = yield from self._counted(found, scope.name)
-            if not thin or (search().is_finished and _weight(search().progress) <= most):
+            if not batch_filter or (search().is_finished and _weight(search().progress) <= most):
                 self._work += search().progress.work
                 return replace(held, longest=search().longest)
             is_kept = np.zeros(len(found.gaps), np.bool_)
-            is_kept[(yield from thin(held)) & PLACE] = True
+            is_kept[(yield from batch_filter(held)) & PLACE] = True
             search().keep(is_kept)
             self._guard(search().progress, most)
             room = min(max(_BATCH, 2 * _weight(search().progress)), most + min(_BATCH, most))
@@ -270,7 +270,7 @@ class SequenceEngine:
             columns |= {"body_id": held.ids, "count": fields[:, layout.COUNT].astype(np.int64)}
             columns["part"] = self._parts[whole.tokens[whole.firsts] & paths.ITEM]
             if plan.query.output.terms:
-                columns["was_kept"] = fields[:, layout.NODE]
+                columns["was_kept"] = fields[:, layout.NODE]  # see `Search.keep`
             if plan.query.is_rules:
                 is_float = self._encoder.log.events.is_float
                 columns["body_count"] = fields[:, layout.BODY_COUNT].astype(np.int64)

@@ -116,6 +116,4 @@ def _unsorted(found: Patterns) -> Steps[tuple[list[Rows], int, Array]]:
     rows = Rows(*(column.astype(np.int32) for column in columns))
     head_counts = np.zeros(rows.head_id.max(initial=0) + 1, np.int64)
     head_counts[rows.head_id] = head_count
-    firsts = range(0, len(table), _PIECE_ROWS)
-    pieces = [Rows(*(column[first : first + _PIECE_ROWS] for column in rows)) for first in firsts]
-    return pieces, int(rows.body_id.max(initial=0)) + 1, head_counts
+    return rows.in_pieces(_PIECE_ROWS), int(rows.body_id.max(initial=0)) + 1, head_counts

@@ -71,8 +71,7 @@ def _sorted_and_measured(run: Run, held: Sequences, totals: pa.Table) -> Steps[p
         body_counts = fields[:, layout.BODY_COUNT].copy() if plan.query.is_rules else counts
         places = np.arange(len(sizes), dtype=np.int32)
         rows = Rows(sizes, places, counts, body_counts, np.ones_like(places))
-        firsts = range(0, len(places), _CHUNK_ROWS)
-        pieces = [Rows(*(column[at : at + _CHUNK_ROWS] for column in rows)) for at in firsts]
+        pieces = rows.in_pieces(_CHUNK_ROWS)
         order = in_default_order(pieces, len(held.sizes) + 1, len(places) + 1, run.workers).head_id
         columns = {name: values[order] for name, values in held.counts.items()}
         for unit in ("group", "event"):

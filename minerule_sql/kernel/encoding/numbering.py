@@ -4,12 +4,34 @@ import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Element
-from minerule_sql.kernel.arrays import Array, empty, frozen, text_array, to_arrow, to_numpy
+from minerule_sql.kernel.arrays import (
+    Array,
+    empty,
+    frozen,
+    text_array,
+    to_arrow,
+    to_numpy,
+    to_table,
+)
 from minerule_sql.kernel.compiling import compiled, index
 from minerule_sql.workers import Workers
 
 _SMALL = 2**20
 Members = tuple[Array | slice, Array]  # rows, each at least once, and their entries; 0 is no item
+
+
+def value_table(known: pa.Array, parts: int = 1) -> pa.Table:
+    """The table that `dictionary.values` makes in SQL, with each value once in each partition.
+
+    Nothing reads a streamed value's number of rows, so `n` is 1.
+    """
+    ones = np.ones(len(known), np.int32)
+    before = np.arange(len(known), dtype=np.int32) * parts
+    shared = {"element": ones, "value1": known, "n": ones}
+    return pa.concat_tables(
+        to_table({"entry": before + part, "part": ones * part, **shared})
+        for part in range(1, parts + 1)
+    )
 
 
 class Numbering:

@@ -1,15 +1,14 @@
 """Encodes a simple source as it streams by, so that DuckDB need not store it and read it twice."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import BOTH, FIRST, Role
-from minerule_sql.kernel.arrays import Array, to_numpy, to_table
+from minerule_sql.kernel.arrays import Array, to_numpy
 from minerule_sql.kernel.counting.store import Amounts
-from minerule_sql.kernel.encoding.numbering import Cells, Numbering, Values
+from minerule_sql.kernel.encoding.numbering import Cells, Numbering, Values, value_table
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.workers import Workers
 
@@ -40,15 +39,7 @@ class StreamEncoder:
         return 2 * entries + 1 if self._encoding.tagged else entries
 
     def values(self) -> pa.Table:
-        """As `dictionary.values` would list them, but that nothing will ask for their rows `n`."""
-        known = self._values.known
-        ones = np.ones(len(known), np.int32)
-        before = np.arange(len(known), dtype=np.int32) * self._sets
-        shared = {"element": ones, "value1": known, "n": ones}
-        return pa.concat_tables(
-            to_table({"entry": before + part, "part": ones * part, **shared})
-            for part in range(1, self._sets + 1)
-        )
+        return value_table(self._values.known, self._sets)
 
     def set_sizes(self) -> tuple[int, int]:
         """The groups of the first set, and of the other."""
@@ -76,11 +67,10 @@ class StreamEncoder:
         if source.group_keys and rows["key1"].null_count:
             self.rows_without_key += rows["key1"].null_count
             rows = rows.filter(rows["key1"].is_valid())
-        tasks: list[Callable[[], Any]] = [
+        (owners, entries), gids = self._workers.together(
             lambda: self._values.members(rows),
             lambda: self._gids(rows),
-        ]
-        (owners, entries), gids = self._workers.map(lambda task: task(), tasks)
+        )
         if source.compared:
             is_first = to_numpy(rows[source.compared.name]) == FIRST
             gids, entries = 2 * gids + is_first, 2 * entries - (is_first[owners] & (entries > 0))

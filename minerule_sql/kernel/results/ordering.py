@@ -27,6 +27,11 @@ class Rows(NamedTuple):
     body_count: Array
     part: Array
 
+    def in_pieces(self, size: int) -> list["Rows"]:
+        """For the threads to share."""
+        firsts = range(0, len(self.body_id), size)
+        return [Rows(*(column[first : first + size] for column in self)) for first in firsts]
+
 
 class _Ties:
     """Numbers the ties in one thread's pieces."""

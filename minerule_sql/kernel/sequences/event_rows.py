@@ -3,15 +3,12 @@
 A row's code is its entry << 2, with a bit for each side that it gives an item to.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
 from minerule_sql.binder.query import Role
 from minerule_sql.kernel.arrays import Array, empty, to_numpy, to_table
-from minerule_sql.kernel.encoding.numbering import Numbering, Values
+from minerule_sql.kernel.encoding.numbering import Numbering, Values, value_table
 from minerule_sql.kernel.results.lists import take
 from minerule_sql.kernel.sequences.time_order import Rows
 from minerule_sql.planner.plan import Encoding
@@ -31,21 +28,14 @@ class EventRows:
 
     def coded(self, table: pa.Table) -> Rows:
         members = self._coded if "code" in table.column_names else self._numbered
-        tasks: list[Callable[[], Any]] = [
+        (owners, codes), (groups, times) = self._workers.together(
             lambda: members(table),
             lambda: (self._groups(table), _own(table["ticks"]).view(np.int64)),
-        ]
-        (owners, codes), (groups, times) = self._workers.map(lambda task: task(), tasks)
+        )
         return Rows(groups[owners], times[owners], codes)
 
     def values(self) -> pa.Table:
-        """As `dictionary.values` would list them, but that nothing will ask for their rows `n`."""
-        known = self._values.known
-        ones = np.ones(len(known), np.int32)
-        entries = np.cumsum(ones, dtype=np.int32)
-        return to_table(
-            {"entry": entries, "value1": known, "part": ones, "element": ones, "n": ones}
-        )
+        return value_table(self._values.known)
 
     def items(self, codes: Array, min_count: int) -> pa.Table:
         """The table of items, for these codes of the dictionary."""

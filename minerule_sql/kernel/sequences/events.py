@@ -3,7 +3,6 @@
 The limits on time become ranges of events here, once. The search compares no times.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,12 +84,11 @@ class Log:
         def find(limit: float | None, column: Array, is_past: bool) -> None:
             _first_within(events.groups, times, number(limit), is_past, column)
 
-        tasks: list[Callable[[], None]] = [
+        workers.together(
             lambda: find(limits.within, events.before[:, 0], False),
             lambda: find(limits.after, events.before[:, 1], True),
             lambda: find(limits.span, events.reach, False),
-        ]
-        workers.map(lambda task: task(), tasks)
+        )
         if len(events.after):
             workers.map(lambda at: _mirror(events.before, events.after, at), (0, 1))
 

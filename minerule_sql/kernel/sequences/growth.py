@@ -81,7 +81,7 @@ def _grow(task: Task, stack: Stack) -> bool:
     while True:
         frame = advanced(pointer(stack.frames), FRAME_FIELDS * state[DEPTH])
         done = state[WORK] - start
-        if done > _QUANTUM or (done > _LEAST_TO_SHARE and pointer(task.is_hungry)[0]):
+        if done > _QUANTUM or (done > _LEAST_TO_SHARE and pointer(task.has_idle_thread)[0]):
             return False
         if frame[NEXT] < frame[STOP]:
             if not (_by_layers(task, stack, frame) if has_layers else _enter(task, stack, frame)):

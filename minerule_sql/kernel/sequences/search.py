@@ -74,7 +74,7 @@ class Search:
         nodes: Array | None = None,
     ) -> None:
         """It starts from these items, which have those counts, and those nodes of the trie."""
-        self._task, self._workers = task._replace(is_hungry=np.zeros(1, np.int8)), workers
+        self._task, self._workers = task._replace(has_idle_thread=np.zeros(1, np.int8)), workers
         firsts, nodes = held.starts[items], 0 * items if nodes is None else nodes
         tokens, sizes = items | STEP << KIND_SHIFT, held.starts[items + 1] - firsts
         roots = np.column_stack((tokens, counts, sizes, firsts, nodes))
@@ -130,7 +130,7 @@ class Search:
         with self._change:
             self._idle += 1
             while self._busy and not (self._waiting or self._is_paused):
-                self._task.is_hungry[0] = 1
+                self._task.has_idle_thread[0] = 1
                 self._change.wait()
             self._idle -= 1
             if self._is_paused or not self._waiting:
@@ -153,7 +153,7 @@ class Search:
                 is_paused = self._is_paused
                 if self._idle > len(self._waiting) and not (is_finished or is_paused):
                     self._split(branch, stack)
-                self._task.is_hungry[0] = self._idle > len(self._waiting)
+                self._task.has_idle_thread[0] = self._idle > len(self._waiting)
             if is_finished or is_paused:
                 branch.chunks.append(_taken(stack, copies=not is_finished))
                 branch.stack = None if is_finished else stack

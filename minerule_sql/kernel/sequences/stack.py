@@ -52,7 +52,7 @@ class Task(NamedTuple):
     edges: Array = np.zeros((0, 2), np.int64)
     flags: Array = np.zeros(0, np.int32)
     lists_ends: bool = False
-    is_hungry: Array = np.zeros(0, np.int8)  # another thread has nothing to do
+    has_idle_thread: Array = np.zeros(0, np.int8)  # so a busy one should share its work
 
 
 class Stack(NamedTuple):
