@@ -31,7 +31,7 @@ def _reason(run: Run, plan: Plan, engine: SequenceEngine) -> Steps[str]:
             meets = " that meets the mining condition" * (role in query.source.row_filters)
             return f"no row{meets} gives the {side} an item"
     if query.is_rules and run.largest_group == 1:
-        return "each group has only one event, so nothing follows. GROUP BY what lasts over time"
+        return "each group has only one event, so nothing can follow it"
     return (yield from _best_measures(plan, engine)) or (yield from _best_support(plan, engine))
 
 

@@ -9,6 +9,9 @@ A *stretch* is (first, stop, low, high): any item at those places extends the pa
 
 To count a sequence's groups, its ends are not needed. `low` is then the group, and `high` the first
 place within the span of the earliest end.
+
+A long log does not fit the cache, so the passes fetch ahead. They fetch both ends of a stretch,
+since even a short one often lies across two cache lines.
 """
 
 from minerule_sql.kernel.compiling import fused, wide
@@ -71,6 +74,7 @@ def later_ranges(ends: Pointer, size: int, starts: Pointer, after: Pointer, out:
         ahead = ends[min(at + 32, size - 1)]
         prefetch(advanced(after, 2 * ahead))
         prefetch(advanced(starts, ahead + 1))
+        prefetch(advanced(starts, after[2 * ends[min(at + 16, size - 1)] + 1]))
         window, stretch = advanced(after, 2 * ends[at]), advanced(out, STRETCH * at)
         stretch[0], stretch[1] = starts[window[0]], starts[window[1]]
         stretch[2], stretch[3] = at, at + 1
@@ -119,6 +123,7 @@ def tally(
     An item has two words: its tally, and the end of the last range that it was counted for.
     """
     prefetch(advanced(items, stretch[_AHEAD]))
+    prefetch(advanced(items, stretch[_AHEAD + 1] - 1))
     for place in range(stretch[0], stretch[1]):
         item = wide(items[place])
         known, last = tallies[2 * item], tallies[2 * item + 1]
@@ -161,9 +166,11 @@ def deliver_waits(
     A cursor counts in halves of a wait. `lasts` has a zero at twice each item.
     """
     for at in range(size):
-        far, near = min(at + 24, size - 1), min(at + 12, size - 1)
+        far, near = min(at + 40, size - 1), min(at + 20, size - 1)
         prefetch(advanced(items, stretches[STRETCH * far]))
         prefetch(advanced(events, stretches[STRETCH * far]))
+        prefetch(advanced(items, stretches[STRETCH * far + 1] - 1))
+        prefetch(advanced(events, stretches[STRETCH * far + 1] - 1))
         prefetch(advanced(times, ends[stretches[STRETCH * far + 2]]))
         prefetch(advanced(times, events[stretches[STRETCH * near + 1] - 1]))
         stretch = advanced(stretches, STRETCH * at)
