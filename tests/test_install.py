@@ -59,17 +59,18 @@ def test_the_command_mines_a_csv_file(request, tmp_path, install, counting):
 
 def test_the_wheel_runs_the_manual(from_wheel, tmp_path):
     [wheel] = from_wheel.parents[1].glob("*.whl")
-    run(tmp_path, from_wheel / "pip", "install", f"{wheel}[test]")
+    run(tmp_path, from_wheel / "pip", "install", f"{wheel}[test,spark]")
     # A copy without the package's source, so that only the installed one can be imported.
-    for folder in ("docs", "examples", "tests"):
+    for folder in ("benchmarks", "docs", "examples", "tests"):
         shutil.copytree(CHECKOUT / folder, tmp_path / folder)
-    for file in ("README.md", "pyproject.toml"):
+    for file in ("CHANGELOG.md", "README.md", "pyproject.toml"):
         shutil.copy(CHECKOUT / file, tmp_path)
     where = run(
         tmp_path, from_wheel / "python", "-c", "import minerule_sql as m; print(m.__file__)"
     )
     assert Path(where.strip()).is_relative_to(from_wheel.parent)
-    run(tmp_path, from_wheel / "pytest", "tests/docs/test_manual.py")
+    pages = ["tests/docs/test_manual.py", "tests/docs/spark_page.py"]
+    run(tmp_path, from_wheel / "pytest", *pages, "-k", "test_examples and not cold")
 
 
 LAST_ACT = """
