@@ -16,7 +16,8 @@ def retail(con, data):
 
 
 def test_the_pairs_with_most_revenue(con, data):
-    text = """MINE ITEMSETS SELECT 2..2 StockCode AS ITEMSET, COUNT, TOTAL(Quantity * UnitPrice) AS r
+    text = """MINE ITEMSETS SELECT 2..2 StockCode AS ITEMSET, COUNT,
+        TOTAL(Quantity * UnitPrice) AS r
         FROM sales WHERE CustomerID IS NOT NULL GROUP BY InvoiceNo
         EXTRACTING TOP 2 BY r ITEMSETS WITH SUPPORT: 1%"""
     first, second = minerule_sql.mine(text, retail(con, data)).to_pylist()
@@ -25,7 +26,8 @@ def test_the_pairs_with_most_revenue(con, data):
 
 
 def test_germany_against_france(con, data):
-    text = """MINE RULE SELECT 1..1 StockCode AS BODY, StockCode AS HEAD, COUNT, BODY_COUNT, GROUP_COUNT
+    text = """MINE RULE SELECT 1..1 StockCode AS BODY, StockCode AS HEAD,
+        COUNT, BODY_COUNT, GROUP_COUNT
         FROM sales COMPARE Country = 'Germany' VERSUS Country = 'France' GROUP BY InvoiceNo
         EXTRACTING RULES WITH SUPPORT: 3%, CONFIDENCE: 50%"""
     rules = minerule_sql.mine(text, retail(con, data)).to_pylist()
@@ -38,8 +40,10 @@ def test_germany_against_france(con, data):
 def held_out(con, rows, target, clauses):
     """A list's rules before its default, and its share of right answers on every fifth row."""
     script = f"""
-        CREATE TABLE known AS SELECT row_number() OVER () AS id, * FROM {rows} WHERE "{target}" NOTNULL;
-        MINE RULE list AS SELECT 1..3 COLUMNS(* EXCLUDE (id, "{target}")) AS BODY, "{target}" AS HEAD
+        CREATE TABLE known AS SELECT row_number() OVER () AS id, *
+        FROM {rows} WHERE "{target}" NOTNULL;
+        MINE RULE list AS
+        SELECT 1..3 COLUMNS(* EXCLUDE (id, "{target}")) AS BODY, "{target}" AS HEAD
         FROM known WHERE id % 5 > 0 {clauses};
         SELECT (SELECT count(*) - 1 FROM list), avg((prediction = "{target}")::INTEGER)
         FROM (APPLY RULES list TO COLUMNS(* EXCLUDE (id)) FROM known WHERE id % 5 = 0 GROUP BY id
@@ -83,7 +87,8 @@ def test_the_text_columns_of_adult(con, data):
 @pytest.mark.parametrize("thresholds", ["SUPPORT: 0.2%", "SUPPORT: 1%, CONFIDENCE: 50%"])
 def test_mushroom(con, data, thresholds):
     rows = f"""(SELECT min(item::INTEGER) AS class, list_sort(list(item::INTEGER))[2:] AS traits
-        FROM read_baskets({literal(str(data / "mushroom.dat.gz"))}) GROUP BY basket ORDER BY basket)"""
+        FROM read_baskets({literal(str(data / "mushroom.dat.gz"))})
+        GROUP BY basket ORDER BY basket)"""
     _, right = held_out(con, rows, "class", f"EXTRACTING COVERING RULES WITH {thresholds}")
     assert right == 1
 
