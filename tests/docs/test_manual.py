@@ -2,7 +2,9 @@
 
 import re
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from tests.docs.manual import EXAMPLE, PAGES, ROOT, SPARK_PAGE, check
 
@@ -13,6 +15,15 @@ INDEX = ROOT / "docs" / "README.md"
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples(page, con, tmp_path, process):
     check(page, con, tmp_path)
+
+
+def test_examples_in_notebook_cells(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    page = (ROOT / "docs" / "guides" / "notebooks.md").read_text("utf-8")
+    cells = re.findall(r"^```ipython\n(.*?)^```$", page, re.M | re.S)
+    cells.append("assert rules.select('confidence').fetchall() == [(1.0,), (0.5,)]")
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
 
 
 def prose(page):
