@@ -299,7 +299,10 @@ def _best_first(statement: tree.Apply, rules: _RuleTable) -> list[str]:
     name, span = (statement.by.text, statement.by.span) if statement.by else (usual, None)
     column = rules.find(name)
     if not column:
-        hint = f"{rules.hint(name)} Choose one with {statement.returning.upper()} BY column."
+        hint = (
+            f"{rules.hint(name)} Name a column of numbers with {statement.returning.upper()} BY "
+            "column, or add one: APPLY RULES (SELECT *, 1 AS confidence FROM rules)."
+        )
         reason = f"The rules have no column {name} to rank them by."
         raise MineRuleError(reason, span or rules.span, hint)
     if not (is_number(column.type) or is_moment(column.type)):

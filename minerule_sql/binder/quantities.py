@@ -79,6 +79,11 @@ def bind_support(quantity: tree.Quantity, timeline: Timeline | None = None) -> S
             f"Write a share (SUPPORT: {percent / 100:g}), a percentage (SUPPORT: {percent:g}%) "
             f"or a count (SUPPORT: {given:.0f} {unit.upper()})."
         )
+        if (parameter := quantity.span.text).startswith(("$", "?")) and quantity.unit == "plain":
+            hint = (
+                f"Pass a share ({percent / 100:g}), or write SUPPORT: {parameter}% for a "
+                f"percentage or SUPPORT: {parameter} {unit.upper()} for a count."
+            )
         raise MineRuleError(reason, quantity.span, hint)
     return Support(ratio=value)
 

@@ -187,9 +187,9 @@ def small_partitions(encoding: Encoding) -> Steps[list[str]]:
     if not encoding.source.partition_keys:
         return []
     found = yield Fetch("look for small partitions", _small_partitions_query(encoding))
-    unit = encoding.source.unit
+    unit, what = encoding.source.unit, "partition" if encoding.source.shown_keys else "set"
     return [
-        f"One {unit[:-1]} meets the support in {counted(total, 'partition')}: "
+        f"One {unit[:-1]} meets the support in {counted(total, what)}: "
         f"{_named(names, total)}. To ask for more, add a count, as in "
         f"WITH SUPPORT: 1%, SUPPORT: 5 {unit.upper()}."
         for total, names in found

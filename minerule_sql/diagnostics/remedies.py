@@ -14,7 +14,7 @@ def remedies(run: Run, plan: Plan, error: LimitError) -> str:
     ways = ["Raise the support" if has_support else "Add a support (WITH SUPPORT: 1%)"]
     # A set is maximal among those of any size.
     if query.condensed != "maximal" and (sizes := _smaller_sizes(plan)):
-        ways.append(f"cap {'both sides' if sizes[1:] else 'a cardinality'} ({', '.join(sizes)})")
+        ways.append(f"limit the {'sizes' if sizes[1:] else 'size'} ({', '.join(sizes)})")
     # Only the most frequent are cheaper to find, and a maximal set is told at the given support.
     is_cheaper = error.has_answers and not (query.output.limit or query.condensed == "maximal")
     if query.top and error.is_of_answer:

@@ -12,6 +12,9 @@ RUNNABLE = [p for p in PAGES if p != SPARK_PAGE and EXAMPLE.search(p.read_text("
 INDEX = ROOT / "docs" / "README.md"
 
 
+@pytest.mark.parametrize(
+    "process", [pytest.param("cold", marks=pytest.mark.thorough), "warm"], indirect=True
+)
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples(page, con, tmp_path, process):
     check(page, con, tmp_path)

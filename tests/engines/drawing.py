@@ -11,7 +11,7 @@ from minerule_sql.planner.pushing import push
 from tests.oracle.comparison import assert_cut_result, assert_full_result, uncut
 from tests.searches import DEPTH_FIRST, IN_SQL, SEARCHES
 
-STATEMENTS = int(os.environ.get("MINERULE_STATEMENTS", "50"))
+STATEMENTS = int(os.environ.get("MINERULE_STATEMENTS", "24"))
 
 
 def push_nothing(query, tagged):

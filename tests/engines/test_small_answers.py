@@ -139,7 +139,7 @@ def test_counting_long_heads_is_work_too(con, monkeypatch):
     [
         (
             "MINE ITEMSETS SELECT item AS ITEMSET {} ITEMSETS WITH SUPPORT: 1 GROUPS",
-            "Raise the support, cap a cardinality (1..3 item AS ITEMSET), ask for TOP k, or mine "
+            "Raise the support, limit the size (1..3 item AS ITEMSET), ask for TOP k, or mine "
             "CLOSED ITEMSETS.",
         ),
         (
@@ -148,7 +148,7 @@ def test_counting_long_heads_is_work_too(con, monkeypatch):
         ),
         (
             "MINE RULE SELECT 2..3 item AS BODY, item AS HEAD {} TOP 500 RULES",
-            "Add a support (WITH SUPPORT: 1%), cap a cardinality (2..2 item AS BODY), or ask for "
+            "Add a support (WITH SUPPORT: 1%), limit the size (2..2 item AS BODY), or ask for "
             "fewer than TOP 500.",
         ),
     ],

@@ -418,3 +418,14 @@ def test_a_slip_is_put_right_by_its_hint(sales, old, slip, advice, expected):
     kept = re.match(r"(COUNT (HAVING|WHERE) )?", slip)[0]
     mended = kept + words + " > 1" * slip.endswith("(*) > 1")
     assert rules(sales, PLAIN.replace(old, mended)) == expected
+
+
+def test_the_hint_for_a_support_that_is_a_parameter(con):
+    statement = """MINE RULE SELECT i AS BODY, i AS HEAD
+        FROM (VALUES ([1, 2]), ([1, 2]), ([3, 4])) t(i)
+        EXTRACTING RULES WITH SUPPORT: """
+    with pytest.raises(MineRuleError) as raised:
+        mine(statement + "$least", con, {"least": 2})
+    assert raised.value.hint.startswith("Pass a share (0.02), or write SUPPORT: $least% for")
+    assert len(mine(statement + "$least%", con, {"least": 2})) == 4
+    assert len(mine(statement + "$least GROUPS", con, {"least": 2})) == 2

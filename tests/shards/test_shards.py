@@ -38,6 +38,7 @@ MORE = {
 
 
 @pytest.mark.parametrize("name", [*STATEMENTS, *MORE])
+@pytest.mark.thorough
 def test_equals_one_machine(con, name):
     con.execute(f"{HIERARCHY}; SET TimeZone = 'Pacific/Auckland'")
     text, frame = (STATEMENTS | MORE)[name], LocalFrame(TABLE)
@@ -57,6 +58,7 @@ def test_equals_one_machine(con, name):
     suppress_health_check=list(HealthCheck),
 )
 @given(rule_cases() | itemset_cases())
+@pytest.mark.thorough
 def test_random_statements(case):
     with duckdb.connect() as con:
         con.execute(table_sql(case.rows))
@@ -122,6 +124,7 @@ def test_a_generator_has_only_generators_as_subsets(con):
     ],
     ids=["largest size", "sum", "required item", "maximal", "link", "top"],
 )
+@pytest.mark.thorough
 def test_combined_levels_equal_one_machine(con, text):
     expected = outcome(text, con, paths())
     assert expected[1]
@@ -221,6 +224,7 @@ GUARDED = {
 
 
 @pytest.mark.parametrize("name", GUARDED)
+@pytest.mark.thorough
 def test_guards_see_all_shards(con, name):
     text, limit = GUARDED[name]
     source, size = ("long", 300) if "FROM long" in text else ("wide", 25)
