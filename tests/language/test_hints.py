@@ -424,8 +424,8 @@ def test_the_hint_for_a_support_that_is_a_parameter(con):
     statement = """MINE RULE SELECT i AS BODY, i AS HEAD
         FROM (VALUES ([1, 2]), ([1, 2]), ([3, 4])) t(i)
         EXTRACTING RULES WITH SUPPORT: """
-    with pytest.raises(MineRuleError) as raised:
-        mine(statement + "$least", con, {"least": 2})
+    with pytest.raises(minerule_sql.MineRuleError) as raised:
+        minerule_sql.mine(statement + "$least", con, {"least": 2})
     assert raised.value.hint.startswith("Pass a share (0.02), or write SUPPORT: $least% for")
-    assert len(mine(statement + "$least%", con, {"least": 2})) == 4
-    assert len(mine(statement + "$least GROUPS", con, {"least": 2})) == 2
+    assert len(minerule_sql.mine(statement + "$least%", con, {"least": 2})) == 4
+    assert len(minerule_sql.mine(statement + "$least GROUPS", con, {"least": 2})) == 2
