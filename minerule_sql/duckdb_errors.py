@@ -16,6 +16,10 @@ _CULPRIT = re.compile(r'named "(.+?)"|with name "?(.+?)"? does not|"(.+?)"')
 _OUT_OF_MEMORY = (
     "Raise the support, or give DuckDB more room with SET memory_limit and SET temp_directory."
 )
+LOAD_SHEET = (
+    "save the sheet as CSV, or load it in Python, and write FROM sheet: "
+    "sheet = fastexcel.read_excel(path).load_sheet(name, schema_sample_rows=None).to_arrow()"
+)
 
 
 def is_about_types(error: duckdb.Error) -> bool:
@@ -51,6 +55,11 @@ def from_duckdb(
         hint = "Read that result or Arrow reader to its end, close it, or make it on a cursor."
     if "Data type" in message and "not recognized" in message:
         hint = "Convert that pandas column: .sparse.to_dense() if sparse, or else .astype(str)."
+    if "required extension 'excel" in message:
+        hint = (
+            "Without that extension, only a mining statement reads a workbook, by its name alone. "
+            f"For other SQL or another sheet, {LOAD_SHEET}"
+        )
     reason = f"In {clause}: {message}" if clause else message
     return MineRuleError(reason, _pointed_at(position, span) or _named(message, span) or span, hint)
 

@@ -1,5 +1,6 @@
 """Binds APPLY RULES: the table of rules, and how its items and partitions meet the data's."""
 
+import re
 from dataclasses import dataclass, replace
 
 from minerule_sql.binder.columns import bind_measures
@@ -55,7 +56,7 @@ class _RuleTable:
             names = next(
                 ({"body": one} for one in ("itemset", "sequence") if self.find(one)), names
             )
-        self.sides = {role: self._side(name) for role, name in names.items()}
+        self.sides = {role: self._side(name, list(names.values())) for role, name in names.items()}
         body, head = self.sides["body"], self.sides.get("head")
         self._has_steps = names["body"] != "itemset" and body.type.endswith("[][]")
         self._has_steps &= is_ordered or not (head and head.type.endswith("[][]"))
@@ -91,7 +92,7 @@ class _RuleTable:
         number = f"(row_number() OVER (ORDER BY {', '.join(order)}, rule ASC))::INTEGER"
         return f"SELECT * REPLACE ({number} AS rule)\nFROM ({select})"
 
-    def _side(self, role: str) -> Column:
+    def _side(self, role: str, sides: list[str]) -> Column:
         column = self.find(role)
         if not column:
             hint = f"{self.hint(role)} Rules have lists named body and head, and itemsets one "
@@ -99,13 +100,28 @@ class _RuleTable:
             raise MineRuleError(f"The rules have no column named {role}.", self.span, hint)
         if not member_type(column.type):
             saved = "VARCHAR[][]" if self._is_ordered and role != "head" else "VARCHAR[]"
-            raise MineRuleError(
-                f"The rules' {role} is {column.type}, not a list.",
-                self.span,
-                f"In a subquery, write [{role}] for a single item, or {role}::{saved} for a list "
-                "that was saved as text.",
+            hint = (
+                f"In a subquery, write [{role}] for a single item, {role}::{saved} for a list "
+                f"that was saved in brackets, or {self._split(role)} for one without them."
             )
+            if re.search(r"\.xls[xmb]?'", self.span.text, re.IGNORECASE):
+                lists = ", ".join(f"{self._split(side)} AS {side}" for side in sides)
+                hint = (
+                    f"Split the cells: APPLY RULES (SELECT * REPLACE ({lists}) "
+                    f"FROM {self.span.text}). If an item has ', ' in it, save the rules as "
+                    ".parquet instead."
+                )
+            raise MineRuleError(f"The rules' {role} is {column.type}, not a list.", self.span, hint)
         return column
+
+    def _split(self, side: str) -> str:
+        """SQL that makes a list again of a side, as the command writes it in a workbook."""
+        column = self.find(side)
+        text = side if column and column.type == "VARCHAR" else f"{side}::VARCHAR"
+        if self._is_ordered and side != "head":
+            return f"[string_split(step, ', ') FOR step IN string_split({text}, ' > ')]"
+        items = f"string_split({text}, ', ')"
+        return f"coalesce({items}, [])" if side == "body" and self.find("position") else items
 
 
 def bind_apply(
@@ -130,7 +146,7 @@ def bind_apply(
         # A work table keeps no order of its own when preserve_insertion_order is off.
         numbered = f"SELECT *, row_number() OVER () AS row_number FROM ({source.select})"
         source = replace(source, select=numbered)
-    keys = [_partition_column(key, rules) for key in source.partition_keys]
+    keys = [_partition_column(key, rules, statement.source) for key in source.partition_keys]
     same_partition = [
         f"{left} IS NOT DISTINCT FROM {right}"
         for own, key in zip(keys, source.partition_keys, strict=True)
@@ -278,14 +294,17 @@ def _fields(column: Column, span: Span, catalog: Catalog) -> dict[str, Column]:
     }
 
 
-def _partition_column(key: Column, rules: _RuleTable) -> Column:
+def _partition_column(key: Column, rules: _RuleTable, source: tree.Source) -> Column:
     column = rules.find(key.title)
     if not column:
+        title = identifier(key.title)
+        value = title if key.sql.strip("()") in (title, key.title) else f"{key.sql} AS {title}"
         raise MineRuleError(
             f"A rule applies to its own partition, but the rules have no column {key.title}.",
             rules.span,
             f"{rules.hint(key.title)} To apply every rule in every partition, write APPLY RULES "
-            f"(FROM rules, (SELECT DISTINCT {identifier(key.title)} FROM sales)).",
+            f"(FROM {rules.span.text}, "
+            f"(SELECT DISTINCT {value} FROM {source.from_clause.span.text})).",
         )
     return column
 

@@ -26,8 +26,9 @@ def check_measure(measure: str, span: Span, source: BoundSource) -> str:
     if source.relates_sides:
         time = source.clusters.keys[-1].sql if source.clusters else "day"
         raise MineRuleError(
-            f"{title} needs a 2x2 table. Under CLUSTER BY or a condition that links BODY "
-            "and HEAD, a group can hold both sides without the rule, so the counts form none.",
+            f"{title} is not available with CLUSTER BY, or a condition that links BODY and HEAD. "
+            "A group can then hold both sides without the rule, so there is no 2x2 table to "
+            "compute it from.",
             span,
             "Use COUNT, SUPPORT or CONFIDENCE. If the head is to come later, write "
             f"SEQUENCE BY {time} [WITHIN gap] in the place of that clause or condition: it counts "
@@ -35,10 +36,12 @@ def check_measure(measure: str, span: Span, source: BoundSource) -> str:
         )
     if source.timeline and source.unit == "groups":
         raise MineRuleError(
-            f"{title} needs a 2x2 table. Under COUNTING GROUPS, a group can hold both sides "
-            "without the rule, so the counts form none.",
+            f"{title} is not available with COUNTING GROUPS. "
+            "A group can hold both sides without the rule, so there is no 2x2 table to "
+            "compute it from.",
             span,
-            "Use COUNT, SUPPORT, CONFIDENCE or MEDIAN_GAP, or write COUNTING EVENTS.",
+            "Use COUNT, SUPPORT, CONFIDENCE or MEDIAN_GAP, or write COUNTING EVENTS, with any "
+            "support in EVENTS or as a share.",
         )
     return measure
 

@@ -63,6 +63,14 @@ def _gap(word: str, written: tree.Sql, time: Column, catalog: Catalog) -> Gap:
         return Gap(sql, True, written.span)
     if is_number(kind) and not time.type.startswith("TIMESTAMP"):
         return Gap(sql, False, written.span)
+    if is_number(kind):
+        number = written.span.text
+        # INTERVAL n DAY takes only a whole number.
+        days = f"INTERVAL {number} DAY" if number.isdigit() else f"({number}) * INTERVAL 1 DAY"
+        hint = (
+            f"{time.title} is {time.type}, so give a unit: {word} {days}, "
+            "or another such as HOUR or MINUTE."
+        )
     kind = kind.strip('"')
     raise MineRuleError(f"In {word}: {written.span.text} is {kind}.", written.span, hint)
 

@@ -39,12 +39,12 @@ _CLAUSE = (
     r"|COMPARE|USING HIERARCHY|EXTRACTING|LIMIT) "
 )
 _RULE_FORM = (
-    "MINE RULE [name AS] SELECT DISTINCT item AS BODY, item AS HEAD FROM sales GROUP BY basket "
+    "MINE RULE [name AS] SELECT item AS BODY, item AS HEAD FROM sales GROUP BY basket "
     "EXTRACTING RULES WITH SUPPORT: 1%, CONFIDENCE: 50%"
 )
 # An example of each statement, by a pattern for its first words.
 _FORMS = {
-    r"MINE (OR REPLACE )?ITEMSETS? ": "MINE ITEMSETS [name AS] SELECT DISTINCT item AS ITEMSET "
+    r"MINE (OR REPLACE )?ITEMSETS? ": "MINE ITEMSETS [name AS] SELECT item AS ITEMSET "
     "FROM sales GROUP BY basket EXTRACTING ITEMSETS WITH SUPPORT: 1%",
     r"MINE (OR REPLACE )?SEQUENCES? ": "MINE SEQUENCES [name AS] SELECT item AS SEQUENCE "
     "FROM sales GROUP BY customer SEQUENCE BY day EXTRACTING SEQUENCES WITH SUPPORT: 1%",
@@ -180,6 +180,8 @@ def syntax_error(sql: TokenRange, position: int, expected: set[str]) -> MineRule
     for known in _HINTS:
         if known.expected in expected | {""} and re.match(known.found, ahead):
             return MineRuleError(known.reason or reason, span, known.hint)
+    if re.match("(TOP|BY) ", ahead) and expected & {"RULES", "ITEMSETS", "SEQUENCES", "ORDER BY"}:
+        return MineRuleError(f"{found} is out of place.", span, _top_order(sql.phrase(0, 4)))
     clause = re.match(_CLAUSE, ahead)
     if clause and expected & {"EXTRACTING", "RETURNING", "LIMIT"}:
         return MineRuleError(f"{clause[1]} is out of place.", span, _order(clause[1], expected))
@@ -199,6 +201,16 @@ def _mismatch(found: str, expected: set[str]) -> str:
     *others, last = options
     listed = f"{', '.join(others)} or {last}" if others else last
     return f"Expected {listed}, but found {found}."
+
+
+def _top_order(opening: str) -> str:
+    example = "LIFT NONREDUNDANT RULES"
+    if kind := re.match(r"MINE (?:OR REPLACE )?(ITEMSETS|SEQUENCES) ", opening):
+        example = "SUPPORT CLOSED ITEMSETS" if kind[1] == "ITEMSETS" else "SUPPORT SEQUENCES"
+    return (
+        "TOP k comes straight after EXTRACTING, and any BY straight after that, "
+        f"as in EXTRACTING TOP 5 BY {example}."
+    )
 
 
 def _order(clause: str, expected: set[str]) -> str:

@@ -26,7 +26,7 @@ CASES = {
     ),
     "every partition": (
         f"{GIVEN} TO item FROM shops PARTITION BY shop GROUP BY basket {COUNT}",
-        '(SELECT DISTINCT "shop" FROM sales)',
+        '(SELECT DISTINCT "shop" FROM shops)',
         (GIVEN, f'(FROM {GIVEN}, (SELECT DISTINCT "shop" FROM shops) ORDER BY shop)'),
         {"shop": [0, 1], "count": [1, 1]},
     ),

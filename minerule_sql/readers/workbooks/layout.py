@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from minerule_sql.binder.files import READ_BASKETS
+from minerule_sql.duckdb_errors import LOAD_SHEET
 from minerule_sql.errors import MineRuleError, Span
 from minerule_sql.readers.column_uses import Uses
 from minerule_sql.readers.csv_types import TOTALS
@@ -16,6 +17,7 @@ from minerule_sql.readers.workbooks.sheets import Sheet
 
 _OPENING = 50  # rows, among which the header is looked for
 _LONGEST_FOOTER = 3  # rows
+_OTHER_SHEET = f"If the data is on another sheet, {LOAD_SHEET}"
 _NUMBER_OR_DATE = re.compile(r"-?\d[-\d.: ]*")
 
 
@@ -72,13 +74,13 @@ def refuse_doubtful_header(
     is_named = _written(uses).intersection(map(str.lower, headings))
     if not headings or (uses.is_alone and not uses.read(headings)):
         reason = f"The statement names no column of {sheet}, whose row {header + 1} has {shown!r}."
-        hint = f"If the data is on another sheet, move that to the front. {READ_BASKETS}"
+        hint = f"{READ_BASKETS} {_OTHER_SHEET}"
     elif not (is_named or uses.names["amount"]) and any(map(_NUMBER_OR_DATE.fullmatch, headings)):
         reason = f"Row {header + 1} of {sheet} looks like data, not a header: {shown}."
         hint = "Add a header above it. If it is the header, list the columns by name."
     elif len(sheet.columns[min(names)]) == header + 1 and uses.among(headings, "ordered"):
         reason = f"There are no rows below the header of {sheet}, so its columns have no types."
-        hint = "If the data is on another sheet, move that to the front."
+        hint = _OTHER_SHEET
     else:
         return
     raise MineRuleError(reason, span, hint)
