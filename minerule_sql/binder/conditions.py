@@ -2,6 +2,7 @@
 
 from minerule_sql.binder.query import Column, Element, GroupCondition, ItemLink, Link, Role
 from minerule_sql.binder.references import RULE_SIDES, Sides
+from minerule_sql.binder.rewrites import replaced_in_from
 from minerule_sql.binder.scope import NAME_THE_SIDE, Scope, stand_in
 from minerule_sql.binder.windows import WindowBinder
 from minerule_sql.errors import MineRuleError
@@ -126,6 +127,9 @@ def _refuse_choice_by_row(term: Expression, sides: Sides) -> None:
                 item = literal(field.name if written.present else f"{field.name}=...")
                 own = field.sql if field.is_column else f"{field.sql} AS {identifier(field.name)}"
                 choose = f"write {keyword}({own}) AS {side}, or HAVING {item} IN {side}"
+            elif field.reads.intersection(sides.scope.column_names) == {origin}:
+                column = found.target.tokens[-1].text
+                choose = f"write {replaced_in_from(field.sql, column)}, and mine {column}"
             else:
                 choose = f"write HAVING 'tea' IN {side}"
             raise MineRuleError(

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from math import floor, log10
 
-from minerule_sql.binder.query import Sizes
+from minerule_sql.binder.query import BoundSource, Sizes
+from minerule_sql.binder.rewrites import change_in_from, column_name, written
 from minerule_sql.diagnostics.notes import counted
 from minerule_sql.encode.items import counted_entries
 from minerule_sql.engines.itemsets import Itemsets
 from minerule_sql.engines.search import search
+from minerule_sql.errors import Span
 from minerule_sql.planner.plan import Encoding, Plan, Pushed
 from minerule_sql.rules.filters import scored
 from minerule_sql.rules.finding import MOST_HELD
@@ -116,21 +118,28 @@ def _best_support(run: Run, itemsets: Itemsets) -> Steps[str]:
         if support and count >= support.groups and count / groups >= support.ratio:
             return f"{best}, but none passes the other conditions and thresholds"
         return best
-    source = query.source
-    if not source.group_keys and not any(e.is_list for e in source.distinct_elements):
-        return (
-            "without GROUP BY each row is a group, and holds just one item unless it is a LIST, "
-            "such as string_split(items, ' ')"
-        )
-    if source.row_filters or source.relates_sides:
-        return "no group holds one that passes the conditions, among the commonest items"
+    return _no_support(query.source, needed > 1, run.span)
+
+
+def _no_support(source: BoundSource, needs_pair: bool, span: Span) -> str:
+    """Why not even one group holds an item, or a pair of them."""
     [element, *others] = source.distinct_elements
-    if element.type == "VARCHAR" and not (others or element.is_list or element.attributes):
-        return (
-            "no group holds two of the commonest items. If a cell lists several, split it, as in "
-            f"string_split({element.written[0]}, ' ')"
-        )
-    return "no group holds one, among the commonest items"
+    is_single = not others and len(element.written) == 1
+    split = ""
+    if is_single and element.type == "VARCHAR" and not element.is_list:
+        remedy = change_in_from(f"string_split({written(element)}, ' ')", element, span)
+        split = f". If a cell lists several items, write {remedy}"
+    if not source.group_keys and not any(e.is_list for e in source.distinct_elements):
+        return f"without GROUP BY each row is a group, and holds just one item{split}"
+    what = "two items" if needs_pair else "an item"
+    checked = f" (only the {_PROBED_ITEMS} commonest items were checked)" * needs_pair
+    if not (source.row_filters or source.relates_sides):
+        return f"no group has {what}{checked}{split}"
+    reason = f"no group has {what} that the conditions allow{checked}"
+    if is_single and element.is_list and not column_name(element, span):
+        remedy = change_in_from(written(element), element, span)
+        reason += f". A condition tests a column's whole cell. To test each item, write {remedy}"
+    return reason
 
 
 def _commonest_pairs(run: Run, plan: Plan) -> Steps[str]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from minerule_sql.binder.query import Attribute, Element
+from minerule_sql.binder.rewrites import change_in_from, written
 from minerule_sql.binder.scope import as_written
 from minerule_sql.binder.warnings import key_among_flags
 from minerule_sql.encode.items import counted_entries
@@ -84,7 +85,7 @@ def _is_key(run: Run, name: str, select: str) -> Steps[bool]:
 def refuse_joined(sample: list[str], element: Element, number: int, span: Span) -> None:
     """Is given some values of the element, or of its attribute with that number."""
     attribute = next((a for a in element.attributes if a.number == number), None)
-    sql = attribute.sql if attribute else element.written[0]
+    sql = written(attribute or element)
     if not (split := _splitter(sample, sql)):
         return
     name = f" AS {as_written(attribute.name)}" if attribute else ""
@@ -92,8 +93,10 @@ def refuse_joined(sample: list[str], element: Element, number: int, span: Span) 
     raise MineRuleError(
         f"{sql} holds lists written as text, such as {example[:60]!r}, and each would be one item.",
         span,
-        f"For their members, mine {split}{name}. If each is one item, mine [{sql}]{name}."
-        + " For a pandas column of sets or arrays, use .map(list)." * bool(_PRINTED.match(example)),
+        f"For their members, write {change_in_from(split, attribute or element, span)}. "
+        f"If each is one item, mine [{sql}]{name}."
+        + " For a pandas column of sets or arrays, use .map(list)."
+        * bool(_PRINTED.match(example)),
     )
 
 

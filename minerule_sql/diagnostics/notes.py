@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable
 
 from minerule_sql.binder.query import Attribute, Element, Membership
+from minerule_sql.binder.rewrites import change_in_from, replaced_in_from, written
 from minerule_sql.binder.scope import as_written
 from minerule_sql.binder.types import is_moment, is_number
 from minerule_sql.diagnostics.misreads import joined_samples, refuse_joined
 from minerule_sql.encode import groups, labels
 from minerule_sql.encode.dictionary import entries
 from minerule_sql.encode.groups import counted_rows, group_keys, partition_keys
+from minerule_sql.errors import Span
 from minerule_sql.planner.plan import Encoding
 from minerule_sql.quoting import literal
 from minerule_sql.runtime.gathering import fetch_gathered
@@ -65,13 +67,22 @@ def _about_text(run: Run) -> Steps[None]:
             if not sets:
                 continue
             more = f" So do {counted(sets - 1, 'more set')} of items." if sets > 1 else ""
-            folded = f"{_folded('...')} of the column"
-            if element.is_list and element.written:
-                folded = f"[{_folded('x')} FOR x IN {element.written[0]}]"
+            remedy = _folding(element, names[0], run.span)
             yield Note(
                 f"The items {_named(names, 0)} differ only by case, spaces or Unicode form, and "
-                f"are counted apart.{more} To count them as one, mine {folded}."
+                f"are counted apart.{more} To count them as one, write {remedy}."
             )
+
+
+def _folding(element: Element, item: str, span: Span) -> str:
+    """What to write so that the items of the column that gave this one have one spelling."""
+    own = [a for a in element.attributes if item.startswith(f"{a.name}=")] or element.attributes
+    if len(own) > 1:
+        return f"{replaced_in_from(_folded('x'), 'x')}, where x is their column"
+    mined: Element | Attribute = own[0] if own else element
+    is_list = own[0].from_list if own else element.is_list
+    folded = f"[{_folded('x')} FOR x IN {written(mined)}]" if is_list else _folded(written(mined))
+    return change_in_from(folded, mined, span)
 
 
 def _slots(encoding: Encoding) -> Steps[None]:
@@ -155,10 +166,24 @@ def _missing_heads(encoding: Encoding) -> Steps[None]:
             if encoding.source.group_keys:
                 where = f"all the rows of {counted(lacking, 'group')}"
                 remedy = f"HAVING bool_or({test}) after GROUP BY"
-            yield Note(
-                f"{attribute.name if attribute else ' or '.join(parts)} is NULL in {where}. These "
-                f"hold no head, so they lower confidence. To leave them out, add {remedy}."
+            name = attribute.name if attribute else " or ".join(parts)
+            advice = (
+                f"These hold no head, so they lower confidence. To leave them out, add {remedy}."
             )
+            # Without its NULLs, a column with one value would give every rule a confidence of 1.
+            if len(parts) == 1 and (yield from _has_one_value(encoding, head, attribute)):
+                advice = "It has just one other value. If NULL means no, confidence is right."
+                if not encoding.source.group_keys:
+                    flag = "has_" + re.sub(r"\W+", "_", name).strip("_")
+                    advice += f" To make an item of no too, mine COLUMNS({test} AS {flag})."
+            yield Note(f"{name} is NULL in {where} with a body item. {advice}")
+
+
+def _has_one_value(encoding: Encoding, head: Element, attribute: Attribute | None) -> Steps[bool]:
+    values = f"text) FILTER (attribute = {attribute.number}" if attribute else head.column
+    select = f"SELECT count(DISTINCT {values}) FROM {encoding.table('dictionary')}"
+    [(count,)] = yield Fetch("count the head's values", select)
+    return bool(count == 1)
 
 
 def _missing_leaves(encoding: Encoding) -> Steps[None]:

@@ -157,7 +157,9 @@ def _check_values(statement: tree.Mine, source: BoundSource, con: DuckDBPyConnec
     """Items and partitions travel to the driver and back, and must then still be equal."""
     [(collation,)] = con.sql("SELECT current_setting('default_collation')").fetchall()
     if collation:
-        raise _refusal("a default_collation", statement.span, "RESET it, and mine lower(...).")
+        raise _refusal(
+            "a default_collation", statement.span, "RESET it, and apply lower(...) in FROM."
+        )
     types = [element.type for element in source.distinct_elements]
     for kind in (*types, *(key.type for key in source.partition_keys)):
         if not survives_arrow(kind):

@@ -32,6 +32,10 @@ def refusal(con, text, counting="sql"):
     return raised.value
 
 
+def advised_source(message, source):
+    return re.search(r"write FROM (\(SELECT .* FROM )\.\.\.\)", message)[1] + f"{source})"
+
+
 def one_hot(con, yes, no, keys=None):
     rows = ", ".join(
         f"({', '.join(yes if item in basket else no for item in ITEMS)}, {key})"
@@ -110,10 +114,50 @@ def test_a_stream_with_an_item_in_every_row(con):
 
 
 def test_words_joined_by_spaces_get_a_note(lists, caplog):
-    source = "(SELECT id, array_to_string(items, ' ') AS items FROM t) GROUP BY id"
-    assert not rules(lists, statement("items", source))
-    split = re.search(r"string_split.*\)", caplog.messages[0])[0]
-    assert rules(lists, statement(split, source)) == THREE_RULES
+    source = "(SELECT id, array_to_string(items, ' ') AS items FROM t)"
+    for grouping in ("", " GROUP BY id"):
+        assert not rules(lists, statement("items", source + grouping))
+        split = advised_source(caplog.messages[-1], source) + grouping
+        assert rules(lists, statement("items", split)) == THREE_RULES
+
+
+@pytest.mark.parametrize(
+    ("item", "name"),
+    [('"cast"', ""), ('v."cast"', ""), ('COLUMNS("cast")', "cast="), ("items", "")],
+)
+def test_conditions_see_the_items_that_a_note_cleans(con, caplog, item, name):
+    source = """(SELECT *, ["cast"] AS items FROM
+        (VALUES (1, 'Tea '), (1, 'jam'), (2, 'tea'), (2, 'JAM')) t(id, "cast")) v"""
+    rules(con, statement(item, f"{source} GROUP BY id"))
+    clean = f"{advised_source(caplog.messages[0], source)} GROUP BY id"
+    where = f"""WHERE HEAD.{item if item == "items" else '"cast"'} = 'tea'"""
+    found = rules(con, statement(item.removeprefix("v."), clean, where=where))
+    assert found == {f"{name}jam => {name}tea": 2}
+
+
+def test_conditions_on_text_that_is_split_in_the_elements(lists, caplog):
+    source, split = "(SELECT array_to_string(items, ';') AS s FROM t)", "string_split(s, ';')"
+    where = "WHERE BODY.s <> 'bun'"
+    hint = refusal(lists, statement(split, source, where=where)).hint
+    found = rules(lists, statement("s", advised_source(hint, source), where=where))
+    assert found == {"jam => tea": 3, "tea => jam": 3}
+    assert not rules(lists, statement(split, source, where="WHERE BODY.s < HEAD.s"))
+    note = caplog.messages[-1]
+    name = re.search(r"mine and test (\w+)", note)[1]
+    text = statement(name, advised_source(note, source), where=f"WHERE BODY.{name} < HEAD.{name}")
+    assert rules(lists, text) == {"bun => tea": 2, "jam => tea": 3}
+
+
+@pytest.mark.parametrize("head", ["COLUMNS(jam)", "jam"])
+def test_a_head_that_is_yes_or_blank(con, caplog, head):
+    one_hot(con, "'Y'", "NULL")
+    rules(con, statement("PRESENT COLUMNS(tea)", "t", head=head))
+    [note] = caplog.messages
+    assert "NULL in 1 row with a body item" in note
+    assert "WHERE" not in note
+    flag = re.search(r"COLUMNS\(.*\)", note)[0]
+    found = rules(con, statement("PRESENT COLUMNS(tea)", "t", head=flag, least="SUPPORT: 0.2"))
+    assert found == {"tea => has_jam=true": 3, "tea => has_jam=false": 1}
 
 
 def test_the_note_on_a_number_with_many_values(con, caplog):
@@ -158,22 +202,25 @@ def test_a_cell_that_holds_a_list(con, write, counting):
     cells = list(map(write, BASKETS))
     con.execute("CREATE TABLE t AS SELECT unnest($1) AS items, unnest(range(5)) AS id", [cells])
     hint = refusal(con, statement("items", "t GROUP BY id"), counting).hint
-    split = re.search(r"members, mine (.*)\. If each is one item, mine \[items\]", hint)[1]
-    assert rules(con, statement(split, "t GROUP BY id"), counting) == THREE_RULES
+    assert "If each is one item, mine [items]" in hint
+    text = statement(
+        "items", f"{advised_source(hint, 't')} GROUP BY id", where="WHERE HEAD.items > 'c'"
+    )
+    assert rules(con, text, counting) == THREE_RULES
 
 
 def test_splitting_printed_lists_keeps_a_cell_that_is_not_one(con):
     cells = [*(str(tuple(basket)) for basket in BASKETS), "tea"]
     con.execute("CREATE TABLE t AS SELECT unnest($1) AS items", [cells])
-    split = re.search(r"members, mine (.*)\. If", refusal(con, statement("items", "t")).hint)[1]
-    assert con.sql(f"SELECT {split} FROM t").fetchall()[-2:] == [(["oat"],), (["tea"],)]
+    split = advised_source(refusal(con, statement("items", "t")).hint, "t")
+    assert con.sql(f"FROM {split}").fetchall()[-2:] == [(["oat"],), (["tea"],)]
 
 
 def test_a_joined_cell_among_columns(lists):
     source = "(SELECT array_to_string(items, ';') AS items, id < 9 AS paid FROM t)"
     hint = refusal(lists, statement("COLUMNS(*)", source)).hint
-    split, whole = re.findall(r"mine (.*? AS items)", hint)
-    assert rules(lists, statement(f"COLUMNS({split})", source))["items=tea => items=jam"] == 3
+    split, whole = advised_source(hint, source), re.search(r"mine (.*? AS items)", hint)[1]
+    assert rules(lists, statement("COLUMNS(items)", split))["items=tea => items=jam"] == 3
     found = rules(lists, statement(f"COLUMNS({whole}, paid)", source, least="SUPPORT: 0.2"))
     assert found["items=tea;jam => paid=true"] == 1
 
@@ -337,7 +384,7 @@ def test_text_where_a_number_is_needed(sales, total):
 
 @pytest.mark.parametrize("head", ['"my y"', 'COLUMNS("my y", id)', '("my y", id)'])
 def test_only_groups_without_a_head_get_a_note(con, caplog, head):
-    rows = "(1, 'a', NULL), (1, NULL, 'b'), (2, NULL, NULL){}"
+    rows = "(1, 'a', NULL), (1, NULL, 'b'), (1, NULL, 'c'), (2, NULL, NULL){}"
     source = f'(VALUES {rows}) v(id, x, "my y") GROUP BY id'
     rules(con, statement("x", source.format(""), head=head))
     assert not caplog.messages
@@ -393,8 +440,8 @@ def test_a_listed_range_holds_values_that_its_table_lacks(sales):
 def test_near_duplicates_in_a_list(con, caplog):
     source = "(VALUES (['Tea', 'jam']), (['tea' || chr(160), 'jam'])) v(items)"
     rules(con, statement("items", source))
-    folded = re.search(r"mine (\[.*\])", caplog.messages[0])[1]
-    assert rules(con, statement(folded, source)) == {"tea => jam": 2, "jam => tea": 2}
+    folded = advised_source(caplog.messages[0], source)
+    assert rules(con, statement("items", folded)) == {"tea => jam": 2, "jam => tea": 2}
 
 
 PLAIN = statement("item", "sales GROUP BY id")

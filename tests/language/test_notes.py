@@ -65,7 +65,7 @@ def test_minimums_that_fail_only_together(note_on):
         (PLAIN.replace("FROM t", "FROM t WHERE false"), "the source has no groups"),
         (RULES.format("2..n", ""), "the longest frequent itemset has 2 items"),
         (RULES.format("", "HAVING LIFT > 9"), "4 reach the support, but none passes"),
-        (RULES.format("", "WHERE HEAD.items = 'z'"), "no group holds one that passes"),
+        (RULES.format("", "WHERE HEAD.items = 'z'"), "no group has two items that the conditions"),
         (PLAIN.replace("items", "items[1]"), "without GROUP BY each row is a group"),
     ],
     ids=["no groups", "too long", "rule condition", "mining condition", "no GROUP BY"],
