@@ -161,6 +161,8 @@ class _BareNames:
                 self._uses = self._uses or find_uses(cursor, *self._parts)
                 uses = Uses() if holds_rules else self._uses
                 if is_workbook(path):
+                    if holds_rules:  # a side of one item, such as 250.10, is still a code
+                        uses.names["spelled"] |= {"body", "head", "itemset", "sequence"}
                     return self._workbook(cursor, path, names, uses, span)
                 return CsvTable(cursor, path, span).reader(names, uses) if names else None
 

@@ -50,11 +50,13 @@ def test_another_sheet_and_ordinary_sql(con, before):
     [
         ("['a', 'b'] AS body, ['d'] AS head", "", 1),
         ("['a', 'd'] AS itemset", "", 2),
+        ("['250.10'] AS itemset", "", 1),
         ("[['a', 'b'], ['c']] AS body, ['d'] AS head", "SEQUENCE BY ts", 1),
         ("unnest([[], ['a']]) AS body, ['d'] AS head, 1 AS position", "", 2),
     ],
 )
 def test_rules_from_a_workbook(con, tmp_path, saved, clause, expected):
+    con.execute("INSERT INTO visits VALUES (3, '2026-01-01', '250.10')")
     write_workbook(duckdb.sql(f"SELECT {saved}"), tmp_path / "rules.xlsx", True)
     rest = f"TO what FROM visits GROUP BY who {clause} RETURNING MEASURES (COUNT)"
     hint = refusal(con, f"APPLY RULES 'rules.xlsx' {rest}").hint
