@@ -1,12 +1,8 @@
 """How the kernel's loops are compiled, and kept on disk for the next process.
 
-A function that Python calls is `@compiled`. One that only compiled code calls is `@inner`. The
-other three are `@inner` with cheaper calls, for tight loops:
-
-    decorator    may allocate    is merged into its caller
-    borrowing    no              if LLVM chooses
-    fused        no              always, by LLVM
-    inlined      yes             always, by Numba, which takes longer to compile
+A function that Python calls is `@compiled`. One that only compiled code calls is `@inner`. In a
+tight loop, counting references to arrays can cost more than the work. `@borrowing` is `@inner`
+without that, for a function that allocates nothing, and `@fused` also merges it into its caller.
 """
 
 import hashlib
@@ -60,11 +56,6 @@ def borrowing(function: F) -> F:
 def inner(function: F) -> F:
     """For a function that only compiled ones call, which needs no way in from Python."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def inlined(function: F) -> F:
-    """As `fused`, for a function that needs its arrays' references counted."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def fused(function: F) -> F:

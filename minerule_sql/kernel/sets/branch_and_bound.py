@@ -16,7 +16,7 @@ has a shorter twin with the same counts, which ranks before it.
 from typing import NamedTuple
 
 from minerule_sql.kernel.arrays import Array
-from minerule_sql.kernel.compiling import compiled, inner, wide
+from minerule_sql.kernel.compiling import borrowing, compiled, inner, wide
 from minerule_sql.kernel.instructions import Pointer, advanced, pointer, take_ticket
 from minerule_sql.kernel.sets import pruning, ranking
 from minerule_sql.kernel.sets.extensions import add_weights, admits, count_extensions, descend
@@ -199,7 +199,7 @@ def _enter(
     return Node(root, size, marks, idle, is_spare, body_size, body_count, serial, floor)
 
 
-@inner
+@borrowing
 def _admitted(
     rules: Constraints,
     sums: Array,

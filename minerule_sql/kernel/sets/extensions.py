@@ -1,7 +1,7 @@
 """The steps that all depth-first searches share: count a set's extensions, and project for them."""
 
 from minerule_sql.kernel.arrays import Array
-from minerule_sql.kernel.compiling import inlined, inner, wide
+from minerule_sql.kernel.compiling import borrowing, fused, inner, wide
 from minerule_sql.kernel.instructions import VECTOR_WORDS, Pointer, advanced, pointer
 from minerule_sql.kernel.sets import projections
 from minerule_sql.kernel.sets.projections import NONE, shared_count
@@ -25,7 +25,7 @@ from minerule_sql.kernel.sets.stack import (
 from minerule_sql.kernel.sorting import sort_tail
 
 
-@inlined
+@fused
 def count_extensions(
     frame: Pointer,
     added: int,
@@ -94,7 +94,7 @@ def count_extensions(
     return later, end, is_dead, work
 
 
-@inlined
+@fused
 def descend(
     own: Stack,
     frame: Pointer,
@@ -153,7 +153,7 @@ def descend(
     return fits
 
 
-@inner
+@borrowing
 def _project(
     own: Stack,
     frame: Pointer,
@@ -194,7 +194,7 @@ def _project(
     return True
 
 
-@inner
+@borrowing
 def _compact(
     own: Stack,
     frame: Pointer,
@@ -243,7 +243,7 @@ def _use_bitmaps(
         words[word] = ~NONE
 
 
-@inner
+@borrowing
 def add_weights(rules: Constraints, sums: Array, depth: int, item: int) -> None:
     for column in range(len(rules.limits)):
         weight = rules.weights[item, column]
@@ -251,7 +251,7 @@ def add_weights(rules: Constraints, sums: Array, depth: int, item: int) -> None:
         sums[depth + 1, column, 1] = max(sums[depth, column, 1], weight)
 
 
-@inner
+@borrowing
 def admits(rules: Constraints, sums: Array, depth: int, item: int, other: int) -> bool:
     """Whether `other` may follow `item`. Each was already admitted beside the items before them."""
     for column in range(rules.families.shape[1]):

@@ -4,7 +4,7 @@ A list is held as its bodies. Each predicts, of the heads that it has a rule for
 among the groups that it decides. The default comes after them, and may predict any class.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from math import log2, sqrt
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from minerule_sql.workers import Workers
 # A count of errors varies by about its square root, and a rule must remove this share of that.
 _PRICE = 0.18
 _MOST_SWAPS = 40
+_REMEMBERED = 4  # outcomes; a list is compared with one neighbour after another
 _WORDS_PER_TASK = 2**21
 
 
@@ -50,7 +51,8 @@ class RuleLists:
         self._holders, self._classes, self._bodies, self._heads = holders, classes, bodies, heads
         self._workers = workers
         self._width = int(classes.max()) + 1
-        self._groups_of = cache(self._find_groups)
+        self._groups_of, self._longer = cache(self._find_groups), cache(self._find_longer)
+        self._recent = lru_cache(_REMEMBERED)(self._find_outcome)
 
     def choose(self, most: int) -> list[Decision]:
         """Starts twice, since counting errors misses a rule that only pays beside a later one."""
@@ -100,8 +102,11 @@ class RuleLists:
         return [listed[at] for at in np.argsort(losses, kind="stable")]
 
     def _with_best(self, listed: list[int], *, by_purity: bool = False) -> list[int] | None:
+        return self._longer(tuple(listed), by_purity)
+
+    def _find_longer(self, listed: tuple[int, ...], by_purity: bool) -> list[int] | None:
         """Inserts the body that gains most, where it gains most, if that is worth its price."""
-        count, outcome = self._bodies.number, self._outcome(listed)
+        count, outcome = self._bodies.number, self._recent(listed)
         if not count:
             return None
         cells, bits = self._laid_out(outcome)
@@ -112,7 +117,7 @@ class RuleLists:
 
         tasks = min(count, 1 + count * bits.shape[1] // _WORDS_PER_TASK)
         self._workers.map(score, np.array_split(np.arange(count), tasks))
-        gains[listed] = 0
+        gains[list(listed)] = 0
         best = int(gains.argmax())
         if not outcome.errors or gains[best] <= self._price(outcome.errors):
             return None
@@ -141,15 +146,18 @@ class RuleLists:
         return others - errors > self._price(max(errors, others)) * (len(one) - len(other))
 
     def _outcome(self, listed: list[int]) -> _Outcome:
+        return self._recent(tuple(listed))
+
+    def _find_outcome(self, listed: tuple[int, ...]) -> _Outcome:
         self._workers.check()
-        first, second = np.full((2, len(self._classes)), len(listed))
+        first, second = np.full((2, len(self._classes)), len(listed), np.int32)
         is_head = np.zeros((len(listed) + 1, self._width), np.bool_)
         is_head[-1] = True
         for position, body in reversed(list(enumerate(listed))):
             groups = self._groups_of(body)
             second[groups], first[groups] = first[groups], position
             is_head[position, self._heads.at(body)] = True
-        cells = first * self._width + self._classes
+        cells = first * np.int64(self._width) + self._classes
         table = np.bincount(cells, minlength=is_head.size).reshape(is_head.shape)
         right = np.where(is_head, table, -1)
         errors = len(first) - int(right.max(1).sum())
