@@ -18,7 +18,7 @@ from minerule_sql.workers import Workers
 # A count of errors varies by about its square root, and a rule must remove this share of that.
 _PRICE = 0.18
 _MOST_SWAPS = 40
-_REMEMBERED = 4  # outcomes; a list is compared with one neighbour after another
+_REMEMBERED = 8  # outcomes; a list is compared with one neighbour after another
 _WORDS_PER_TASK = 2**21
 
 
@@ -56,8 +56,11 @@ class RuleLists:
 
     def choose(self, most: int) -> list[Decision]:
         """Starts twice, since counting errors misses a rule that only pays beside a later one."""
-        starts = (self._grown([], most, by_purity=by_purity) for by_purity in (False, True))
-        one, other = (self._improved(start, most) for start in starts)
+
+        def start(by_purity: bool) -> list[int]:
+            return self._improved(self._grown([], most, by_purity=by_purity), most)
+
+        one, other = self._workers.map(start, (False, True))
         listed = other if self._is_better(other, one) else one
         outcome, decisions = self._outcome(listed), []
         for body, head, row in zip([*listed, -1], outcome.heads, outcome.table, strict=True):
