@@ -57,7 +57,7 @@ PACKAGE_demo = .
 PACKAGE_test = .[test]
 PACKAGE_spark = .[test,spark]
 PACKAGE_tools = .[test-tools]
-PACKAGE_lint = .[lint,report,spark]
+PACKAGE_lint = .[excel,lint,report,spark]
 PACKAGE_bench = .[bench,excel]
 # pyarc asks for the package sklearn, which no longer installs.
 ALONE_bench = pyarc
